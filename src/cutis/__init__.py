@@ -1,0 +1,21 @@
+"""Measure a face from a photograph, offline."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cutis.errors import CutisError, PhotoError, UsageError
+from cutis.version import __version__
+
+if TYPE_CHECKING:
+    from cutis.analysis.pipeline import analyze
+
+__all__ = ["CutisError", "PhotoError", "UsageError", "__version__", "analyze"]
+
+# Loaded on first use, so that `cutis --help` needs no numeric library.
+_HOMES = {"analyze": "cutis.analysis.pipeline"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cutis' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""From one photo to one result, and from many to many."""

@@ -1,0 +1,13 @@
+"""Names for the kinds of array that pass between modules."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+# The dtypes are left open because OpenCV's annotations do not keep them.
+Array: TypeAlias = NDArray[Any]
+Rgb: TypeAlias = Array  # (height, width, 3) float32, sRGB-encoded, 0 to 1
+Map: TypeAlias = Array  # (height, width) float32
+Mask: TypeAlias = Array  # (height, width) bool
+Points: TypeAlias = Array  # (n, 2) x and y, or (n, 3); a pixel's centre has whole coordinates
+Affine: TypeAlias = Array  # (2, 3) float64

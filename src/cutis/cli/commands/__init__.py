@@ -1,0 +1,1 @@
+"""Subcommands. They import the library inside their functions, to keep `--help` quick."""

@@ -1,0 +1,1 @@
+"""Landmarks, pose, scale, regions, skin mask and capture quality."""

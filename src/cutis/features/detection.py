@@ -1,0 +1,35 @@
+"""The interface that every detector of pores, acne, spots and wrinkles offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, get_args
+
+import numpy as np
+
+from cutis.arrays import Array, Map, Mask
+from cutis.face.view import SkinView
+
+Feature = Literal["pores", "acne", "spots", "wrinkles"]
+FEATURES: tuple[Feature, ...] = get_args(Feature)
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One feature in one view, in the view's pixels. Nothing is marked outside the skin."""
+
+    score: Map  # 0 to 1
+    mask: Mask
+    # For acne and spots: x, y, radius and score of each lesion, strongest first.
+    lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
+
+
+class Detector(Protocol):
+    @property
+    def name(self) -> str:
+        """Names the method and its weights: equal names give equal detections."""
+
+    def mm_per_px(self, feature: Feature) -> float:
+        """The scale of the view in which `feature` must be looked for."""
+
+    def detect(self, view: SkinView, features: Sequence[Feature]) -> dict[Feature, Detection]:
+        """Finds `features`, which all share the view's scale."""

@@ -1,0 +1,1 @@
+"""The catalogue of measures, and how each is computed."""

@@ -1,0 +1,1 @@
+"""Decoding, colour, the chart and skin optics."""

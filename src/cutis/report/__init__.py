@@ -1,0 +1,1 @@
+"""Pages, overlays, plots and exported files."""
