@@ -1,0 +1,69 @@
+"""The papers' baselines: difference of Gaussians, colour blobs and Hessian ridges."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Map
+from cutis.face.view import SkinView
+from cutis.features.detection import Detection, Feature
+from cutis.features.encoding import local_contrast, skin_mean
+from cutis.features.marks import to_detection
+
+MM_PER_PX: dict[Feature, float] = {"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.3}
+# The filter response that scores one half, in the units of `log_colour`. Each gave the best score
+# on the tuning half of its set in benchmarks/detection.py.
+THRESHOLDS: dict[Feature, float] = {"pores": 0.1, "acne": 0.35, "spots": 0.3, "wrinkles": 0.12}
+PORE_SIGMAS_MM = (0.12, 0.5)
+ACNE_SIGMAS_MM = (0.8, 2.5)
+SPOT_SIGMAS_MM = (0.6, 1.2)
+LINE_SIGMAS_MM = (0.4, 0.8)
+
+
+class ClassicalDetector:
+    """Finds features with fixed filters on log colour. It needs no weights."""
+
+    name = "classical-1"
+
+    def mm_per_px(self, feature: Feature) -> float:
+        return MM_PER_PX[feature]
+
+    def detect(self, view: SkinView, features: Sequence[Feature]) -> dict[Feature, Detection]:
+        # Beyond the skin the contrast is zero, as on plain skin, so the mask's edge makes no marks.
+        contrast = local_contrast(view.rgb, view.skin, view.mm_per_px) * view.skin[..., None]
+        found = {}
+        for feature in features:
+            response = np.maximum(_response(feature, contrast, view), 0)
+            found[feature] = to_detection(feature, response / (response + THRESHOLDS[feature]), view, 0.5)
+        return found
+
+
+def _response(feature: Feature, contrast: Array, view: SkinView) -> Map:
+    lightness, redness, yellowness = cv2.split(contrast)
+    if feature == "pores":
+        return _difference_of_gaussians(-lightness, view, PORE_SIGMAS_MM)
+    if feature == "acne":
+        return _difference_of_gaussians(redness, view, ACNE_SIGMAS_MM)
+    if feature == "spots":
+        # Melanin darkens and yellows; blood darkens and reddens.
+        brown = (yellowness - lightness - redness / 2) / 2
+        return np.maximum.reduce([_curvatures(brown, view, sigma)[1] for sigma in SPOT_SIGMAS_MM]) * 3
+    curvatures = (_curvatures(-lightness, view, sigma) for sigma in LINE_SIGMAS_MM)
+    return np.maximum.reduce([across - np.abs(along) for across, along in curvatures])
+
+
+def _difference_of_gaussians(image: Map, view: SkinView, sigmas_mm: tuple[float, float]) -> Map:
+    centre, surround = (skin_mean(image, view.skin, sigma / view.mm_per_px) for sigma in sigmas_mm)
+    return centre - surround
+
+
+def _curvatures(image: Map, view: SkinView, sigma_mm: float) -> tuple[Map, Map]:
+    """The larger and the smaller downward curvature: both high on a blob, one on a ridge."""
+    sigma = sigma_mm / view.mm_per_px
+    smooth = cv2.GaussianBlur(image, (0, 0), sigma)
+    xx, yy, xy = (
+        cv2.Sobel(smooth, cv2.CV_32F, *orders, scale=-(sigma**2) / 4) for orders in ((2, 0), (0, 2), (1, 1))
+    )
+    mean, spread = (xx + yy) / 2, cv2.magnitude((xx - yy) / 2, xy)
+    return mean + spread, mean - spread
