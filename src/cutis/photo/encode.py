@@ -1,0 +1,49 @@
+"""Images as PNG or JPEG bytes, with no metadata.
+
+An image is a bool mask, uint8 grey, RGB or RGBA, or floats from 0 to 1. PNG also keeps uint16.
+"""
+
+import base64
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array
+
+JPEG_QUALITY = 90
+
+
+def to_uint8(image: Array) -> Array:
+    if image.dtype == np.uint8:
+        return image
+    if image.dtype not in (np.bool_, np.uint16) and image.dtype.kind != "f":
+        raise TypeError(f"an image of {image.dtype} has no known range")
+    white = 65535 if image.dtype == np.uint16 else 1
+    return np.rint(image.clip(0, white) * np.float32(255 / white)).astype(np.uint8)
+
+
+def png_bytes(image: Array) -> bytes:
+    """A mask is stored at one bit a pixel, and reads back as 0 and 255."""
+    if image.dtype == np.bool_:
+        return _encode(".png", image.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])
+    return _encode(".png", image if image.dtype == np.uint16 else to_uint8(image), [])
+
+
+def jpeg_bytes(image: Array, quality: int = JPEG_QUALITY) -> bytes:
+    """Alpha is dropped."""
+    return _encode(".jpg", to_uint8(image), [cv2.IMWRITE_JPEG_QUALITY, quality])
+
+
+def data_uri(encoded: bytes) -> str:
+    """The result of `png_bytes` or `jpeg_bytes` as the source of an image in a page."""
+    kind = "png" if encoded.startswith(b"\x89PNG") else "jpeg"
+    return f"data:image/{kind};base64,{base64.b64encode(encoded).decode()}"
+
+
+def _encode(suffix: str, image: Array, options: list[int]) -> bytes:
+    if image.ndim == 3 and image.shape[2] > 1:
+        image = cv2.cvtColor(image, cv2.COLOR_RGBA2BGRA if image.shape[2] == 4 else cv2.COLOR_RGB2BGR)
+    written, content = cv2.imencode(suffix, image, options)
+    if not written:
+        raise ValueError(f"an image of shape {image.shape} cannot be stored as {suffix}")
+    return content.tobytes()
