@@ -1,0 +1,84 @@
+"""From PyTorch to one ONNX file, and back: the file that runs is also the one to fine-tune from."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+from google.protobuf.message import DecodeError
+from onnx import numpy_helper
+from onnxscript import optimizer
+from torch import nn
+
+from cutis.errors import UsageError
+from cutis.files import write_bytes
+from cutis.training.networks import ARCHITECTURES, Network
+
+OPSET = 18
+ARCHITECTURE_KEY = "cutis.architecture"
+_WEIGHT_PREFIX = "0."  # The network comes first in the sequence that is exported.
+
+
+def export_onnx(model: nn.Module, path: Path, *, sigmoid: bool = True, inputs: int | None = None) -> None:
+    """Writes `model` with a free batch size, height and width. `sigmoid` turns its logits into scores.
+
+    A model that is not a `Network` must give its number of `inputs`, and cannot be restored.
+    """
+    stride_px = getattr(model, "stride_px", 32)
+    if inputs is None:
+        assert isinstance(model, Network)
+        inputs = model.arguments["inputs"]
+    whole = nn.Sequential(model, nn.Sigmoid() if sigmoid else nn.Identity()).eval()
+    free = torch.export.Dim.DYNAMIC
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):  # About PyTorch's own internals.
+        program = torch.onnx.export(
+            whole,
+            (torch.zeros(2, inputs, 2 * stride_px, 3 * stride_px),),
+            input_names=["images"],
+            output_names=["scores"],
+            dynamic_shapes=({0: free, 2: free, 3: free},),
+            opset_version=OPSET,
+            dynamo=True,
+            # This would fold batch normalisation away for good. ONNX Runtime folds it on loading.
+            optimize=False,
+            verbose=False,
+        )
+    assert program is not None
+    optimizer.fold_constants(program.model)
+    optimizer.remove_unused_nodes(program.model)
+    proto = program.model_proto
+    _drop_provenance(proto)
+    for name, kind in ARCHITECTURES.items():
+        if type(model) is kind:
+            proto.metadata_props.add(key=ARCHITECTURE_KEY, value=json.dumps([name, model.arguments]))
+    write_bytes(path, proto.SerializeToString())
+
+
+def restore_network(path: Path) -> Network:
+    """The network that `export_onnx` wrote to `path`, with its weights. It gives logits."""
+    try:
+        proto = onnx.load_model_from_string(path.read_bytes())
+        name, arguments = json.loads({p.key: p.value for p in proto.metadata_props}[ARCHITECTURE_KEY])
+        network = ARCHITECTURES[name](**arguments)
+        stored = {tensor.name.removeprefix(_WEIGHT_PREFIX): tensor for tensor in proto.graph.initializer}
+        for key, weight in network.state_dict().items():
+            if weight.is_floating_point():
+                weight.copy_(torch.tensor(numpy_helper.to_array(stored[key])))
+    except (DecodeError, KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise UsageError(
+            f"{path} is not a network that this cutis can train further: start afresh"
+        ) from error
+    return network.eval()
+
+
+def _drop_provenance(proto: onnx.ModelProto) -> None:
+    """The exporter notes each node's stack trace, with the paths of the machine that it ran on."""
+    graph = proto.graph
+    del graph.value_info[:]
+    nodes = [*graph.node, *(node for function in proto.functions for node in function.node)]
+    for part in (proto, graph, *proto.functions, *nodes, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("doc_string")
+        part.ClearField("metadata_props")
