@@ -18,11 +18,10 @@ from cutis.training.networks import ARCHITECTURES, Network
 
 OPSET = 18
 ARCHITECTURE_KEY = "cutis.architecture"
-_WEIGHT_PREFIX = "0."  # The network comes first in the sequence that is exported.
 
 
-def export_onnx(model: nn.Module, path: Path, *, sigmoid: bool = True, inputs: int | None = None) -> None:
-    """Writes `model` with a free batch size, height and width. `sigmoid` turns its logits into scores.
+def export_onnx(model: nn.Module, path: Path, *, inputs: int | None = None) -> None:
+    """Writes `model` with a free batch size, height and width.
 
     A model that is not a `Network` must give its number of `inputs`, and cannot be restored.
     """
@@ -30,15 +29,14 @@ def export_onnx(model: nn.Module, path: Path, *, sigmoid: bool = True, inputs: i
     if inputs is None:
         assert isinstance(model, Network)
         inputs = model.arguments["inputs"]
-    whole = nn.Sequential(model, nn.Sigmoid() if sigmoid else nn.Identity()).eval()
     free = torch.export.Dim.DYNAMIC
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # About PyTorch's own internals.
         program = torch.onnx.export(
-            whole,
+            model.eval(),
             (torch.zeros(2, inputs, 2 * stride_px, 3 * stride_px),),
             input_names=["images"],
-            output_names=["scores"],
+            output_names=["logits"],
             dynamic_shapes=({0: free, 2: free, 3: free},),
             opset_version=OPSET,
             dynamo=True,
@@ -58,12 +56,12 @@ def export_onnx(model: nn.Module, path: Path, *, sigmoid: bool = True, inputs: i
 
 
 def restore_network(path: Path) -> Network:
-    """The network that `export_onnx` wrote to `path`, with its weights. It gives logits."""
+    """The network that `export_onnx` wrote to `path`, with its weights."""
     try:
         proto = onnx.load_model_from_string(path.read_bytes())
         name, arguments = json.loads({p.key: p.value for p in proto.metadata_props}[ARCHITECTURE_KEY])
         network = ARCHITECTURES[name](**arguments)
-        stored = {tensor.name.removeprefix(_WEIGHT_PREFIX): tensor for tensor in proto.graph.initializer}
+        stored = {tensor.name: tensor for tensor in proto.graph.initializer}
         for key, weight in network.state_dict().items():
             if weight.is_floating_point():
                 weight.copy_(torch.tensor(numpy_helper.to_array(stored[key])))
