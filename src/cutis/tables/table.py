@@ -1,0 +1,161 @@
+"""A user's table: text cells under their row numbers, and every problem met while reading them."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cutis.errors import UsageError
+from cutis.tables.cells import MISSING, YES_NO, date_readings, keyword, number_readings
+
+ROWS_NAMED = 8
+PROBLEMS_LISTED = 100
+
+
+@dataclass(frozen=True)
+class Table:
+    """`cells` holds stripped text. Its index is the row number that a spreadsheet shows.
+
+    The typed readers note what they cannot read and go on, so that `check` lists everything at once.
+    """
+
+    path: Path
+    cells: pd.DataFrame
+    titles: Mapping[str, str]  # each column's name as it was typed
+    separator: str = ""  # empty for a workbook
+    problems: list[tuple[int, str]] = field(default_factory=list)
+
+    def __contains__(self, column: str) -> bool:
+        return column in self.cells
+
+    def complain(self, rows: Iterable[Any], problem: str) -> None:
+        numbers = sorted({int(row) for row in rows})
+        if numbers:
+            named = ", ".join(map(str, numbers[:ROWS_NAMED]))
+            more = f" and {len(numbers) - ROWS_NAMED} more" if len(numbers) > ROWS_NAMED else ""
+            self.problems.append((numbers[0], f"row{'s' * (len(numbers) > 1)} {named}{more}: {problem}"))
+
+    def check(self) -> None:
+        """Raises one UsageError with every problem so far, in the order of the rows."""
+        lines = [text for _, text in sorted(set(self.problems))]
+        if len(lines) == 1:
+            raise UsageError(f"{self.path.name}, {lines[0]}")
+        if lines:
+            rest = [f"and {len(lines) - PROBLEMS_LISTED} more"] * (len(lines) > PROBLEMS_LISTED)
+            heading = f"{self.path.name} has {len(lines)} problems:"
+            raise UsageError("\n  ".join([heading, *lines[:PROBLEMS_LISTED], *rest]))
+
+    def text(self, column: str) -> pd.Series:
+        """The column's cells; all empty if there is no such column."""
+        return self.cells[column] if column in self else pd.Series("", self.cells.index, dtype=object)
+
+    def each(self, column: str, read: Callable[[str], Any]) -> pd.Series:
+        """`read` of every cell, called once for each distinct text."""
+        codes, texts = pd.factorize(self.text(column))
+        read_texts = pd.Series([read(text) for text in texts], dtype=object)
+        return pd.Series(read_texts.to_numpy()[codes], self.cells.index, dtype=object)
+
+    def empty(self, column: str) -> pd.Series:
+        """True where a cell is blank or says so, as `n/a` does."""
+        return self.each(column, lambda text: keyword(text) in MISSING).astype(bool)
+
+    def choices(self, column: str, spellings: Mapping[str, Any], advice: str) -> pd.Series:
+        """What each cell stands for in `spellings` (keyed by `keyword`); None where it is empty."""
+        chosen = self.each(column, lambda text: spellings.get(keyword(text)))
+        self.reject(column, chosen.isna() & ~self.empty(column), advice)
+        return chosen
+
+    def flags(self, column: str) -> pd.Series:
+        return self.choices(column, YES_NO, "is not yes or no")
+
+    def numbers(self, column: str) -> pd.Series:
+        """Floats, NaN where empty. The rest of the column decides what `1,234` means."""
+        point, comma = self._readings(column, number_readings, float)
+        self.reject(column, point.isna() & comma.isna() & ~self.empty(column), "is not a number")
+        unclear = point.notna() & comma.notna() & (point != comma)
+        by_point, by_comma = (point.notna() & comma.isna()).any(), (comma.notna() & point.isna()).any()
+        if unclear.any() and not by_point and not by_comma:
+            by_point = self._point_is_decimal(column, unclear)
+        if by_point == by_comma:
+            self._ambiguous(
+                column,
+                unclear,
+                "could hold a decimal mark or a thousands mark: add a 0 to a "
+                "decimal, or write thousands without the mark",
+            )
+        return comma.fillna(point) if by_comma else point.fillna(comma)
+
+    def dates(self, column: str, order: str | None = None) -> pd.Series:
+        """Local clock times, NaT where empty. `order` (`dmy` or `mdy`) settles dates like 01/02/2024."""
+        dmy, mdy = self._readings(column, date_readings, "datetime64[us]")
+        self.reject(column, dmy.isna() & mdy.isna() & ~self.empty(column), "is not a whole date")
+        only = {"dmy": dmy.notna() & mdy.isna(), "mdy": mdy.notna() & dmy.isna()}
+        if order is None and (only["dmy"].any() or only["mdy"].any()):
+            order = "dmy" if only["dmy"].sum() >= only["mdy"].sum() else "mdy"
+        if order is None:
+            self._ambiguous(
+                column,
+                dmy.notna() & (dmy != mdy),
+                "could have the day or the month first: "
+                "write dates as 2024-01-31, or give --date-order dmy or mdy",
+            )
+            return dmy
+        first, other = ("day", "mdy") if order == "dmy" else ("month", "dmy")
+        self.reject(column, only[other], f"does not put the {first} first, as the other dates do")
+        return dmy.fillna(mdy) if order == "dmy" else mdy.fillna(dmy)
+
+    def paths(self, column: str) -> pd.Series:
+        """Files named in the column, relative to the table's folder; None where empty or not found."""
+        found = self.each(column, lambda text: _locate(self.path.parent, text) if text else None)
+        self.reject(column, found.isna() & ~self.empty(column), "is not a file")
+        return found
+
+    def reject(self, column: str, where: pd.Series, advice: str) -> None:
+        """One problem for each distinct text of the column in the chosen rows."""
+        bad = self.text(column)[where]
+        for text, rows in bad.groupby(bad).groups.items():
+            self.complain(rows, f"{self.titles.get(column, column)} {str(text)[:200]!r} {advice}")
+
+    def _ambiguous(self, column: str, where: pd.Series, advice: str) -> None:
+        bad = self.text(column)[where]
+        if len(bad):
+            self.complain(bad.index, f"{self.titles[column]} {bad.iloc[0]!r} {advice}")
+
+    def _readings(self, column: str, read: Callable[[str], Any], dtype: Any) -> tuple[pd.Series, pd.Series]:
+        codes, texts = pd.factorize(self.text(column))
+        both = np.array([read(text) for text in texts], dtype).reshape(-1, 2)[codes]
+        return pd.Series(both[:, 0], self.cells.index), pd.Series(both[:, 1], self.cells.index)
+
+    def _point_is_decimal(self, column: str, unclear: pd.Series) -> bool:
+        """`1.234` is a decimal, except beside whole numbers in a file separated by semicolons."""
+        text = self.text(column)
+        if text[unclear].str.contains(",").any():
+            return False
+        return self.separator != ";" or not text.str.fullmatch(r"-?\d{2,3}").any()
+
+
+def _locate(folder: Path, text: str) -> Path | None:
+    """The file as written or, for a path from another machine, its longest tail that lies in `folder`."""
+    written = PureWindowsPath(text.strip('"'))
+    tails = range(1, len(written.parts)) if written.anchor else [0]
+    try:
+        if (folder / text).is_file():
+            return folder / text
+        return next(filter(None, (_ignoring_case(folder, written.parts[start:]) for start in tails)), None)
+    except (OSError, ValueError):
+        return None
+
+
+def _ignoring_case(path: Path, parts: tuple[str, ...]) -> Path | None:
+    for part in parts:
+        if (path / part).exists():
+            path = path / part
+            continue
+        alike = [child for child in path.glob("*") if keyword(child.name) == keyword(part)]
+        if len(alike) != 1:
+            return None
+        path = alike[0]
+    return path if path.is_file() else None
