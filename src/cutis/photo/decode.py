@@ -1,0 +1,154 @@
+"""Files and Pillow images as upright arrays of 8 or 16 bits, with what their headers say."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from cutis.arrays import Array
+from cutis.errors import PhotoError
+from cutis.photo.icc import ProfileError, image_to_srgb
+from cutis.photo.metadata import jpeg_quality
+
+MAX_MEGAPIXELS = 120
+PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")  # Pillow opens MPO as a kind of JPEG.
+STRIP_PIXELS = 2**17  # A strip stays in the processor's cache while it is copied.
+
+# For each EXIF orientation: whether to transpose, and then OpenCV's code for the flip.
+_UPRIGHT = {2: (False, 1), 3: (False, -1), 4: (False, 0), 5: (True, None)}
+_UPRIGHT |= {6: (True, 1), 7: (True, -1), 8: (True, 0)}
+
+
+@dataclass(frozen=True)
+class Decoded:
+    pixels: Array  # Grey, RGB or RGBA
+    info: dict[Any, Any] = field(default_factory=dict)  # With Pillow's keys; describes `pixels`.
+    exif: Image.Exif = field(default_factory=Image.Exif)
+    jpeg_quality: int | None = None
+
+
+def too_large() -> PhotoError:
+    return PhotoError("too_large", f"the photo is over {MAX_MEGAPIXELS} megapixels: crop it or scale it down")
+
+
+def check_size(width: int, height: int) -> None:
+    if width * height > MAX_MEGAPIXELS * 1e6:
+        raise too_large()
+    if width * height == 0:
+        raise PhotoError("empty", "the image has no pixels")
+
+
+def decode_file(file: BinaryIO) -> Decoded:
+    head = file.read(32)
+    file.seek(0)
+    if not head:
+        raise PhotoError("empty", "the file is empty: copy it again")
+    if head[4:8] == b"ftyp" and head[8:11] in (b"hei", b"hev", b"mif", b"msf"):
+        return _decode_heif(file)
+    try:
+        image = Image.open(file, formats=PILLOW_FORMATS)
+    except UnidentifiedImageError as error:
+        if head.startswith((b"\xff\xd8\xff", b"\x89PNG")):
+            raise
+        if head.startswith((b"II*\0", b"MM\0*")):
+            reason = "the TIFF is cut off or of an unusual kind: save it again as 8- or 16-bit RGB"
+            raise PhotoError("damaged", reason) from error
+        raise PhotoError("not_an_image", "the file is not a JPEG, PNG, HEIC, WebP or TIFF image") from error
+    check_size(*image.size)
+    if image.format == "TIFF":
+        with _native_stderr_muted():
+            return _decode_tiff(image, file)
+    if image.format == "PNG" and head[24] == 16:
+        with _native_stderr_muted():
+            pixels = _decode_16_bits(file)
+        return Decoded(_upright(pixels, image.getexif()), image.info, image.getexif())
+    return decode_image(image)
+
+
+def decode_image(image: Image.Image) -> Decoded:
+    check_size(*image.size)
+    image.load()  # Turns a TIFF upright and drops its orientation tag.
+    info, exif, quality = dict(image.info), image.getexif(), jpeg_quality(image)
+    if image.mode in ("I", "F"):
+        raise PhotoError("unsupported", "32-bit and signed pixels have no known range: save as 8 or 16 bits")
+    if image.mode == "CMYK" and info.get("icc_profile"):
+        with suppress(ProfileError):  # The profile then stays in `info`, to be reported as broken.
+            image = image_to_srgb(image, info["icc_profile"])
+            del info["icc_profile"]
+    if image.mode == "LAB":
+        info.pop("icc_profile", None)
+    if not image.mode.startswith("I;16"):
+        mode = "RGBA" if image.has_transparency_data else "RGB"
+        image = image if image.mode == mode else image.convert(mode)
+    return Decoded(_upright(_as_array(image), exif), info, exif, quality)
+
+
+def _as_array(image: Image.Image) -> Array:
+    """NumPy's own conversion of a whole image would hold two more copies of it."""
+    width, height = image.size
+    deep = image.mode.startswith("I;16")
+    pixels = np.empty((height, width) if deep else (height, width, len(image.mode)), "u2" if deep else "u1")
+    rows = max(STRIP_PIXELS // width, 1)
+    for top in range(0, height, rows):
+        pixels[top : top + rows] = image.crop((0, top, width, min(top + rows, height)))
+    return pixels
+
+
+def _upright(pixels: Array, exif: Image.Exif) -> Array:
+    transpose, flip = _UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1), (False, None))
+    if transpose:
+        pixels = cv2.transpose(pixels)
+    return pixels if flip is None else cv2.flip(pixels, flip, dst=pixels)
+
+
+def _decode_heif(file: BinaryIO) -> Decoded:
+    """libheif applies the container's rotation and mirror, which the EXIF tag only repeats."""
+    import pi_heif
+
+    heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    check_size(*heif.size)
+    pixels = np.array(heif)
+    if pixels.dtype == np.uint16:  # Shifting the bits up would leave white short of 65535.
+        pixels = cv2.multiply(pixels, (65535 / (2 ** heif.info["bit_depth"] - 1),) * 4)
+    exif = Image.Exif()
+    with suppress(SyntaxError):  # Damaged EXIF spoils no pixel.
+        exif.load(heif.info["exif"] or b"")
+    return Decoded(pixels, heif.info, exif)
+
+
+def _decode_tiff(image: Image.Image, file: BinaryIO) -> Decoded:
+    tags = image.getexif()
+    if ExifTags.Base.DNGVersion in tags or tags.get(ExifTags.Base.NewSubfileType, 0) & 1:
+        raise PhotoError("unsupported", "only the preview of a raw file can be read: export a TIFF or JPEG")
+    if image.mode in ("RGB", "RGBA") and np.max(tags[ExifTags.Base.BitsPerSample]) == 16:
+        return Decoded(_decode_16_bits(file), image.info, tags)  # OpenCV turns a TIFF upright itself.
+    return decode_image(image)
+
+
+def _decode_16_bits(file: BinaryIO) -> Array:
+    """Pillow would cut colour to 8 bits."""
+    file.seek(0)
+    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("OpenCV could not decode the file")
+    if pixels.ndim == 2:
+        return pixels
+    return cv2.cvtColor(pixels, cv2.COLOR_BGRA2RGBA if pixels.shape[2] == 4 else cv2.COLOR_BGR2RGB)
+
+
+@contextmanager
+def _native_stderr_muted() -> Iterator[None]:
+    """libtiff and libpng write their complaints to descriptor 2, and neither binding has a switch."""
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        kept = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)

@@ -1,0 +1,104 @@
+"""What a file's header says about its colour space, its compression and its lens."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from cutis.errors import PhotoError
+from cutis.photo.colour import D65, SRGB_PRIMARIES
+from cutis.photo.icc import SRGB_CURVE, ProfileError, rgb_profile
+
+ADOBE_RGB_PRIMARIES = ((0.64, 0.33), (0.21, 0.71), (0.15, 0.06))
+ADOBE_RGB_GAMMA = 563 / 256
+
+# Transfer codes of ITU-T H.273. The video curves are read as sRGB, which is how stills are shown.
+_POWER_CURVES = {4: (2.2,), 5: (2.8,), 8: (1.0,), 17: (2.6,)}
+_HDR_CURVES = {16: "PQ", 18: "HLG"}
+
+# The luminance table of the JPEG standard, which libjpeg uses unscaled at quality 50.
+_JPEG_TABLE = np.array(
+    [
+        [16, 11, 10, 16, 24, 40, 51, 61],
+        [12, 12, 14, 19, 26, 58, 60, 55],
+        [14, 13, 16, 24, 40, 57, 69, 56],
+        [14, 17, 22, 29, 51, 87, 80, 62],
+        [18, 22, 37, 56, 68, 109, 103, 77],
+        [24, 35, 55, 64, 81, 104, 113, 92],
+        [49, 64, 78, 87, 103, 121, 120, 101],
+        [72, 92, 95, 98, 112, 100, 103, 99],
+    ]
+).ravel()
+
+
+def jpeg_quality(image: Image.Image) -> int | None:
+    """The libjpeg quality whose luminance table is as coarse as the file's, by geometric mean."""
+    tables = getattr(image, "quantization", None)
+    if not tables:
+        return None
+    qualities = np.arange(1, 101)
+    percents = np.where(qualities < 50, 5000 // qualities, 200 - 2 * qualities)
+    standard = ((percents[:, None] * _JPEG_TABLE + 50) // 100).clip(1, 255)
+    coarseness = np.log(np.clip(tables[min(tables)], 1, 255)).mean()
+    return int(qualities[abs(np.log(standard).mean(axis=1) - coarseness).argmin()])
+
+
+def focal_length_35mm(exif: Image.Exif) -> float | None:
+    length = _directory(exif, ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+    return float(length) if isinstance(length, Real) and float(length) > 0 else None
+
+
+def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:
+    """The embedded profile, or one made from another way of naming a colour space. None is sRGB."""
+    if info.get("icc_profile"):
+        return bytes(info["icc_profile"])
+    if "nclx_profile" in info:
+        return _nclx_profile(info["nclx_profile"])
+    if "icc_profile" in info and info["icc_profile"] is None and "srgb" not in info:
+        raise ProfileError("part of the profile is missing")
+    if "srgb" not in info and ("gamma" in info or "chromaticity" in info):
+        return _png_profile(info.get("gamma"), info.get("chromaticity"))
+    # A camera set to Adobe RGB embeds no profile, and says so by this code.
+    if _directory(exif, ExifTags.IFD.Interop).get(ExifTags.Interop.InteropIndex) == "R03":
+        in_srgb = _directory(exif, ExifTags.IFD.Exif).get(ExifTags.Base.ColorSpace) == 1
+        return None if in_srgb else rgb_profile(ADOBE_RGB_PRIMARIES, D65, (ADOBE_RGB_GAMMA,))
+    return None
+
+
+def _directory(exif: Image.Exif, tag: int) -> dict[int, Any]:
+    try:
+        return exif.get_ifd(tag)
+    except (LookupError, ValueError, TypeError, OSError):  # Absent or damaged, which spoils no pixel.
+        return {}
+
+
+def _nclx_profile(nclx: dict[str, Any]) -> bytes | None:
+    transfer = nclx["transfer_characteristics"]
+    if transfer in _HDR_CURVES:
+        reason = f"the photo is in HDR ({_HDR_CURVES[transfer]}): export it as an ordinary JPEG or TIFF"
+        raise PhotoError("unsupported", reason)
+    points = [
+        (nclx[f"color_primary_{name}_x"], nclx[f"color_primary_{name}_y"])
+        for name in ("white", "red", "green", "blue")
+    ]
+    unspecified = nclx["color_primaries"] == 2
+    return _described(None if unspecified else points, _POWER_CURVES.get(transfer, SRGB_CURVE))
+
+
+def _png_profile(gamma: float | None, chromaticity: tuple[float, ...] | None) -> bytes | None:
+    # Writers put 1/2.2 on sRGB pixels, since the chunk can hold nothing closer.
+    curve = (1 / gamma,) if gamma and abs(gamma - 1 / 2.2) > 0.01 else SRGB_CURVE
+    points = list(zip(chromaticity[::2], chromaticity[1::2], strict=False)) if chromaticity else None
+    return _described(points, curve)
+
+
+def _described(points: list[tuple[float, float]] | None, curve: tuple[float, ...]) -> bytes | None:
+    """The profile for a tone curve and the chromaticities of white, red, green and blue."""
+    white, *primaries = points or (D65, *SRGB_PRIMARIES)
+    try:
+        if curve == SRGB_CURVE and np.allclose([white, *primaries], [D65, *SRGB_PRIMARIES], atol=1e-3):
+            return None
+        return rgb_profile(tuple(primaries), white, curve)
+    except (ZeroDivisionError, ValueError) as error:
+        raise ProfileError("the chromaticities span no colour space") from error

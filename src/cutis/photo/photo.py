@@ -1,0 +1,48 @@
+"""A decoded photo."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from cutis.arrays import Affine, Array, Points, Rgb
+from cutis.photo.colour import mix_channels, to_linear, to_srgb
+from cutis.photo.icc import srgb_converter
+from cutis.photo.resample import Pyramid
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """Upright pixels in the file's own RGB space. `sample` gives any part of them in sRGB."""
+
+    pixels: Array = field(repr=False)  # (height, width, 3) uint8 or uint16; transparent pixels are black
+    icc: bytes | None = field(default=None, repr=False)  # The RGB profile of `pixels`; None is sRGB.
+    jpeg_quality: int | None = None  # 1 to 100, on libjpeg's scale
+    focal_length_35mm: float | None = None
+    broken_profile: bool = False  # The file's colour space could not be read, and sRGB stands in for it.
+    correction: Array | None = field(default=None, repr=False)  # The chart's matrix, for linear sRGB
+    chart_error: float | None = None  # Mean delta E 2000 left on the chart's patches
+    chart_corners: Points | None = field(default=None, repr=False)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def calibrated(self) -> bool:
+        return self.correction is not None
+
+    def sample(self, to_photo: Affine, size: tuple[int, int]) -> Rgb:
+        """A view of `size` (width, height), anti-aliased, with the edge repeated outside the photo.
+
+        `to_photo` maps the view's pixel centres to the photo's: a scale, a turn, a shift, perhaps a mirror.
+        """
+        rgb = self._pyramid.sample(to_photo, size)
+        if self.icc and (convert := srgb_converter(self.icc)):
+            rgb = convert(rgb)
+        if self.correction is not None:
+            rgb = to_srgb(mix_channels(to_linear(rgb), self.correction))
+        return rgb
+
+    @cached_property
+    def _pyramid(self) -> Pyramid:
+        return Pyramid(self.pixels)

@@ -1,0 +1,85 @@
+"""Views of an image at any scale and angle, at a cost that follows the area seen.
+
+A view keeps the detail that its pixels can hold and drops the rest, whatever the image's resolution:
+the image is halved until little shrinking is left, then low-passed, then interpolated.
+"""
+
+import math
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Affine, Array
+
+# Halving leaves this much shrinking or more, so what it aliases is mostly filtered out afterwards.
+MIN_STEP_AFTER_HALVING = 1.5
+LANCZOS_LOBES = 3
+# A halving's blur is undone exactly at this frequency, in cycles per pixel of the view.
+RESTORED_FREQUENCY = 0.35
+CUBIC_REACH_PX = 2
+
+
+class Pyramid:
+    """An integer image and its halvings. Pixel i of level k lies on pixel i * 2**k of the image."""
+
+    def __init__(self, pixels: Array) -> None:
+        self._levels = {0: pixels}
+
+    def sample(self, to_image: Affine, size: tuple[int, int]) -> Array:
+        """The view of `size` whose pixel centres `to_image` places, as float32 from 0 to 1."""
+        to_image = np.asarray(to_image, np.float64)
+        step = math.sqrt(abs(np.linalg.det(to_image[:, :2])))
+        level = int(math.log2(max(step / MIN_STEP_AFTER_HALVING, 1)))
+        to_level = to_image / 2**level
+        kernel = _low_pass(step / 2**level, level)
+
+        right, bottom = size[0] - 1, size[1] - 1
+        corners = to_level @ np.array([[0, right, right, 0], [0, 0, bottom, bottom], [1, 1, 1, 1]])
+        reach = len(kernel) // 2 + CUBIC_REACH_PX
+        extent = self._extent(level)
+        # A view that lies off the image still needs the pixels that make up the nearest edge.
+        start = np.maximum(corners.min(axis=1).clip(0, extent - 1).astype(int) - reach, 0)
+        stop = np.minimum(corners.max(axis=1).clip(0, extent - 1).astype(int) + reach + 1, extent)
+        crop = self._crop(level, start, stop)
+
+        white = np.iinfo(crop.dtype).max
+        if len(kernel) == 1:
+            smooth = np.divide(crop, white, dtype=np.float32)
+        else:
+            smooth = cv2.sepFilter2D(
+                crop, cv2.CV_32F, kernel, kernel / white, borderType=cv2.BORDER_REPLICATE
+            )
+        to_level[:, 2] -= start
+        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        view = cv2.warpAffine(smooth, to_level, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return view.clip(0, 1, out=view)
+
+    def _extent(self, level: int) -> Array:
+        height, width = self._levels[0].shape[:2]
+        return (np.array([width, height]) - 1) // 2**level + 1
+
+    def _crop(self, level: int, start: Array, stop: Array) -> Array:
+        """Part of a level. The pixels are the same whether or not the whole level has been kept."""
+        if level not in self._levels and 2 * (stop - start).prod() > self._extent(level).prod():
+            self._levels[level] = cv2.pyrDown(self._crop(level - 1, start * 0, self._extent(level - 1)))
+        if level in self._levels:
+            return self._levels[level][start[1] : stop[1], start[0] : stop[0]]
+        origin = np.maximum(start - 1, 0)
+        finer = self._crop(level - 1, 2 * origin, np.minimum(2 * stop + 1, self._extent(level - 1)))
+        (left, top), (right, bottom) = start - origin, stop - origin
+        return cv2.pyrDown(finer)[top:bottom, left:right]
+
+
+def _low_pass(step: float, level: int) -> Array:
+    """The filter to apply to `level` before taking a sample every `step` of its pixels."""
+    if step < 1.001:
+        return np.ones(1)
+    reach = math.ceil(LANCZOS_LOBES * step) - 1
+    offsets = np.arange(-reach, reach + 1) / step
+    kernel = np.sinc(offsets) * np.sinc(offsets / LANCZOS_LOBES)
+    if level:
+        angle = 2 * math.pi * RESTORED_FREQUENCY / step
+        kept = math.prod(math.cos(angle / 2 ** (halving + 2)) ** 4 for halving in range(level))
+        boost = (1 / kept - 1) / (2 - 2 * math.cos(angle))
+        kernel = np.convolve(kernel, [-boost, 1 + 2 * boost, -boost])
+    return kernel / kernel.sum()
