@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Affine, Array, Mask, Points, Rgb
+from cutis.face.window import transform
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class SkinView:
         return self.skin.shape[1], self.skin.shape[0]
 
     def photo_points(self, points: Points) -> Points:
-        return points @ self.to_photo[:, :2].T + self.to_photo[:, 2]
+        return transform(self.to_photo, points)
 
     def photo_mask(self, mask: Mask, photo_size: tuple[int, int]) -> Mask:
         """`mask` in the pixels of the upright photo, whose width and height are `photo_size`."""

@@ -1,0 +1,11 @@
+"""Loads the MediaPipe models that the build unpacks into the package."""
+
+from functools import cache
+from pathlib import Path
+
+from cutis.inference.runtime import TfliteNetwork
+
+
+@cache
+def mediapipe_model(name: str, *outputs: str) -> TfliteNetwork:
+    return TfliteNetwork(Path(__file__).parent / "mediapipe" / f"{name}.tflite", outputs)

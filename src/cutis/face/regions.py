@@ -1,0 +1,69 @@
+"""The named regions, drawn once on the mean face, and the cells that skin is tallied in."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Points
+from cutis.face.surface import facets
+
+# Outlines in mean-face millimetres (see `shape.mean_face`), for the person's left half.
+# A later one covers an earlier one.
+_OUTLINES = {
+    "forehead": [(0, -127), (127, -127), (127, -5), (60, -5), (50, -17), (0, -17)],
+    "cheek": [(10, 8), (60, 8), (60, -5), (127, -5), (127, 150), (20, 150), (10, 40)],
+    "chin": [(0, 70), (27, 70), (31, 92), (45, 150), (0, 150)],
+    "crows_feet": [(47, -8), (56, -12), (64, -12), (65, 17), (48, 17), (45, 4)],
+    "under_eye": [(13, 1), (46, 1), (49, 14), (42, 20), (30, 21), (19, 16), (13, 9)],
+    "nasolabial": [(15, 33), (23, 30), (33, 44), (39, 60), (39, 76), (27, 76), (23, 60)],
+    "upper_lip": [(0, 44), (17, 44), (23, 55), (27, 70), (0, 70)],
+    "nose": [(0, -5), (9, -5), (11, 10), (16, 25), (20, 36), (19, 44), (8, 48), (0, 49)],
+    "glabella": [(0, -30), (13, -30), (12, -15), (9, -5), (0, -5)],
+}
+_CENTRAL = ("forehead", "glabella", "nose", "upper_lip", "chin")
+_SIDED = ("cheek", "under_eye", "crows_feet", "nasolabial")
+
+# As a label, 0 is skin of no smaller region, such as the eyelids; the `face` region takes in all labels.
+REGIONS = ("face", *_CENTRAL, *(f"{side}_{name}" for name in _SIDED for side in ("left", "right")))
+
+CELL_MM = 4.0
+_REACH_MM = 160  # Of the drawing, each way from between the pupils.
+_DRAWN_PER_MM = 2
+_CELLS_ACROSS = 1024
+
+
+@cache
+def _drawing() -> Array:
+    labels = np.zeros((2 * _REACH_MM * _DRAWN_PER_MM + 1,) * 2, np.uint8)
+    for name, outline in _OUTLINES.items():
+        for side, sign in (("left", 1), ("right", -1)):
+            label = REGIONS.index(name if name in _CENTRAL else f"{side}_{name}")
+            corners = (np.multiply(outline, (sign, 1)) + _REACH_MM) * _DRAWN_PER_MM
+            cv2.fillPoly(labels, [corners.astype(np.int32)], (label,))
+    return labels
+
+
+def region_labels(face_mm: Array) -> Array:
+    """The index into REGIONS of each point in `face_mm`, an image of mean-face coordinates."""
+    where = (face_mm.astype(np.float32) + _REACH_MM) * _DRAWN_PER_MM
+    return cv2.remap(_drawing(), where, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
+
+
+def cell_keys(face_mm: Array, labels: Array) -> Array:
+    """One number for each point's cell and region, so that cells never blur a region's edge."""
+    cell = np.floor(face_mm / CELL_MM).astype(np.int32) + _CELLS_ACROSS // 2
+    cell = cell.clip(0, _CELLS_ACROSS - 1)
+    return (cell[..., 1] * _CELLS_ACROSS + cell[..., 0]) * len(REGIONS) + labels
+
+
+def region_of(keys: Array) -> Array:
+    return keys % len(REGIONS)
+
+
+def facing(points: Points) -> dict[str, float]:
+    """For each named region, the share of its area that shows from the camera: 1 square on, 0 edge on."""
+    centres, area, seen = facets(points)
+    labels = region_labels(centres[None])[0]
+    shares = np.bincount(labels, seen.clip(0), len(REGIONS)) / np.bincount(labels, area, len(REGIONS))
+    return dict(zip(REGIONS[1:], shares[1:].tolist(), strict=True))

@@ -1,0 +1,135 @@
+"""Finds the one face to measure, at any size and any way up."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.errors import PhotoError
+from cutis.face.detector import sight_faces
+from cutis.face.landmarks import Mesh, read_in_mirror, settle_mesh, steady_mesh
+from cutis.face.shape import fit_mean_face
+from cutis.face.window import Window
+from cutis.photo.photo import Photo
+
+QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
+# Windows, in longer edges of the photo. The first leaves room around a tight crop, and the last finds
+# a face of a twentieth of the frame.
+WHOLE_FRAME = (1.7, 1.0)
+TILES = (0.45, 0.2)
+MIN_TILE_PX = 96
+SMALLEST_IN_WINDOW = 0.2  # The detector is sure of faces that fill this much of its window.
+DOMINANCE = 1.5  # A face dominates when it is this many times as wide as the next.
+
+# See `Candidate.trust`. Upright faces score 15 to 45; the same faces read upside down, under 10.
+SURE_TRUST = 22.0
+MIN_TRUST = 10.0
+# The mesh of a profile is a guess, and the mirror's guess lies 4 to 15 mm from it.
+MAX_DISAGREEMENT_MM = 4.5
+RIVAL_LOGIT = 1.8
+
+
+@dataclass(frozen=True)
+class Candidate:
+    mesh: Mesh
+    logit: float  # The detector's, on a second look that the mesh has levelled and centred.
+    disagreement_mm: float  # Between the mesh and that of the mirror image.
+
+    @property
+    def trust(self) -> float:
+        return self.mesh.logit + 6 * self.logit - 3 * self.disagreement_mm
+
+    @property
+    def measurable(self) -> bool:
+        return self.trust >= MIN_TRUST and self.disagreement_mm <= MAX_DISAGREEMENT_MM
+
+
+def find_mesh(photo: Photo) -> Mesh | None:
+    """The mesh of the face that dominates the photo, or None if no face has one that can be trusted."""
+    found: list[Candidate] = []
+    for windows in _sweeps(photo.size):
+        found += _candidates(photo, windows, found)
+        if any(each.measurable and each.trust >= SURE_TRUST for each in found):
+            break
+    best = max((each for each in found if each.measurable), key=lambda each: each.trust, default=None)
+    if best is None:
+        return None
+    found += _candidates(photo, _rival_windows(photo.size, best.mesh.window), found)
+
+    faces: list[Candidate] = []
+    for each in sorted(found, key=lambda each: (not each.measurable, -each.trust)):
+        upright = math.cos(each.mesh.window.angle - best.mesh.window.angle) > 0.5
+        is_face = each.measurable or (upright and each.logit >= RIVAL_LOGIT)
+        if is_face and not any(_same_face(each.mesh.window, other.mesh.window) for other in faces):
+            faces.append(each)
+    chosen = faces[dominant([_width_in_frame(each.mesh, photo.size) for each in faces])]
+    return steady_mesh(photo, chosen.mesh) if chosen.measurable else None
+
+
+def dominant(widths: Sequence[float]) -> int:
+    """The index of the face that is clearly the widest."""
+    rivals = sum(width * DOMINANCE > max(widths) for width in widths)
+    if rivals > 1:
+        raise PhotoError("several_faces", f"{rivals} faces of a similar size: crop the photo to one of them")
+    return int(np.argmax(widths))
+
+
+def _same_face(one: Window, other: Window) -> bool:
+    return one.holds(other) or other.holds(one)
+
+
+def _width_in_frame(mesh: Mesh, size: tuple[int, int]) -> float:
+    inside = ((mesh.points[:, :2] >= 0) & (mesh.points[:, :2] < size)).all(axis=1)
+    return mesh.window.side * math.sqrt(inside.mean())
+
+
+def _tiles(size: tuple[int, int], share: float, angle: float) -> list[Window]:
+    side = share * max(size)
+    if side < MIN_TILE_PX:
+        return []
+    # Neighbours overlap by half, so any face too small for the next larger tile lies whole in one.
+    x, y = (np.linspace(0, edge, max(math.ceil(2 * edge / side), 2) + 1)[1:-1] for edge in size)
+    return [Window(at_x, at_y, side, angle) for at_y in y for at_x in x]
+
+
+def _sweeps(size: tuple[int, int]) -> Iterator[list[Window]]:
+    """Sets of windows, the likeliest and cheapest first."""
+    for angle in QUARTER_TURNS:
+        yield [Window(size[0] / 2, size[1] / 2, share * max(size), angle) for share in WHOLE_FRAME]
+    for share in TILES:
+        for angle in QUARTER_TURNS:
+            yield _tiles(size, share, angle)
+
+
+def _rival_windows(size: tuple[int, int], face: Window) -> Iterator[Window]:
+    """Tiles fine enough to show any face that `face` would not dominate."""
+    angle = round(face.angle / (math.pi / 2)) * math.pi / 2
+    for searched, share in zip((WHOLE_FRAME[-1], *TILES), TILES, strict=False):
+        if searched * max(size) * SMALLEST_IN_WINDOW > face.side / DOMINANCE:
+            yield from _tiles(size, share, angle)
+
+
+def _candidates(photo: Photo, windows: Iterable[Window], known: Sequence[Candidate]) -> list[Candidate]:
+    sightings = [each for window in windows for each in sight_faces(photo, window)]
+    tried = [each.mesh.window for each in known if each.measurable]
+    found = []
+    for sighting in sorted(sightings, key=lambda each: -each.logit):
+        window = sighting.window
+        if not any(other.holds(window) and math.cos(other.angle - window.angle) > 0.8 for other in tried):
+            tried.append(window)
+            if candidate := _confirm(photo, window):
+                found.append(candidate)
+    return found
+
+
+def _confirm(photo: Photo, sighted: Window) -> Candidate | None:
+    mesh = settle_mesh(photo, sighted)
+    window = mesh.window
+    if mesh.logit < 0:
+        return None
+    again = [each.logit for each in sight_faces(photo, window.grown(2)) if window.holds(each.window)]
+    if not again:
+        return None
+    gaps = np.linalg.norm((read_in_mirror(photo, window) - mesh.points)[:, :2], axis=1)
+    return Candidate(mesh, again[0], float(gaps.mean()) / fit_mean_face(mesh.points).px_per_mm)

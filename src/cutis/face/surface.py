@@ -1,0 +1,70 @@
+"""The mesh as a surface of triangles, which gives each pixel its place on the mean face."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Points
+from cutis.face import anatomy
+from cutis.face.shape import fit_mean_face, mean_face
+
+# The mesh stops short of the hairline and the ears, so a skirt carries it outwards and backwards.
+SKIRT_OUT_MM = 60.0
+SKIRT_BACK_MM = 45.0
+SUBPIXEL_BITS = 4
+
+
+def _skirt_offsets() -> Points:
+    outline = mean_face()[anatomy.OUTLINE, :2]
+    outward = outline - outline.mean(axis=0)
+    outward *= SKIRT_OUT_MM / np.linalg.norm(outward, axis=1, keepdims=True)
+    return np.column_stack([outward, np.full(len(outward), SKIRT_BACK_MM)])
+
+
+def _with_skirt(points: Points) -> Points:
+    fit = fit_mean_face(points)
+    return np.vstack([points, points[anatomy.OUTLINE] + fit.place(_skirt_offsets()) - fit.origin])
+
+
+@cache
+def _flat_triangles() -> tuple[Array, Array]:
+    """The triangles' vertex indices (n, 3), and their corners on the mean face (n, 3, 2)."""
+    flat = _with_skirt(mean_face())[:, :2].astype(np.float32)
+    delaunay = cv2.Subdiv2D((-500, -500, 1000, 1000))
+    delaunay.insert(flat.tolist())
+    corners = np.reshape(delaunay.getTriangleList(), (-1, 3, 2))
+    index = {tuple(point): number for number, point in enumerate(flat.tolist())}
+    return np.array([[index[tuple(corner)] for corner in each] for each in corners.tolist()]), corners
+
+
+def face_coordinates(points: Points, size: tuple[int, int]) -> Array:
+    """(height, width, 2): each pixel's millimetres on the mean face, for the mesh `points` in pixels."""
+    triangles, flat = _flat_triangles()
+    corners = _with_skirt(points)[triangles]
+    drawn = np.full(size[::-1], len(triangles), np.uint16)
+    fixed_point = np.rint(corners[..., :2] * 2**SUBPIXEL_BITS).astype(np.int32)
+    for index in np.argsort(-corners[..., 2].mean(axis=1)).tolist():  # Near ones hide far ones.
+        cv2.fillConvexPoly(drawn, fixed_point[index], (index,), shift=SUBPIXEL_BITS)
+
+    def affine(source: Points, target: Points) -> Array:
+        return np.linalg.pinv(np.concatenate([source, np.ones_like(source[..., :1])], axis=-1)) @ target
+
+    beyond_the_skirt = affine(points[:, :2], mean_face()[:, :2])
+    maps = np.concatenate([affine(corners[..., :2], flat), beyond_the_skirt[None]]).astype(np.float32)
+    x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
+    return np.dstack([a.take(drawn) * x + b.take(drawn) * y + c.take(drawn) for a, b, c in maps.T])
+
+
+def facets(points: Points) -> tuple[Points, Array, Array]:
+    """For each triangle of the mesh: its centre on the mean face, its area, and its area as the camera
+    sees it, which is negative when it faces away."""
+    triangles, flat = _flat_triangles()
+    inside = (triangles < len(points)).all(axis=1)
+
+    def normals(corners: Points) -> Points:
+        return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
+
+    winding = np.sign(normals(mean_face()[triangles[inside]])[:, 2])
+    normal = normals(points[triangles[inside]])
+    return flat[inside].mean(axis=1), np.linalg.norm(normal, axis=1), normal[:, 2] * winding

@@ -1,0 +1,75 @@
+"""A photo's maps in face coordinates: additive sums for each small cell of skin.
+
+Every measure is a formula over these sums, so it can be taken again over any part of the skin, such as
+the part that two visits share, without the photo.
+"""
+
+import io
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.arrays import Array
+from cutis.errors import UsageError
+from cutis.face.regions import REGIONS, region_of
+from cutis.measures.catalogue import CATALOGUE
+
+FORMAT = 1
+Columns = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Tally:
+    keys: Array  # Sorted. With landmarks, equal keys are the same piece of skin in any photo.
+    sums: Mapping[str, Array]  # One value a key. A name that ends in `_mm` or `_mm2` follows the scale.
+
+    @property
+    def area_mm2(self) -> Array:
+        return self.sums["area_mm2"]
+
+    def to_bytes(self) -> bytes:
+        buffer = io.BytesIO()
+        sums = np.array(list(self.sums.values()), np.float32)
+        np.savez_compressed(buffer, format=FORMAT, keys=self.keys, names=list(self.sums), sums=sums)
+        return buffer.getvalue()
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Tally":
+        with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+            if stored["format"] > FORMAT:
+                raise UsageError("these maps were stored by a newer cutis: upgrade it")
+            return cls(stored["keys"], dict(zip(stored["names"].tolist(), stored["sums"], strict=True)))
+
+
+def region_sums(
+    tally: Tally, weights: Array | None = None, scale: float = 1.0
+) -> dict[str, dict[str, float]]:
+    """Each column's total over `face` and over each named region that has skin."""
+    regions = region_of(tally.keys)
+    totals = {}
+    for name, column in tally.sums.items():
+        power = 2 if name.endswith("_mm2") else 1 if name.endswith("_mm") else 0
+        weighted = column if weights is None else column * weights
+        totals[name] = np.bincount(regions, weighted, len(REGIONS)) * scale**power
+        totals[name][0] = totals[name].sum()
+    return {
+        region: {name: float(total[index]) for name, total in totals.items()}
+        for index, region in enumerate(REGIONS)
+        if totals["area_mm2"][index] > 0
+    }
+
+
+def summarise(tally: Tally, weights: Array | None = None, scale: float = 1.0) -> dict[str, dict[str, float]]:
+    """Every measure that the tally has sums for, by region. It does not judge the photo's quality.
+
+    `weights`, from 0 to 1 for each key, keep part of the skin. `scale` multiplies mm per pixel.
+    """
+    summary: dict[str, dict[str, float]] = {}
+    for region, sums in region_sums(tally, weights, scale).items():
+        summary[region] = {}
+        for measure in CATALOGUE.values():
+            with suppress(KeyError, ZeroDivisionError):  # Not tallied, or nothing to average.
+                summary[region][measure.name] = measure.formula(sums)
+    return summary
