@@ -1,5 +1,7 @@
 """Conversions between sRGB, linear light and CIELAB (D65, 2° observer)."""
 
+from collections.abc import Callable
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,8 @@ from cutis.arrays import Array, Rgb
 
 SRGB_PRIMARIES = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06))  # x and y of red, green and blue
 D65 = (0.3127, 0.3290)
+
+BLOCK_PIXELS = 2**14  # The temporaries of a block fit in the processor's cache.
 
 _LAB_KNEE = 6 / 29
 _LAB_FROM_ROOTS = np.array([[0, 116, 0, -16], [500, -500, 0, 0], [0, 200, -200, 0]], np.float64)
@@ -20,6 +24,16 @@ def xyz_matrix(primaries: tuple[tuple[float, float], ...], white: tuple[float, f
 
 _SRGB_TO_XYZ = xyz_matrix(SRGB_PRIMARIES, D65)
 _SRGB_TO_RELATIVE_XYZ = _SRGB_TO_XYZ / _SRGB_TO_XYZ.sum(axis=1, keepdims=True)
+
+
+def in_blocks(convert: Callable[[Array], Array], colours: Array, out: Array | None = None) -> Array:
+    """`convert` applied to (..., 3) colours as (1, n, 3) blocks. `out` is contiguous, and may be `colours`."""
+    out = np.empty(np.shape(colours), np.float32) if out is None else out
+    source, target = np.reshape(colours, (1, -1, 3)), out.reshape(1, -1, 3)
+    for start in range(0, source.shape[1], BLOCK_PIXELS):
+        block = np.s_[:, start : start + BLOCK_PIXELS]
+        target[block] = convert(source[block])
+    return out
 
 
 def mix_channels(colours: Array, matrix: Array) -> Array:
@@ -54,8 +68,34 @@ def to_lab(rgb: Rgb) -> Array:
 
     OpenCV's own conversion interpolates a coarse table, which leaves a ripple in smooth skin.
     """
-    xyz = mix_channels(to_linear(rgb), _SRGB_TO_RELATIVE_XYZ)
+    return in_blocks(lambda block: linear_to_lab(to_linear(block)), rgb)
+
+
+def linear_to_lab(linear: Array) -> Array:
+    xyz = mix_channels(linear, _SRGB_TO_RELATIVE_XYZ)
     roots = np.cbrt(xyz)
     dark = xyz < _LAB_KNEE**3
     roots[dark] = xyz[dark] / (3 * _LAB_KNEE**2) + 4 / 29
     return mix_channels(roots, _LAB_FROM_ROOTS)
+
+
+def delta_e(first: Array, second: Array) -> Array:
+    """The CIEDE2000 difference between L*a*b* colours of the same shape."""
+
+    def vivid(chroma: Array) -> Array:
+        return np.sqrt(chroma**7 / (chroma**7 + 25.0**7))
+
+    lightness, a, b = np.moveaxis(np.array([first, second], np.float64), -1, 0)
+    colour = a * (1.5 - vivid(np.hypot(a, b).mean(axis=0)) / 2) + 1j * b
+    chroma = abs(colour)
+    turn = np.angle(colour[1] * colour[0].conj())
+    hue = (np.angle(colour[0], deg=True) + np.degrees(turn) / 2) % 360
+    waves = ((-0.17, 1, -30), (0.24, 2, 0), (0.32, 3, 6), (-0.20, 4, -63))
+    hue_weight = 1 + sum(size * np.cos(np.radians(cycles * hue + phase)) for size, cycles, phase in waves)
+    off_middle, mean_chroma = (lightness.mean(axis=0) - 50) ** 2, chroma.mean(axis=0)
+
+    by_lightness = (lightness[1] - lightness[0]) / (1 + 0.015 * off_middle / np.sqrt(20 + off_middle))
+    by_chroma = (chroma[1] - chroma[0]) / (1 + 0.045 * mean_chroma)
+    by_hue = 2 * np.sqrt(chroma.prod(axis=0)) * np.sin(turn / 2) / (1 + 0.015 * mean_chroma * hue_weight)
+    blue_term = -2 * vivid(mean_chroma) * np.sin(np.pi / 3 * np.exp(-(((hue - 275) / 25) ** 2)))
+    return np.sqrt(by_lightness**2 + by_chroma**2 + by_hue**2 + blue_term * by_chroma * by_hue)

@@ -16,9 +16,11 @@ from cutis.photo.colour import mix_channels, to_linear, to_srgb
 
 MIN_REFLECTANCE = 1e-3  # About 3 of 255 in sRGB; darker values are mostly noise.
 
-# Density in red, green and blue for one unit of density in green.
-MELANIN = np.array([0.68, 1.0, 1.45], np.float32)
-HAEMOGLOBIN = np.array([0.15, 1.0, 0.95], np.float32)
+# Density in red, green and blue for one unit of density in green. They are how the sRGB colour of a
+# two-layer spectral model of skin moves with each pigment, averaged over light, medium and dark skin.
+# tests/photo/test_optics.py derives them.
+MELANIN = np.array([0.60, 1.0, 1.49], np.float32)
+HAEMOGLOBIN = np.array([0.34, 1.0, 0.86], np.float32)
 
 _TO_DENSITY = np.column_stack([MELANIN, HAEMOGLOBIN, np.ones(3)])
 _FROM_DENSITY = np.linalg.inv(_TO_DENSITY)

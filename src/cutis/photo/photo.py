@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cutis.arrays import Affine, Array, Points, Rgb
-from cutis.photo.colour import mix_channels, to_linear, to_srgb
+from cutis.photo.colour import in_blocks
+from cutis.photo.correction import Correction
 from cutis.photo.icc import srgb_converter
 from cutis.photo.resample import Pyramid
 
@@ -18,7 +19,7 @@ class Photo:
     jpeg_quality: int | None = None  # 1 to 100, on libjpeg's scale
     focal_length_35mm: float | None = None
     broken_profile: bool = False  # The file's colour space could not be read, and sRGB stands in for it.
-    correction: Array | None = field(default=None, repr=False)  # The chart's matrix, for linear sRGB
+    correction: Correction | None = field(default=None, repr=False)  # From the chart
     chart_error: float | None = None  # Mean delta E 2000 left on the chart's patches
     chart_corners: Points | None = field(default=None, repr=False)
 
@@ -38,9 +39,9 @@ class Photo:
         """
         rgb = self._pyramid.sample(to_photo, size)
         if self.icc and (convert := srgb_converter(self.icc)):
-            rgb = convert(rgb)
+            in_blocks(convert, rgb, out=rgb)
         if self.correction is not None:
-            rgb = to_srgb(mix_channels(to_linear(rgb), self.correction))
+            in_blocks(self.correction, rgb, out=rgb)
         return rgb
 
     @cached_property

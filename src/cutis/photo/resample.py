@@ -5,6 +5,7 @@ the image is halved until little shrinking is left, then low-passed, then interp
 """
 
 import math
+from itertools import product
 
 import cv2
 import numpy as np
@@ -17,6 +18,7 @@ LANCZOS_LOBES = 3
 # A halving's blur is undone exactly at this frequency, in cycles per pixel of the view.
 RESTORED_FREQUENCY = 0.35
 CUBIC_REACH_PX = 2
+TILE_PX = 256  # Filtering a tile at a time keeps the float copy small.
 
 
 class Pyramid:
@@ -33,26 +35,15 @@ class Pyramid:
         to_level = to_image / 2**level
         kernel = _low_pass(step / 2**level, level)
 
-        right, bottom = size[0] - 1, size[1] - 1
-        corners = to_level @ np.array([[0, right, right, 0], [0, 0, bottom, bottom], [1, 1, 1, 1]])
-        reach = len(kernel) // 2 + CUBIC_REACH_PX
-        extent = self._extent(level)
-        # A view that lies off the image still needs the pixels that make up the nearest edge.
-        start = np.maximum(corners.min(axis=1).clip(0, extent - 1).astype(int) - reach, 0)
-        stop = np.minimum(corners.max(axis=1).clip(0, extent - 1).astype(int) + reach + 1, extent)
+        start, stop = _needed(to_level, size, kernel, self._extent(level))
         crop = self._crop(level, start, stop)
-
-        white = np.iinfo(crop.dtype).max
-        if len(kernel) == 1:
-            smooth = np.divide(crop, white, dtype=np.float32)
-        else:
-            smooth = cv2.sepFilter2D(
-                crop, cv2.CV_32F, kernel, kernel / white, borderType=cv2.BORDER_REPLICATE
-            )
         to_level[:, 2] -= start
-        flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        view = cv2.warpAffine(smooth, to_level, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        return view.clip(0, 1, out=view)
+
+        view = np.empty((size[1], size[0], 3), np.float32)
+        for top, left in product(range(0, size[1], TILE_PX), range(0, size[0], TILE_PX)):
+            to_crop = np.column_stack([to_level[:, :2], to_level @ (left, top, 1)])
+            _fill(view[top : top + TILE_PX, left : left + TILE_PX], crop, to_crop, kernel)
+        return view
 
     def _extent(self, level: int) -> Array:
         height, width = self._levels[0].shape[:2]
@@ -68,6 +59,28 @@ class Pyramid:
         finer = self._crop(level - 1, 2 * origin, np.minimum(2 * stop + 1, self._extent(level - 1)))
         (left, top), (right, bottom) = start - origin, stop - origin
         return cv2.pyrDown(finer)[top:bottom, left:right]
+
+
+def _needed(to_image: Affine, size: tuple[int, int], kernel: Array, extent: Array) -> tuple[Array, Array]:
+    """The box that a view depends on. Off the image, that is the nearest edge."""
+    right, bottom = size[0] - 1, size[1] - 1
+    corners = to_image @ np.array([[0, right, right, 0], [0, 0, bottom, bottom], [1, 1, 1, 1]])
+    low, high = np.clip([corners.min(axis=1), corners.max(axis=1)], 0, extent - 1).astype(int)
+    reach = len(kernel) // 2 + CUBIC_REACH_PX
+    return np.maximum(low - reach, 0), np.minimum(high + reach + 1, extent)
+
+
+def _fill(tile: Array, image: Array, to_image: Affine, kernel: Array) -> None:
+    size = tile.shape[1], tile.shape[0]
+    start, stop = _needed(to_image, size, kernel, np.array(image.shape[1::-1]))
+    crop, white = image[start[1] : stop[1], start[0] : stop[0]], np.iinfo(image.dtype).max
+    if len(kernel) == 1:
+        smooth = np.divide(crop, white, dtype=np.float32)
+    else:
+        smooth = cv2.sepFilter2D(crop, cv2.CV_32F, kernel, kernel / white, borderType=cv2.BORDER_REPLICATE)
+    to_crop = np.column_stack([to_image[:, :2], to_image[:, 2] - start])
+    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    cv2.warpAffine(smooth, to_crop, size, flags=flags, borderMode=cv2.BORDER_REPLICATE).clip(0, 1, out=tile)
 
 
 def _low_pass(step: float, level: int) -> Array:
