@@ -9,7 +9,7 @@ from cutis.arrays import Array, Map, Mask, Rgb
 
 Encoding = Literal["local_log", "rgb"]
 
-BLACK = 0.03  # Added before the logarithm, so that noise in deep shadow is not blown up.
+BLACK = 0.055  # The offset in sRGB's curve: with it, the logarithm is proportional to optical density.
 SURROUND_MM = 4.0  # Wider than a lesion or a line, narrower than the shading of a face.
 OFF_SKIN_WEIGHT = 0.01  # Lets the surround fall back on whatever is there, far from any skin.
 # From log R, G and B to lightness, redness and yellowness, with gains that give skin a spread near 0.3.

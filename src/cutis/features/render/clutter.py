@@ -1,0 +1,90 @@
+"""Draws what lies on a face and is no feature of its skin: hair, stubble, glasses and shadows."""
+
+import numpy as np
+from numpy.random import Generator
+
+from cutis.arrays import Array, Points
+from cutis.face.view import SkinView
+from cutis.features.render.fields import log_uniform, scatter, smooth_noise
+from cutis.features.render.scene import Mark, Texture
+from cutis.features.render.shapes import Blobs, Stroke, curve
+
+
+def arc(rng: Generator, start: Points, heading: float, length_px: float, curl: float) -> Points:
+    """A path whose heading drifts by about `curl` radians along its length."""
+    headings = heading + (rng.normal(0, curl / 5) + rng.normal(0, curl / 4, 5)).cumsum()
+    steps = np.column_stack([np.cos(headings), np.sin(headings)]) * length_px / 5
+    return curve(np.vstack([start, start + steps.cumsum(axis=0)]))
+
+
+def draw_stray_hair(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Long single hairs and thin locks, which mostly fall the same way."""
+    colour, fall = _hair_colour(rng), rng.normal(np.pi / 2, 0.7)
+    hairs: list[Mark] = []
+    for start in scatter(rng, view, count, 1.5):
+        path = arc(
+            rng, start, rng.normal(fall, 0.5), rng.uniform(12, 60) / view.mm_per_px, rng.uniform(0.2, 1.2)
+        )
+        width_mm = float(log_uniform(rng, 0.03, 0.2))
+        hairs.append(
+            Stroke(None, path, _to_a_point(path), width_mm, cover=rng.uniform(0.4, 1), colour=colour)
+        )
+    return hairs
+
+
+def draw_tufts(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Rows of short hairs, as at the edge of a brow, in lashes and at the hairline."""
+    hairs: list[Mark] = []
+    for root in scatter(rng, view, count):
+        colour, heading = _hair_colour(rng), rng.uniform(0, 2 * np.pi)
+        row = arc(rng, root, heading + rng.uniform(0.5, 1.5), rng.uniform(5, 20) / view.mm_per_px, 0.5)
+        for start in rng.choice(row, 12):
+            path = arc(rng, start, rng.normal(heading, 0.2), rng.uniform(3, 9) / view.mm_per_px, 0.5)
+            hairs.append(Stroke(None, path, _to_a_point(path), 0.045, cover=0.9, colour=colour))
+    return hairs
+
+
+def draw_stubble(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Cut hairs: thinner, darker and greyer than pores."""
+    centres = scatter(rng, view, count, 1.3)
+    count = len(centres)
+    aspect = float(log_uniform(rng, 1.5, 10)) * rng.uniform(0.6, 1.4, count)
+    density = rng.uniform(0.35, 1.0, count)
+    angle = rng.normal(rng.uniform(0, np.pi), 0.4, count)
+    radius = 0.065 * np.sqrt(aspect)
+    return [
+        Blobs(
+            None, centres, radius, shade=density, blood=-0.15 * density, aspect=aspect, angle=angle, edge=3.0
+        )
+    ]
+
+
+def draw_glasses(rng: Generator, view: SkinView) -> list[Mark]:
+    """A piece of a frame, and its shadow."""
+    marks: list[Mark] = []
+    for start in scatter(rng, view, 1):
+        path = arc(rng, start, rng.choice([0, np.pi]) + rng.normal(0, 0.5), 70 / view.mm_per_px, 1.2)
+        solid = np.ones(len(path))
+        red, green, blue = log_uniform(rng, 0.03, 1.5) * rng.uniform(0.7, 1.3, 3)
+        marks.append(Stroke(None, path, solid, rng.uniform(0.2, 0.9), cover=3.0, colour=(red, green, blue)))
+        fall_px = rng.normal((0, 3), 1.5) / view.mm_per_px
+        marks.append(Stroke(None, path + fall_px, solid, rng.uniform(1, 2), shade=rng.uniform(0, 0.12)))
+    return marks
+
+
+def draw_shadow(rng: Generator, view: SkinView) -> list[Mark]:
+    """A cast shadow with a winding edge, hard or soft."""
+    distance_mm = smooth_noise(rng, view, 45.0) * 35 - rng.uniform(0, 25)
+    inside = 0.5 + 0.5 * np.tanh(distance_mm / float(log_uniform(rng, 0.6, 5)))
+    return [Texture(shade=inside * rng.uniform(0.08, 0.4))]
+
+
+def _hair_colour(rng: Generator) -> tuple[float, float, float]:
+    """Black or brown, or now and then blond or white."""
+    level = float(log_uniform(rng, 0.03, 0.5)) if rng.random() < 0.85 else rng.uniform(1.3, 2.2)
+    warmth = rng.uniform(1, 1.5)
+    return level * warmth, level, level / warmth
+
+
+def _to_a_point(path: Points) -> Array:
+    return np.linspace(1, 0.05, len(path)) ** 0.4

@@ -1,0 +1,170 @@
+"""Draws the parameters of acne, spots and pores, and of the marks that only look like them."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.random import Generator
+
+from cutis.arrays import Array, Points
+from cutis.face.view import SkinView
+from cutis.features.render.fields import log_uniform, scatter, skin_area_mm2, smooth_noise
+from cutis.features.render.scene import Mark, Texture
+from cutis.features.render.shapes import Blobs
+
+# Sizes and densities follow the expert circles in the tuning half of ACNE04-v2: the median lesion is
+# 1.3 mm in radius, those under 1 mm are barely red, and redness grows with size.
+ACNE_RADIUS_MM = 1.25
+ACNE_BLOOD_PER_MM = 0.062
+ACNE_PALE_BELOW_MM = 0.55
+PORE_RADIUS_MM = 0.19
+
+
+def draw_acne(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Up to `count` raised lesions: comedones, papules, pustules and nodules."""
+    centres = scatter(rng, view, count, rng.uniform(0, 0.7))
+    count = len(centres)
+    radius = np.clip(ACNE_RADIUS_MM * rng.lognormal(rng.normal(0, 0.15), 0.42, count), 0.55, 5.0)
+    blood = ACNE_BLOOD_PER_MM * np.minimum(radius - ACNE_PALE_BELOW_MM, 2.6) * rng.lognormal(0, 0.55, count)
+    lesions = Blobs(
+        "acne",
+        centres,
+        radius,
+        blood=blood,
+        melanin=blood * rng.normal(0.2, 0.25, count) + rng.normal(0, 0.012, count),
+        shade=blood * rng.uniform(-0.05, 0.3, count),
+        edge=rng.uniform(1.7, 2.8, count),
+        ragged=rng.uniform(0, 0.2, count),
+        **_foreshortened(rng, count, 0.22),
+    ).apart(view.mm_per_px, 0.9)
+    count, radius, blood = len(lesions), lesions.each("radius_mm"), lesions.each("blood")
+
+    def part(share: float, size: Array, wander: float, **looks: Array | float) -> Blobs:
+        offset = rng.normal(0, wander, (count, 2)) * radius[:, None] / view.mm_per_px
+        blobs = Blobs(None, lesions.centres + offset, size, aspect=lesions.aspect, angle=lesions.angle)
+        return replace(blobs, **looks).only(rng.random(count) < share)
+
+    dome = radius * rng.uniform(0.6, 0.95, count)
+    # A pale lesion is seen by its relief alone, so only a steep one would be counted.
+    slope = rng.lognormal(0, 0.35, count) * np.interp(blood, (0, 0.08), (0.34, 0.24))
+    tip = np.minimum(radius * rng.uniform(0.2, 0.45, count), 0.9)
+    is_inflamed = blood > 0.04
+    pus, crust = log_uniform(rng, 0.04, 0.2, count), log_uniform(rng, 0.05, 0.3, count)
+    return [
+        lesions,
+        part(1.0, dome, 0.1, height_mm=dome * slope, edge=rng.uniform(2, 3, count), ragged=0.08),
+        part(0.4, radius * rng.uniform(1.5, 2.4, count), 0.25, blood=blood * 0.3, ragged=0.3),
+        part(0.2, tip, 0.15, blood=-blood - pus / 3, shade=-pus / 2, height_mm=tip * 0.3, edge=3.0),
+        part(0.2, tip, 0.2, blood=crust * is_inflamed, melanin=crust / 2, ragged=0.25),
+    ]
+
+
+def draw_flat_marks(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """What healed acne leaves: flat red marks, and pitted scars. Neither counts as acne."""
+    centres = scatter(rng, view, count, rng.uniform(0.3, 1.2))
+    count = len(centres)
+    radius = np.clip(rng.lognormal(0.05, 0.5, count), 0.35, 5)
+    blood = 0.04 * rng.lognormal(rng.normal(0, 0.3), 0.5, count)
+    is_pitted = rng.random(count) < rng.uniform(0, 0.4)
+    marks = Blobs(
+        None,
+        centres,
+        radius,
+        blood=blood,
+        melanin=blood * rng.uniform(0, 0.7, count),
+        shade=blood * rng.uniform(0, 0.3, count),
+        height_mm=-radius * rng.uniform(0.04, 0.2, count) * is_pitted,
+        edge=rng.uniform(1.8, 3, count),
+        ragged=rng.uniform(0.15, 0.5, count),
+        **_foreshortened(rng, count, 0.45),
+    )
+    return [marks]
+
+
+def draw_spots(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Up to `count` freckles, lentigines, moles and patches."""
+    centres = scatter(rng, view, count, rng.uniform(0, 0.6))
+    count = len(centres)
+    # Radius in mm, then density, as lowest and highest; then raggedness.
+    freckle, lentigo, mole, patch = (
+        (0.4, 1.1, 0.04, 0.2, 0.25),
+        (0.9, 2.6, 0.045, 0.22, 0.35),
+        (0.4, 1.8, 0.12, 0.7, 0.1),
+        (2.5, 6.0, 0.05, 0.16, 0.4),
+    )
+    kind = rng.choice(4, count, p=(0.5, 0.24, 0.23, 0.03))
+    small, large, faint, dark, ragged = np.array([freckle, lentigo, mole, patch])[kind].T
+    radius = small * (large / small) ** rng.random(count)
+    density = faint * (dark / faint) ** rng.random(count)
+    grey, red = rng.uniform(0.1, 0.75, count), rng.uniform(-0.05, 0.3, count)
+    spots = Blobs(
+        "spots",
+        centres,
+        radius,
+        melanin=density * (1 - grey) * (1 - red),
+        blood=density * red,
+        shade=density * grey * (1 - red),
+        height_mm=radius * rng.uniform(0, 0.3, count) * (kind == 2) * (rng.random(count) < 0.35),
+        edge=rng.uniform(2, 4, count),
+        ragged=ragged * rng.uniform(0.4, 1.2, count),
+        **_foreshortened(rng, count, 0.3),
+    )
+    return [spots.apart(view.mm_per_px, 1.2)]
+
+
+def draw_pores(
+    rng: Generator, view: SkinView, per_mm2: float, radius_mm: float = PORE_RADIUS_MM
+) -> list[Mark]:
+    """Pits with a shaded floor, round or drawn out along the skin's lines of tension."""
+    centres = _spread_evenly(rng, view, per_mm2)
+    count = len(centres)
+    at = tuple(centres.round().astype(int).T[::-1])
+    local = smooth_noise(rng, view, 10.0)[at]
+    radius = radius_mm * rng.lognormal(0.1 * local, 0.22)
+    density = log_uniform(rng, 0.04, 0.14) * rng.lognormal(0.25 * local, 0.35) * (radius / radius_mm) ** 0.7
+    plug = rng.uniform(0, 0.6) * rng.uniform(0.3, 1.5, count)
+    pores = Blobs(
+        "pores",
+        centres,
+        radius,
+        shade=density * (1 - plug),
+        melanin=density * plug * 0.7,
+        blood=density * rng.uniform(0, 0.3),
+        height_mm=-radius * rng.uniform(0.05, 0.35) * rng.lognormal(0, 0.3, count),
+        aspect=1 + rng.uniform(0, 1.1) * rng.gamma(3, 1 / 3, count),
+        angle=rng.uniform(0, np.pi) + 0.4 * smooth_noise(rng, view, 20.0)[at] + rng.normal(0, 0.3, count),
+        edge=rng.uniform(2, 3.2),
+        ragged=rng.uniform(0.03, 0.2),
+    )
+    return [pores.apart(view.mm_per_px, 1.2)]
+
+
+def draw_texture(rng: Generator, view: SkinView, amount: float = 1.0) -> list[Mark]:
+    """Mottling, and the fine relief that breaks a highlight into sparkles."""
+
+    def mottle(grain_mm: float, most: float) -> Array:
+        return smooth_noise(rng, view, grain_mm * rng.uniform(0.7, 1.5)) * (amount * rng.uniform(0, most))
+
+    grain_mm = float(log_uniform(rng, 0.2, 0.7))
+    relief = smooth_noise(rng, view, grain_mm, float(log_uniform(rng, 1, 3)))
+    relief *= np.exp(0.4 * smooth_noise(rng, view, 14.0))
+    slope = amount * float(log_uniform(rng, 0.015, 0.12))
+    texture = Texture(
+        melanin=mottle(1.2, 0.007) + mottle(4.0, 0.008),
+        blood=mottle(1.5, 0.007) + mottle(6.0, 0.016),
+        height_mm=relief * (slope * max(grain_mm, view.mm_per_px)) + mottle(3.0, 0.04),
+    )
+    return [texture]
+
+
+def _foreshortened(rng: Generator, count: int, spread: float) -> dict[str, Array]:
+    """Aspects and angles of marks on skin that is seen at a slant, all the same way."""
+    aspect = np.exp(np.abs(rng.normal(0, spread, count)) + rng.exponential(0.12))
+    return {"aspect": np.minimum(aspect, 3), "angle": rng.uniform(0, np.pi) + rng.normal(0, 0.7, count)}
+
+
+def _spread_evenly(rng: Generator, view: SkinView, per_mm2: float) -> Points:
+    """Places that keep their distance, as follicles do."""
+    count = round(1.5 * per_mm2 * skin_area_mm2(view))
+    if not count:
+        return np.empty((0, 2))
+    return Blobs(None, scatter(rng, view, count), 0.22 / per_mm2**0.5).apart(view.mm_per_px, 1.0).centres

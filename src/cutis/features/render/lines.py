@@ -1,0 +1,130 @@
+"""Draws wrinkles where a face has them, and the way that they run there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from cutis.arrays import Points
+from cutis.face.shape import mean_face
+from cutis.face.view import SkinView
+from cutis.features.render.clutter import arc
+from cutis.features.render.fields import log_uniform, scatter
+from cutis.features.render.scene import Mark
+from cutis.features.render.shapes import Stroke, curve
+
+Knots = tuple[tuple[float, float], ...]
+LANDMARK_PULL_MM = 6.0  # About the spacing of the landmarks on a cheek.
+CLOSEST_LINES_MM = 1.6
+
+
+@dataclass(frozen=True)
+class Family:
+    """Lines that lie between two outermost ones, in millimetres on the left half of the mean face."""
+
+    first: Knots
+    last: Knots
+    share: float  # Of all lines.
+    width_mm: tuple[float, float]
+    fold: float = 0.3  # The most that the skin overhangs the line.
+
+
+FAMILIES = {
+    "forehead": Family(
+        ((-52, -26), (-32, -33), (0, -26), (32, -33), (52, -26)),
+        ((-45, -66), (-25, -72), (0, -72), (25, -72), (45, -66)),
+        0.22,
+        (0.25, 0.8),
+    ),
+    "frown": Family(((0, -34), (0, -22), (0, -10)), ((11, -34), (7, -22), (10, -9)), 0.08, (0.25, 0.8)),
+    "bridge": Family(((-9, -9), (0, -10), (9, -9)), ((-8, 3), (0, 1), (8, 3)), 0.03, (0.2, 0.5)),
+    "upper_lid": Family(
+        ((17, -1), (24, -7), (37, -8), (49, -1)), ((14, -3), (23, -12), (39, -13), (53, -3)), 0.03, (0.2, 0.5), 0.7
+    ),
+    "crows_feet": Family(((47, -1), (55, -4), (63, -11)), ((46, 9), (56, 17), (60, 32)), 0.2, (0.18, 0.55), 0.6),
+    "under_eye": Family(
+        ((19, 5), (27, 9), (39, 9), (50, 4)), ((16, 8), (25, 20), (40, 24), (53, 17)), 0.2, (0.18, 0.6), 0.8
+    ),
+    "nasolabial": Family(
+        ((19, 34), (25, 45), (31, 58), (31, 74)), ((20, 30), (31, 42), (40, 58), (37, 82)), 0.08, (0.4, 1.2), 1.0
+    ),
+    "cheek": Family(((40, 50), (42, 68), (33, 96)), ((57, 32), (57, 58), (47, 86)), 0.07, (0.3, 1.0), 0.8),
+    "marionette": Family(((26, 70), (27, 80), (24, 96)), ((30, 66), (35, 78), (33, 96)), 0.04, (0.3, 0.9), 0.9),
+    "lip": Family(((2, 49), (2, 54), (2, 59)), ((24, 51), (22, 57), (20, 63)), 0.03, (0.18, 0.4)),
+    "chin": Family(((-18, 88), (0, 81), (18, 88)), ((-16, 94), (0, 88), (16, 94)), 0.02, (0.3, 0.9), 0.8),
+}  # fmt: skip
+
+
+def draw_wrinkles(rng: Generator, view: SkinView, count: int, depth: float = 1.0) -> list[Mark]:
+    """Up to `count` lines: by anatomy on a face, and side by side on skin without landmarks."""
+    if view.landmarks is None:
+        heading = rng.uniform(0, np.pi)
+        courses = [
+            (
+                arc(rng, start, rng.normal(heading, 0.2), rng.uniform(10, 45) / view.mm_per_px, 0.5),
+                (0.2, 0.7),
+                0.5,
+            )
+            for start in scatter(rng, view, count)
+        ]
+    else:
+        families = list(FAMILIES.values())
+        chances = rng.dirichlet([25 * family.share for family in families])
+        courses = [
+            (_on_face(rng, family, view.landmarks), family.width_mm, family.fold)
+            for family in (families[index] for index in rng.choice(len(families), count, p=chances))
+        ]
+    lines: list[Mark] = []
+    taken = np.empty((0, 2))
+    for path, widths_mm, fold in courses:
+        gaps = np.linalg.norm(path[::8, None] - taken, axis=2).min(axis=1, initial=np.inf)
+        if np.mean(gaps * view.mm_per_px < CLOSEST_LINES_MM) < 0.3:
+            lines.append(_groove(rng, path, view.mm_per_px, float(log_uniform(rng, *widths_mm)), fold, depth))
+            taken = np.vstack([taken, path[::4]])
+    return lines
+
+
+def _on_face(rng: Generator, family: Family, landmarks: Points) -> Points:
+    between = rng.random()
+    knots = np.multiply(family.first, 1 - between) + np.multiply(family.last, between)
+    knots = (knots + rng.normal(0, 0.012 * np.ptp(knots, axis=0).max() + 0.3, knots.shape)) * (
+        rng.choice([-1, 1]),
+        1,
+    )
+    # An affine map carries the knots over, and nearby landmarks pull them the rest of the way.
+    flat = np.column_stack([mean_face()[:, :2], np.ones(len(landmarks))])
+    affine = np.linalg.lstsq(flat, landmarks, rcond=None)[0]
+    pull = (1 + np.square((knots[:, None] - flat[:, :2]) / LANDMARK_PULL_MM).sum(axis=2)) ** -3.0
+    path = curve(
+        knots @ affine[:2] + affine[2] + pull @ (landmarks - flat @ affine) / pull.sum(axis=1, keepdims=True)
+    )
+    length = max(int(len(path) * rng.uniform(0.45, 1)), 2)
+    start = rng.integers(len(path) - length + 1)
+    return path[start : start + length]
+
+
+def _groove(
+    rng: Generator, path: Points, mm_per_px: float, width_mm: float, fold: float, depth: float
+) -> Stroke:
+    """A wrinkle along `path`. Unlike a hair it wavers, comes and goes, and fades at both ends."""
+    along = np.linspace(0, 1, len(path))
+    length_mm = len(path) * 0.7 * mm_per_px
+
+    def waver(every_mm: float) -> Points:
+        knots = int(length_mm / every_mm) + 2
+        return np.interp(along, np.linspace(0, 1, knots), rng.normal(size=knots))
+
+    wander = np.column_stack([waver(2.5) + 2 * waver(8), waver(2.5) + 2 * waver(8)])
+    strength = np.sin(np.pi * along).clip(0) ** rng.uniform(0.3, 0.8) * (
+        0.85 + 0.14 * waver(2) + 0.16 * waver(7)
+    )
+    shade = depth * float(log_uniform(rng, 0.045, 0.2)) * (width_mm / 0.4) ** 0.3
+    return Stroke(
+        "wrinkles",
+        path + wander * rng.uniform(0.03, 0.15) / mm_per_px,
+        strength.clip(0, 1.2),
+        width_mm,
+        shade=shade,
+        depth_mm=width_mm * shade * rng.uniform(1.5, 8),
+        fold=fold * rng.uniform(-1, 1),
+    )
