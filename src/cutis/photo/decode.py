@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 from cutis.arrays import Array
 from cutis.errors import PhotoError
 from cutis.photo.icc import ProfileError, image_to_srgb
-from cutis.photo.metadata import jpeg_quality
+from cutis.photo.metadata import EXIF_ERRORS, jpeg_quality, png_cicp, read_exif
 
 MAX_MEGAPIXELS = 120
 PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")  # Pillow opens MPO as a kind of JPEG.
@@ -63,17 +63,19 @@ def decode_file(file: BinaryIO) -> Decoded:
     if image.format == "TIFF":
         with _native_stderr_muted():
             return _decode_tiff(image, file)
-    if image.format == "PNG" and head[24] == 16:
-        with _native_stderr_muted():
-            pixels = _decode_16_bits(file)
-        return Decoded(_upright(pixels, image.getexif()), image.info, image.getexif())
+    if image.format == "PNG":
+        image.info["cicp"] = png_cicp(file)
+        if head[24] == 16:  # Bit depth
+            with _native_stderr_muted():
+                pixels, exif = _decode_deep(file), read_exif(image)
+            return Decoded(_upright(pixels, exif), image.info, exif)
     return decode_image(image)
 
 
 def decode_image(image: Image.Image) -> Decoded:
     check_size(*image.size)
     image.load()  # Turns a TIFF upright and drops its orientation tag.
-    info, exif, quality = dict(image.info), image.getexif(), jpeg_quality(image)
+    info, exif, quality = dict(image.info), read_exif(image), jpeg_quality(image)
     if image.mode in ("I", "F"):
         raise PhotoError("unsupported", "32-bit and signed pixels have no known range: save as 8 or 16 bits")
     if image.mode == "CMYK" and info.get("icc_profile"):
@@ -116,7 +118,7 @@ def _decode_heif(file: BinaryIO) -> Decoded:
     if pixels.dtype == np.uint16:  # Shifting the bits up would leave white short of 65535.
         pixels = cv2.multiply(pixels, (65535 / (2 ** heif.info["bit_depth"] - 1),) * 4)
     exif = Image.Exif()
-    with suppress(SyntaxError):  # Damaged EXIF spoils no pixel.
+    with suppress(*EXIF_ERRORS):
         exif.load(heif.info["exif"] or b"")
     return Decoded(pixels, heif.info, exif)
 
@@ -125,15 +127,19 @@ def _decode_tiff(image: Image.Image, file: BinaryIO) -> Decoded:
     tags = image.getexif()
     if ExifTags.Base.DNGVersion in tags or tags.get(ExifTags.Base.NewSubfileType, 0) & 1:
         raise PhotoError("unsupported", "only the preview of a raw file can be read: export a TIFF or JPEG")
-    if image.mode in ("RGB", "RGBA") and np.max(tags[ExifTags.Base.BitsPerSample]) == 16:
-        return Decoded(_decode_16_bits(file), image.info, tags)  # OpenCV turns a TIFF upright itself.
-    return decode_image(image)
+    if image.mode not in ("RGB", "RGBA") or np.max(tags[ExifTags.Base.BitsPerSample]) != 16:
+        return decode_image(image)
+    # OpenCV turns a TIFF upright itself. It scrambles separate planes unless it reads them at 8 bits.
+    in_planes = tags.get(ExifTags.Base.PlanarConfiguration) == 2
+    pixels = _decode_deep(file, cv2.IMREAD_COLOR if in_planes else cv2.IMREAD_UNCHANGED)
+    # An editor's saved selection is a fourth channel too, but no alpha.
+    return Decoded(np.ascontiguousarray(pixels[..., : len(image.mode)]), image.info, tags)
 
 
-def _decode_16_bits(file: BinaryIO) -> Array:
-    """Pillow would cut colour to 8 bits."""
+def _decode_deep(file: BinaryIO, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
+    """Pillow would cut 16-bit colour to 8 bits."""
     file.seek(0)
-    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
     if pixels is None:
         raise ValueError("OpenCV could not decode the file")
     if pixels.ndim == 2:

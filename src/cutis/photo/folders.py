@@ -6,14 +6,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 
 from cutis.errors import UsageError
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff"}
 SUFFIXES |= {".heic", ".heif", ".hif"}
-# Left by archivers, Windows and network drives; they hold thumbnails or deleted photos.
-CLUTTER = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle", "@recycle"}
+# Left by archivers, operating systems and network drives; they hold thumbnails or deleted photos.
+CLUTTER = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found"}
 # Files that cutis writes beside the photos' folders, and names that Windows keeps for devices.
 RESERVED_NAMES = re.compile(r".*\.(csv|html|json)|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 MAX_NAME_BYTES = 200  # File systems allow 255.
@@ -68,7 +69,7 @@ def _folded(name: str) -> str:
 def _names(photos: list[Path]) -> list[str]:
     """The stem; where stems clash, with the extension or the folders that tell the photos apart.
 
-    Names come from paths and never from a count, so that adding a photo does not shift the others.
+    Names come from paths and never from a count, so the order of the photos does not change them.
     """
     paths = [Path(os.path.abspath(photo)) for photo in photos]  # noqa: PTH100 - links keep their own names
     names = [_safe(path.stem) for path in paths]
@@ -78,7 +79,7 @@ def _names(photos: list[Path]) -> list[str]:
     renamed = [group for group in clashes.values() if len(group) > 1]
     for group in renamed:
         folders = [paths[index].parent.parts for index in group]
-        shared = len(os.path.commonprefix(folders))
+        shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, zip(*folders, strict=False))))
         neighbours = Counter(folders)
         for index, folder in zip(group, folders, strict=True):
             extension = [paths[index].suffix[1:]] if neighbours[folder] > 1 else []

@@ -38,15 +38,15 @@ def load_photo(source: Source) -> Photo:
     with _DECODING, warnings.catch_warnings():
         # Pillow warns of odd metadata, and of sizes that are within our limit.
         warnings.filterwarnings("ignore", module=r"PIL\.")
-        return _to_photo(_decode(source))
+        return _read(source)
 
 
-def _decode(source: str | os.PathLike[str] | bytes | Image.Image) -> Decoded:
+def _read(source: str | os.PathLike[str] | bytes | Image.Image) -> Photo:
     try:
         if isinstance(source, Image.Image):
-            return decode_image(source)
+            return _to_photo(decode_image(source))
         with _open(Path(source)) if isinstance(source, str | os.PathLike) else io.BytesIO(source) as file:
-            return decode_file(file)
+            return _to_photo(decode_file(file))  # A TIFF's tags are read from the open file.
     except Image.DecompressionBombError as error:
         raise too_large() from error
     except (*_DECODER_ERRORS, struct.error, cv2.error) as error:

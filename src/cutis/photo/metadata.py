@@ -1,7 +1,9 @@
 """What a file's header says about its colour space, its compression and its lens."""
 
+import os
+import struct
 from numbers import Real
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -12,8 +14,19 @@ from cutis.photo.icc import SRGB_CURVE, ProfileError, rgb_profile
 
 ADOBE_RGB_PRIMARIES = ((0.64, 0.33), (0.21, 0.71), (0.15, 0.06))
 ADOBE_RGB_GAMMA = 563 / 256
+# Damaged EXIF spoils no pixel, so it is passed over.
+EXIF_ERRORS = (SyntaxError, LookupError, ValueError, TypeError, OSError, struct.error)
 
-# Transfer codes of ITU-T H.273. The video curves are read as sRGB, which is how stills are shown.
+# Codes of ITU-T H.273 for primaries with a D65 white: BT.709, unspecified, two of BT.601, BT.2020 and P3.
+_PRIMARIES = {
+    1: SRGB_PRIMARIES,
+    2: SRGB_PRIMARIES,
+    5: ((0.64, 0.33), (0.29, 0.60), (0.15, 0.06)),
+    6: ((0.630, 0.340), (0.310, 0.595), (0.155, 0.070)),
+    9: ((0.708, 0.292), (0.170, 0.797), (0.131, 0.046)),
+    12: ((0.680, 0.320), (0.265, 0.690), (0.150, 0.060)),
+}
+# Its transfer codes. The video curves are read as sRGB, which is how stills are shown.
 _POWER_CURVES = {4: (2.2,), 5: (2.8,), 8: (1.0,), 17: (2.6,)}
 _HDR_CURVES = {16: "PQ", 18: "HLG"}
 
@@ -44,6 +57,25 @@ def jpeg_quality(image: Image.Image) -> int | None:
     return int(qualities[abs(np.log(standard).mean(axis=1) - coarseness).argmin()])
 
 
+def read_exif(image: Image.Image) -> Image.Exif:
+    try:
+        return image.getexif()
+    except EXIF_ERRORS:
+        return Image.Exif()
+
+
+def png_cicp(file: BinaryIO) -> tuple[int, int] | None:
+    """A PNG's codes for its primaries and transfer curve, which Pillow skips."""
+    file.seek(8)
+    while True:
+        length, name = struct.unpack(">I4s", file.read(8))
+        if name == b"IDAT":
+            return None
+        if name == b"cICP":
+            return struct.unpack("BB", file.read(2))
+        file.seek(length + 4, os.SEEK_CUR)
+
+
 def focal_length_35mm(exif: Image.Exif) -> float | None:
     length = _directory(exif, ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
     return float(length) if isinstance(length, Real) and float(length) > 0 else None
@@ -51,10 +83,12 @@ def focal_length_35mm(exif: Image.Exif) -> float | None:
 
 def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:
     """The embedded profile, or one made from another way of naming a colour space. None is sRGB."""
+    if info.get("cicp"):  # Outranks a profile, which a PNG may carry for older readers.
+        return _coded_profile(*info["cicp"])
     if info.get("icc_profile"):
         return bytes(info["icc_profile"])
-    if "nclx_profile" in info:
-        return _nclx_profile(info["nclx_profile"])
+    if nclx := info.get("nclx_profile"):
+        return _coded_profile(nclx["color_primaries"], nclx["transfer_characteristics"])
     if "icc_profile" in info and info["icc_profile"] is None and "srgb" not in info:
         raise ProfileError("part of the profile is missing")
     if "srgb" not in info and ("gamma" in info or "chromaticity" in info):
@@ -69,21 +103,17 @@ def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:
 def _directory(exif: Image.Exif, tag: int) -> dict[int, Any]:
     try:
         return exif.get_ifd(tag)
-    except (LookupError, ValueError, TypeError, OSError):  # Absent or damaged, which spoils no pixel.
+    except EXIF_ERRORS:
         return {}
 
 
-def _nclx_profile(nclx: dict[str, Any]) -> bytes | None:
-    transfer = nclx["transfer_characteristics"]
+def _coded_profile(primaries: int, transfer: int) -> bytes | None:
     if transfer in _HDR_CURVES:
         reason = f"the photo is in HDR ({_HDR_CURVES[transfer]}): export it as an ordinary JPEG or TIFF"
         raise PhotoError("unsupported", reason)
-    points = [
-        (nclx[f"color_primary_{name}_x"], nclx[f"color_primary_{name}_y"])
-        for name in ("white", "red", "green", "blue")
-    ]
-    unspecified = nclx["color_primaries"] == 2
-    return _described(None if unspecified else points, _POWER_CURVES.get(transfer, SRGB_CURVE))
+    if primaries not in _PRIMARIES:
+        raise ProfileError("unknown primaries")
+    return _described([D65, *_PRIMARIES[primaries]], _POWER_CURVES.get(transfer, SRGB_CURVE))
 
 
 def _png_profile(gamma: float | None, chromaticity: tuple[float, ...] | None) -> bytes | None:

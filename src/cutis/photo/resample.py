@@ -16,7 +16,7 @@ from cutis.arrays import Affine, Array
 MIN_STEP_AFTER_HALVING = 1.5
 LANCZOS_LOBES = 3
 # A halving's blur is undone exactly at this frequency, in cycles per pixel of the view.
-RESTORED_FREQUENCY = 0.35
+RESTORED_FREQUENCY = 0.25
 CUBIC_REACH_PX = 2
 TILE_PX = 256  # Filtering a tile at a time keeps the float copy small.
 
