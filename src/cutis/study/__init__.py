@@ -1,0 +1,1 @@
+"""From a trial's manifest to its statistics."""

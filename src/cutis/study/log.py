@@ -1,0 +1,36 @@
+"""Notes on manifest entries: what was left out, and what deserves a look."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+NAMED = 3
+COLUMNS = ["row", "subject", "arm", "side", "day", "photo", "code", "reason"]
+
+
+class Log:
+    def __init__(self, notes: Iterable[tuple[int, str, str]] = ()) -> None:
+        self._notes = list(notes)
+
+    def copy(self) -> "Log":
+        return Log(self._notes)
+
+    def add(self, entries: Iterable[Any], code: str, reason: str) -> None:
+        self._notes += [(entry, code, reason) for entry in entries]
+
+    def add_values(self, values: pd.DataFrame, code: str, reason: str) -> None:
+        """One note for each entry among `values`, which names the first of its values and counts the rest."""
+        counts = values["entry"].value_counts().to_dict()
+        names: dict[int, list[str]] = {}
+        first = values.groupby("entry").head(NAMED)
+        for entry, measure, region in zip(first["entry"], first["measure"], first["region"], strict=True):
+            names.setdefault(entry, []).append(f"{measure} on {region}")
+        for entry, named in names.items():
+            more = f" and {counts[entry] - NAMED} more" if counts[entry] > NAMED else ""
+            self._notes.append((entry, code, f"{reason} ({', '.join(named)}{more})"))
+
+    def table(self, entries: pd.DataFrame) -> pd.DataFrame:
+        notes = pd.DataFrame(self._notes, columns=["entry", "code", "reason"]).astype({"entry": int})
+        notes = notes.drop_duplicates().join(entries[COLUMNS[:-2]], on="entry")
+        return notes.sort_values(["row", "code"], kind="stable", ignore_index=True)[COLUMNS]

@@ -1,0 +1,1 @@
+"""From a trial's photos to values that can be compared between visits."""

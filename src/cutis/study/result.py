@@ -1,0 +1,155 @@
+"""A finished study: its overview and its tidy tables, in memory and in a folder."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from cutis.errors import UsageError
+from cutis.files import FORMULA_STARTS, write_json
+from cutis.study.design import Design
+from cutis.study.outcomes import Outcome
+from cutis.study.plan import Plan
+from cutis.study.stats.comparisons import EFFECTS
+from cutis.study.visits import Schedule
+from cutis.tables import write_frame, write_workbook
+
+FORMAT = 1
+OVERVIEW_FILE = "study.json"
+WORKBOOK_FILE = "results.xlsx"
+REPORT_FILE = "report.html"
+IN_WORKBOOK = (
+    "effects",
+    "comparisons",
+    "summary",
+    "mixed",
+    "sensitivity",
+    "trends",
+    "reliability",
+    "exclusions",
+    "flags",
+)
+TABLES = (*IN_WORKBOOK, "daily", "windows", "changes", "values", "photos", "covariates")
+TEXT_COLUMNS = (
+    "subject",
+    "arm",
+    "side",
+    "time_of_day",
+    "measure",
+    "region",
+    "contrast",
+    "family",
+    "photo",
+    "code",
+    "reason",
+)
+
+
+@dataclass(frozen=True)
+class PhotoCounts:
+    listed: int = 0
+    measured: int = 0  # in this run; the rest came from the cache
+    refused: int = 0
+    weights: tuple[str, ...] = ()  # the detectors behind the numbers
+
+
+@dataclass(frozen=True)
+class Overview:
+    format: int
+    version: str
+    manifest: str
+    subjects: int
+    design: Design
+    schedule: Schedule
+    plan: Plan
+    measures: dict[str, Outcome]
+    main_day: int  # 0 when nobody was seen after the baseline
+    featured: tuple[tuple[str, str], ...]  # the measures and regions that are plotted and modelled
+    photos: PhotoCounts
+    unused_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StudyResult:
+    """`result["changes"]` is a table of `TABLES`; docs/studies.md gives their columns."""
+
+    overview: Overview
+    tables: Mapping[str, pd.DataFrame]
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self.tables["comparisons"][EFFECTS] if name == "effects" else self.tables[name]
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """The primary, uncleaned results."""
+        return self["effects"]
+
+    def save(self, folder: Path) -> None:
+        # The overview goes last, so a folder that has one holds a whole study, never parts of two.
+        (folder / OVERVIEW_FILE).unlink(missing_ok=True)
+        (folder / REPORT_FILE).unlink(missing_ok=True)
+        for name in TABLES:
+            write_frame(folder / f"{name}.csv", self[name])
+        write_workbook(folder / WORKBOOK_FILE, {name: self[name] for name in IN_WORKBOOK})
+        write_json(folder / OVERVIEW_FILE, TypeAdapter(Overview).dump_python(self.overview, mode="json"))
+
+
+def check_folder(folder: Path, manifest: Path) -> None:
+    """Refuses a folder in which saving would overwrite the manifest."""
+    for name in (WORKBOOK_FILE, *(f"{table}.csv" for table in TABLES)):
+        if (folder / name).exists() and (folder / name).samefile(manifest):
+            raise UsageError(f"the study would write its own {name} over the manifest: choose another folder")
+
+
+def read_study(folder: str | Path) -> StudyResult:
+    """The study that `cutis study` left in `folder`. Each table is read when it is first asked for."""
+    path = Path(folder) / OVERVIEW_FILE
+    if not path.is_file():
+        raise UsageError(f"{folder} holds no finished study: run cutis study with -o {folder}")
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] > FORMAT:
+            raise UsageError(f"{folder} was written by a newer cutis: upgrade it")
+        return StudyResult(TypeAdapter(Overview).validate_python(stored), _StoredTables(path.parent))
+    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError) as error:
+        raise UsageError(f"{path} is damaged: run the study again") from error
+
+
+class _StoredTables(Mapping[str, pd.DataFrame]):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._read: dict[str, pd.DataFrame] = {}
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(TABLES)
+
+    def __len__(self) -> int:
+        return len(TABLES)
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in TABLES:
+            raise KeyError(name)
+        if name not in self._read:
+            self._read[name] = _read_frame(self._folder / f"{name}.csv")
+        return self._read[name]
+
+
+def _read_frame(path: Path) -> pd.DataFrame:
+    try:
+        frame = pd.read_csv(
+            path,
+            dtype=dict.fromkeys(TEXT_COLUMNS, str),
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+        )
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} is missing or damaged: run the study again") from error
+    guarded = tuple(f"'{start}" for start in FORMULA_STARTS)
+    for name in frame.columns.intersection(TEXT_COLUMNS):
+        text = frame[name].fillna("")
+        frame[name] = text.mask(text.str.startswith(guarded), text.str[1:])
+    return frame

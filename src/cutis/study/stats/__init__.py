@@ -1,0 +1,1 @@
+"""The statistics of a trial. Each module takes and returns tidy tables."""

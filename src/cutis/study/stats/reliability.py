@@ -1,0 +1,98 @@
+"""How well a single photo or value repeats, within a day and between days."""
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from cutis.study.plan import ALPHA
+from cutis.study.stats.changes import SERIES, SITE, group_ids, on_baseline_skin
+
+POWER = 0.8
+FEWEST_DF = 5  # below this, an SD's 95% interval spans more than a factor of four
+SWEEPS = 30  # for subject and occasion means to settle where visits are missing
+COLUMNS = [
+    *SERIES,
+    "basis",
+    "source",
+    "df",
+    "mean",
+    "sd",
+    "icc",
+    "cv_percent",
+    "sdc",
+    "n_paired",
+    "n_per_arm",
+]
+
+
+def estimate_reliability(values: pd.DataFrame, control: str | None, detect_percent: float) -> pd.DataFrame:
+    """For each measure, region and `basis`: the within-subject SD, and what follows from it.
+
+    Between days, untreated skin is used where it was seen twice. On treated skin, people's different
+    responses count as noise, so the figures are on the safe side.
+    """
+    # Visits that slipped are one occasion; any other day is its own.
+    occasion = values["visit"].where(values["at_visit"] & (values["visit"] > 0), values["day"] + 0.5)
+    values = values.assign(value=on_baseline_skin(values), occasion=occasion)
+    within = _two_way(values.assign(extra=0.0), [*SITE, "day"], "occasion")
+
+    cell = [*SITE, "time_of_day", "occasion"]
+    cells = values.groupby(cell, observed=True)["value"].agg(value="mean", extra="var", count="size")
+    # The mean of a sitting hides the part of its photos' own noise that one photo would show.
+    cells = cells.assign(extra=cells["extra"].fillna(0) * (1 - 1 / cells["count"])).reset_index()
+    untreated = (cells["occasion"] < 1) | (cells["arm"] == control)
+    sources = {"untreated skin": cells[untreated], "all skin": cells}
+    between = pd.concat(
+        _two_way(part, [*SITE, "time_of_day"], "time_of_day").assign(source=source)
+        for source, part in sources.items()
+    ).drop_duplicates(SERIES)
+
+    table = pd.concat(
+        [within.assign(basis="within a day", source="all skin"), between.assign(basis="between days")]
+    )
+    sd, level = table["sd"], table["mean"].where((table["mean"] > 0) & (table["least"] >= 0))
+    size = (detect_percent / 100 * level / (np.sqrt(2) * sd)).where(
+        (table["basis"] == "between days") & (sd > 0)
+    )
+    return table.assign(
+        cv_percent=100 * sd / level,
+        sdc=stats.norm.ppf(1 - ALPHA / 2) * np.sqrt(2) * sd,
+        n_paired=sample_size(size, arms=1),
+        n_per_arm=sample_size(size, arms=2),
+    ).sort_values([*SERIES, "basis"], ignore_index=True)[COLUMNS]
+
+
+def sample_size(standardised: pd.Series, arms: int) -> pd.Series:
+    """Subjects in each arm for a two-sided t-test, by Guenther's correction to the normal formula."""
+    z_alpha, z_power = stats.norm.ppf([1 - ALPHA / 2, POWER])
+    return np.ceil(arms * ((z_alpha + z_power) / standardised) ** 2 + z_alpha**2 / (2 * arms)).clip(lower=3)
+
+
+def _two_way(values: pd.DataFrame, unit: list[str], block: str) -> pd.DataFrame:
+    """The spread that is left after each unit's mean and each occasion's: ICC(3,1) when none is missing."""
+    values = values[values.groupby(unit, observed=True)["value"].transform("size") > 1]
+    factors = [group_ids(values, keys) for keys in (unit, [*SERIES, "arm", "occasion", "time_of_day"])]
+    blocks = group_ids(values, [*SERIES, "arm", block])
+    # Each element's share of its group, so that a sum over elements counts groups.
+    of_unit, of_occasion, of_block = (1 / np.bincount(ids)[ids] for ids in (*factors, blocks))
+
+    def centred(level: np.ndarray, ids: np.ndarray, share: np.ndarray) -> np.ndarray:
+        return level - np.bincount(ids, level)[ids] * share
+
+    residual = across = centred(values["value"].to_numpy(), factors[1], of_occasion)
+    for _ in range(SWEEPS):
+        residual = centred(centred(residual, factors[0], of_unit), factors[1], of_occasion)
+    parts = values.assign(
+        residual=residual**2,
+        df=1 - of_unit - of_occasion + of_block,
+        across=across**2,
+        across_df=1 - of_occasion,
+    ).groupby(SERIES, observed=True)
+    sums = parts[["residual", "df", "across", "across_df"]].sum()
+    extra = parts["extra"].mean()
+    variance = sums["residual"] / sums["df"] + extra
+    table = parts["value"].agg(mean="mean", least="min")
+    table = table.assign(df=sums["df"].round(), sd=np.sqrt(variance.where(sums["df"] > 0.5)))
+    total = sums["across"] / sums["across_df"] + extra
+    table["icc"] = (1 - variance / total.where(total > 0)).where(parts["subject"].nunique() > 1)
+    return table[table["df"] >= FEWEST_DF].reset_index()

@@ -1,0 +1,142 @@
+"""`Study`: the public way from a manifest to results."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cutis.errors import UsageError
+from cutis.study.log import Log
+from cutis.study.manifest import read_manifest
+from cutis.study.outcomes import describe_measures, respell
+from cutis.study.plan import Endpoint, Plan, listed, listed_days
+from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check_folder
+from cutis.study.stats.changes import SERIES, on_baseline_skin
+from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
+from cutis.study.stats.run import compute_tables, feature_series, main_visit, model_series
+from cutis.version import __version__
+
+Names = str | Iterable[str]
+Days = str | Iterable[int]
+
+
+class Study:
+    """A trial. Making one reads and checks the manifest, and measures nothing.
+
+    The arguments are the options of `cutis study`. `photo_options` are those of `cutis.analyze`, and hold for
+    each row that does not set its own.
+    """
+
+    def __init__(
+        self,
+        manifest: str | Path,
+        *,
+        control: str | None = None,
+        primary: str | None = None,
+        visits: Days = (),
+        baseline: str | int | None = None,
+        date_order: str | None = None,
+        covariates: Names = (),
+        feature: Names = (),
+        lower_is_better: Names = (),
+        higher_is_better: Names = (),
+        windows: Days = Plan.windows,
+        clean_days: int = Plan.clean_days,
+        clean_sd: float = Plan.clean_sd,
+        detect_percent: float = Plan.detect_percent,
+        **photo_options: Any,
+    ) -> None:
+        plan = Plan(
+            control=control,
+            primary=None if primary is None else Endpoint.parse(primary),
+            visits=listed_days(visits, "visits"),
+            baseline=None if baseline is None else str(baseline),
+            date_order=date_order and date_order.lower(),
+            covariates=listed(covariates),
+            featured=listed(feature),
+            lower_is_better=listed(lower_is_better),
+            higher_is_better=listed(higher_is_better),
+            windows=listed_days(windows, "time windows"),
+            clean_days=clean_days,
+            clean_sd=clean_sd,
+            detect_percent=detect_percent,
+        )
+        self._exclusions, self._flags = Log(), Log()
+        self.manifest = read_manifest(manifest, plan, self._exclusions, self._flags)
+        measures, regions = (sorted(self.manifest.values[name].unique()) for name in SERIES)
+        self.plan = respell(plan, measures, regions, self.manifest.schedule)
+
+    def run(
+        self,
+        output: str | Path | None = None,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> StudyResult:
+        """Measures the photos and computes every table. `output` gets the tables and the cache of photos.
+
+        `progress` is told how many photos are done, and how many there are.
+        """
+        manifest, plan = self.manifest, self.plan
+        folder = None if output is None else Path(output)
+        if folder is not None:
+            check_folder(folder, manifest.path)
+        exclusions, flags = self._exclusions.copy(), self._flags.copy()
+        values = manifest.values.assign(baseline_shift=0.0).astype(dict.fromkeys(SERIES, "category"))
+        photos, counts = pd.DataFrame(columns=["row"]), PhotoCounts()
+        if values.empty:
+            raise UsageError(f"{manifest.path.name} has no values to analyse")
+
+        outcomes = describe_measures(values["measure"].unique().tolist(), plan)
+        tables = compute_tables(values, manifest, plan, outcomes, exclusions)
+        day, featured = main_visit(tables["changes"], plan), feature_series(tables, plan)
+        tables |= {
+            "mixed": model_series(tables["changes"], manifest, featured, day),
+            "exclusions": exclusions.table(manifest.entries),
+            "flags": flags.table(manifest.entries),
+            "photos": photos,
+            "covariates": manifest.covariates.rename_axis("subject").reset_index(),
+        }
+        overview = Overview(
+            format=FORMAT,
+            version=__version__,
+            manifest=manifest.path.name,
+            subjects=manifest.entries["subject"].nunique(),
+            design=manifest.design,
+            schedule=manifest.schedule,
+            plan=plan,
+            measures=outcomes,
+            main_day=day,
+            featured=tuple(featured),
+            photos=counts,
+            unused_columns=manifest.unused_columns,
+        )
+        result = StudyResult(overview, tables)
+        if folder is not None:
+            result.save(folder)
+        return result
+
+
+def fit_model(
+    result: StudyResult, measure: str, region: str, terms: Terms, follow_up_only: bool = False
+) -> MixedFit:
+    """Fits terms of your own with the code behind the study's mixed models.
+
+    They can name `value`, `baseline`, `day`, `visit`, `arm`, `side` and the study's covariates. A day's
+    repeats are averaged first.
+    """
+    values = result["values"]
+    values = values[(values["measure"] == measure) & (values["region"] == region)]
+    if values.empty:
+        raise UsageError(f"the study has no values of {measure} on {region}")
+    site = ["subject", "arm", "side"]
+    values = values.assign(value=on_baseline_skin(values)).astype(dict.fromkeys(site, str))
+    baseline = values[values["visit"] == 0].groupby(site)["value"].mean().rename("baseline")
+    frame = values.groupby([*site, "day"], as_index=False)[["value", "visit"]].mean().join(baseline, on=site)
+    frame = frame.join(result["covariates"].set_index("subject"), on="subject")
+    if follow_up_only:
+        frame = frame[frame["visit"] > 0]
+    named = [name for name in ("baseline", "visit") if name in terms.fixed + terms.by_subject]
+    return fit_mixed(frame.dropna(subset=named), terms)
