@@ -8,11 +8,12 @@ from cutis.version import __version__
 
 if TYPE_CHECKING:
     from cutis.analysis.pipeline import analyze
+    from cutis.study.study import Study
 
-__all__ = ["CutisError", "PhotoError", "UsageError", "__version__", "analyze"]
+__all__ = ["CutisError", "PhotoError", "Study", "UsageError", "__version__", "analyze"]
 
 # Loaded on first use, so that `cutis --help` needs no numeric library.
-_HOMES = {"analyze": "cutis.analysis.pipeline"}
+_HOMES = {"analyze": "cutis.analysis.pipeline", "Study": "cutis.study.study"}
 
 
 def __getattr__(name: str) -> Any:

@@ -3,7 +3,7 @@
 import csv
 import json
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -41,12 +41,18 @@ def as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    """Streams `rows` to a UTF-8 CSV file."""
+@contextmanager
+def csv_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[Iterable[Any]]], None]]:
+    """Yields a function that adds rows to a UTF-8 CSV file, which appears when the block ends."""
     with (
         replacing(path) as scratch,
         scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
     ):
         writer = csv.writer(file)
         writer.writerow(map(as_cell, header))
-        writer.writerows(map(as_cell, row) for row in rows)
+        yield lambda rows: writer.writerows(map(as_cell, row) for row in rows)
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    with csv_writer(path, header) as add:
+        add(rows)

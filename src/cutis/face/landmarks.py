@@ -74,15 +74,15 @@ def steady_mesh(photo: Photo, mesh: Mesh) -> Mesh:
     return Mesh(np.mean(readings, axis=0), mesh.logit)
 
 
-def find_pupils(photo: Photo, points: Points) -> Points:
-    """The centres of the pupils, in the order of `anatomy.EYE_CORNERS`."""
+def find_pupils(photo: Photo, points: Points, mirrored: bool = False) -> Points:
+    """The centres of the person's right and left pupils."""
     model = mediapipe_model("iris_landmark", "output_iris")
     pupils = []
     for flipped, corners in zip((False, True), anatomy.EYE_CORNERS, strict=True):
-        start, end = points[list(corners), :2]
+        start, end = points[list(corners[::-1] if mirrored else corners), :2]
         x, y = (start + end) / 2
         # The model knows one eye, so it sees the other in a mirror.
-        window = Window(x, y, math.dist(start, end) * IRIS_MARGIN, direction(start, end), flipped)
+        window = Window(x, y, math.dist(start, end) * IRIS_MARGIN, direction(start, end), flipped != mirrored)
         to_photo = window.to_photo(IRIS_PIXELS)
         (iris,) = model(photo.sample(to_photo, (IRIS_PIXELS, IRIS_PIXELS)))
         pupils.append(transform(to_photo, iris.reshape(-1, 3)[0, :2] - 0.5))

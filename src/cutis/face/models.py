@@ -5,6 +5,8 @@ from pathlib import Path
 
 from cutis.inference.runtime import TfliteNetwork
 
+LANDMARK_MODELS = "mediapipe-0.10.21"
+
 
 @cache
 def mediapipe_model(name: str, *outputs: str) -> TfliteNetwork:

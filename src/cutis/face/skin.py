@@ -1,21 +1,77 @@
-"""The skin mask."""
+"""The skin mask: a network that tells the face's skin from its parts and from everything else."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Map, Points
-from cutis.face import anatomy
-from cutis.face.window import Window
+from cutis.arrays import Affine, Array, Map, Points
+from cutis.face.window import Window, compose
+from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
 
-PIXELS = 256
+# Parts are eyes, brows, nostrils, lips and glasses. Other takes in hair, beard, ears and neck.
+OTHER, SKIN, PARTS = range(3)
+NETWORK_FILE = Path(__file__).with_name("skin.onnx")
+PIXELS = 224
 
 
-def parts_mask(points: Points, size: tuple[int, int], parts: list[list[int]]) -> Map:
-    """1 inside the outlines `parts` of the landmarks `points`, with smooth edges."""
+@cache
+def _network() -> OnnxNetwork:
+    return OnnxNetwork(NETWORK_FILE)
+
+
+@cache
+def skin_model_name() -> str:
+    return f"skin-{hashlib.sha256(NETWORK_FILE.read_bytes()).hexdigest()[:12]}"
+
+
+@dataclass(frozen=True)
+class Segmentation:
+    window: Window
+    odds: Array  # (side, side, 3): the probability of each class. Beyond the photo, all is other.
+
+    @property
+    def to_photo(self) -> Affine:
+        return self.window.to_photo(len(self.odds))
+
+    @property
+    def classes(self) -> Array:
+        return self.odds.argmax(axis=-1)
+
+
+def segment(photo: Photo, window: Window) -> Segmentation:
+    image = photo.sample(window.to_photo(PIXELS), (PIXELS, PIXELS)).transpose(2, 0, 1)
+    # Both hands are averaged, so that a flipped photo gets the same mask.
+    as_is, flipped = _network()(np.stack([image, image[..., ::-1]]))
+    logits = (as_is + flipped[..., ::-1]).transpose(1, 2, 0) / 2
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    odds /= odds.sum(axis=-1, keepdims=True)
+    # The margin lets skin be interpolated right up to the photo's edge.
+    side = len(odds)
+    framed = in_frame(photo, window.to_photo(side), (side, side), margin_px=window.side / side)
+    odds[framed < 0.5] = np.eye(3)[OTHER]
+    return Segmentation(window, odds)
+
+
+def in_frame(photo: Photo, to_photo: Affine, size: tuple[int, int], margin_px: float = 0) -> Map:
+    """How much of each pixel of a view lies within the photo."""
+    width, height = photo.size
+    start = -0.5 - margin_px
+    frame = np.array([[width + 2 * margin_px, 0, start], [0, height + 2 * margin_px, start]])
+    to_unit = compose(cv2.invertAffineTransform(frame), to_photo).astype(np.float32)
+    x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
+    inward = [(0.5 - np.abs(a * x + b * y + c - 0.5)) / np.hypot(a, b) for a, b, c in to_unit]
+    return (np.minimum(*inward) + 0.5).clip(0, 1)
+
+
+def outlines_mask(points: Points, size: tuple[int, int], outlines: list[list[int]]) -> Map:
+    """1 inside the `outlines` of the landmarks `points`, with smooth edges."""
     drawn = np.zeros(size[::-1], np.uint8)
-    for part in parts:
-        cv2.fillPoly(drawn, [np.rint(points[part, :2] * 16).astype(np.int32)], (255,), cv2.LINE_AA, shift=4)
+    for outline in outlines:
+        corners = np.rint(points[outline, :2] * 16).astype(np.int32)
+        cv2.fillPoly(drawn, [corners], (255,), cv2.LINE_AA, shift=4)
     return drawn / np.float32(255)

@@ -10,16 +10,21 @@ import numpy as np
 from cutis.arrays import Affine, Array, Map, Points
 from cutis.errors import PhotoError
 from cutis.face import anatomy
+from cutis.face.locate import Located, locate_closeup, locate_face
 from cutis.face.regions import cell_keys, region_labels
-from cutis.face.search import find_mesh
-from cutis.face.shape import fit_mean_face, mirror_order
-from cutis.face.skin import parts_mask
+from cutis.face.shape import Pose, fit_mean_face, mirror_order
+from cutis.face.skin import PARTS, SKIN, in_frame, outlines_mask
 from cutis.face.surface import face_coordinates
 from cutis.face.view import SkinView
-from cutis.face.window import Window, compose, transform
+from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
 
 MAP_MM = 0.5  # The scale of the skin mask and the regions.
+SKIN_ODDS = 0.65  # Doubtful edges are left out: a little hair harms more than a little skin helps.
+LASHES_MM = 1.5
+CHART_BORDER = 0.25  # The card around the patches
+LARGEST_MARK_MM2 = 80.0  # A smaller hole that is no part of the face is a mole or a scab, and so is skin.
+SPAN_MM = (4.0, 1000.0)  # The skin's longer side. Outside this, the scale must be wrong.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,15 @@ class Subject:
     def landmarks(self) -> Points | None:
         """(468, 2) in the photo's pixels."""
         return None if self.mesh is None else transform(self.to_photo, self.mesh[:, :2])
+
+    @property
+    def pose(self) -> Pose | None:
+        """Yaw and pitch are the person's own, in a mirrored photo too."""
+        if self.mesh is None:
+            return None
+        level = fit_mean_face(self.mesh).pose
+        (a, _, _), (b, _, _) = self.to_photo * np.sign(np.linalg.det(self.to_photo[:, :2]))
+        return replace(level, roll=math.degrees(math.atan2(b, a)))
 
     def view(self, mm_per_px: float) -> SkinView:
         step = mm_per_px / MAP_MM
@@ -83,31 +97,59 @@ def _scaling(step: float) -> Affine:
 def find_subject(
     photo: Photo, *, closeup: bool = False, mm_per_px: float | None = None, mirrored: bool = False
 ) -> Subject:
-    if closeup:
-        scale = mm_per_px or min(80 / max(photo.size), 0.1)
-        step = MAP_MM / scale
-        skin = np.ones((int(photo.size[1] / step), int(photo.size[0] / step)), np.float32)
-        return Subject(photo, scale, "given" if mm_per_px else "assumed", _scaling(step), skin, None)
-    mesh = find_mesh(photo)
-    if mesh is None:
-        raise PhotoError("no_face", "no face found")
-    scale = mm_per_px or 1 / fit_mean_face(mesh.points).px_per_mm
-    window = replace(mesh.window.grown(1.1), flipped=mirrored)
-    pixels = round(window.side * scale / MAP_MM)
-    to_photo = replace(window, side=pixels * MAP_MM / scale).to_photo(pixels)
-    points = mesh.points[mirror_order()] if mirrored else mesh.points
-    points = np.column_stack(
-        [transform(cv2.invertAffineTransform(to_photo), points[:, :2]), points[:, 2] * scale / MAP_MM]
+    """Raises PhotoError if the photo shows no skin, or no one face."""
+    located = locate_closeup(photo) if closeup else locate_face(photo)
+    scale = mm_per_px or located.mm_per_px
+    to_photo, size = _map_frame(located, scale, mirrored)
+    from_photo = cv2.invertAffineTransform(to_photo)
+
+    odds = cv2.warpAffine(
+        _skin_odds(located),
+        compose(from_photo, located.segmentation.to_photo),
+        size,
+        flags=cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_REPLICATE,
     )
-    skin = np.zeros((pixels, pixels), np.float32)
-    cv2.fillConvexPoly(skin, cv2.convexHull(points[:, :2].astype(np.int32)), (1,))
-    a = anatomy
-    skin *= 1 - cv2.dilate(
-        parts_mask(
-            points,
-            (pixels, pixels),
-            [a.LEFT_EYE, a.RIGHT_EYE, a.LIPS, a.LEFT_BROW, a.RIGHT_BROW, a.LEFT_NOSTRIL, a.RIGHT_NOSTRIL],
-        ),
-        np.ones((7, 7)),
-    )
-    return Subject(photo, scale, "given" if mm_per_px else "face", to_photo, skin, points)
+    skin = np.minimum(odds + (0.5 - SKIN_ODDS), in_frame(photo, to_photo, size))
+    if photo.chart_corners is not None:
+        patches = transform(from_photo, photo.chart_corners)
+        card = patches + (patches - patches.mean(axis=0)) * CHART_BORDER
+        skin *= 1 - outlines_mask(card, size, [[0, 1, 2, 3]])
+    mesh = None
+    if located.mesh is not None:
+        points = located.mesh[mirror_order()] if mirrored else located.mesh
+        mesh = np.column_stack([transform(from_photo, points[:, :2]), points[:, 2] * scale / MAP_MM])
+        # The landmarks place the eyes and lips more finely than the network can.
+        lashes = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(LASHES_MM / MAP_MM) + 1,) * 2)
+        skin *= 1 - cv2.dilate(outlines_mask(mesh, size, anatomy.EYES), lashes)
+        skin *= 1 - outlines_mask(mesh, size, [anatomy.LIPS])
+    if not (skin > 0.5).any():
+        raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")
+    source = "given" if mm_per_px else "assumed" if mesh is None else "face"
+    return Subject(photo, scale, source, to_photo, skin, mesh)
+
+
+def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affine, tuple[int, int]]:
+    """The box around the skin. Its grid is centred on the window, so it moves with the face."""
+    window = replace(located.segmentation.window, flipped=mirrored)
+    piece = located.piece[:, ::-1] if mirrored else located.piece
+    box = np.reshape(cv2.boundingRect(piece.astype(np.uint8)), (2, 2)) / len(piece)
+    side_px = window.side * mm_per_px / MAP_MM
+    start = np.floor((box[0] - 0.5) * side_px)
+    width, height = np.ceil((box.sum(axis=0) - 0.5) * side_px) - start
+    if not SPAN_MM[0] <= (span_mm := max(width, height) * MAP_MM) <= SPAN_MM[1]:
+        reason = f"at {mm_per_px:.3g} mm/px the skin would be {span_mm:.0f} mm across: check the scale"
+        raise PhotoError("wrong_scale", reason)
+    to_window = np.column_stack([np.eye(2), start + 0.5]) * MAP_MM / mm_per_px
+    return compose(window.axes(), to_window), (int(width), int(height))
+
+
+def _skin_odds(located: Located) -> Map:
+    seen = located.segmentation
+    odds = seen.odds[..., SKIN] * cv2.dilate(located.piece.view(np.uint8), np.ones((3, 3), np.uint8))
+    count, holes = cv2.connectedComponents((odds < SKIN_ODDS).view(np.uint8))
+    pixel_mm2 = (seen.window.side * located.mm_per_px / len(odds)) ** 2
+    is_mark = np.bincount(holes.ravel()) * pixel_mm2 < LARGEST_MARK_MM2
+    is_mark &= np.bincount(holes[seen.odds[..., PARTS] > 0.3], minlength=count) == 0
+    is_mark[0] = False
+    return np.where(is_mark[holes], np.float32(1), odds)

@@ -10,8 +10,8 @@ from cutis.face import anatomy
 from cutis.face.shape import fit_mean_face, mean_face
 
 # The mesh stops short of the hairline and the ears, so a skirt carries it outwards and backwards.
-SKIRT_OUT_MM = 60.0
-SKIRT_BACK_MM = 45.0
+SKIRT_OUT_MM = 150.0
+SKIRT_BACK_MM = 40.0
 SUBPIXEL_BITS = 4
 
 

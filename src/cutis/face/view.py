@@ -9,6 +9,21 @@ from cutis.arrays import Affine, Array, Mask, Points, Rgb
 from cutis.face.window import transform
 
 
+def warp_mask(mask: Mask, to_target: Affine, size: tuple[int, int]) -> Mask:
+    """`mask` in an image of `size`. Only the box that it lands in is drawn."""
+    height, width = mask.shape
+    corners = transform(to_target, np.array([[-1, -1], [width, -1], [-1, height], [width, height]]))
+    (left, top), (right, bottom) = np.clip([corners.min(axis=0), corners.max(axis=0) + 1], 0, size).astype(
+        int
+    )
+    drawn = np.zeros(size[::-1], bool)
+    if right > left and bottom > top:
+        to_box = to_target - [[0, 0, left], [0, 0, top]]
+        grey = cv2.warpAffine(mask.view(np.uint8) * np.uint8(255), to_box, (right - left, bottom - top))
+        drawn[top:bottom, left:right] = grey > 127
+    return drawn
+
+
 @dataclass(frozen=True)
 class SkinView:
     """The box around the skin, upright, at `mm_per_px`."""
@@ -30,7 +45,7 @@ class SkinView:
 
     def photo_mask(self, mask: Mask, photo_size: tuple[int, int]) -> Mask:
         """`mask` in the pixels of the upright photo, whose width and height are `photo_size`."""
-        return cv2.warpAffine(mask.view(np.uint8) * np.uint8(255), self.to_photo, photo_size) > 127
+        return warp_mask(mask, self.to_photo, photo_size)
 
     def from_photo(self, image: Array) -> Array:
         """A label image of the photo's size, in this view's pixels."""

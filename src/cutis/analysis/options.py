@@ -1,0 +1,53 @@
+"""What the user says about a photo, and what they want of it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict
+
+from cutis.errors import UsageError
+from cutis.measures.catalogue import CATALOGUE, select_measures
+from cutis.photo.load import Source
+
+
+class OptionsDict(TypedDict, total=False):
+    """`Options` as keyword arguments."""
+
+    closeup: bool
+    mm_per_px: float | None
+    mirrored: bool
+    chart: bool
+    parallel: Source | None
+    uv: Source | None
+    measures: str | Sequence[str] | None
+    detector: str
+    model: Path | str | None
+    device: str
+
+
+@dataclass(frozen=True)
+class Options:
+    closeup: bool = False  # A patch of skin with no face in frame.
+    mm_per_px: float | None = None  # Overrides the scale from the face.
+    mirrored: bool = False  # A flipped selfie.
+    chart: bool = False  # A 24-patch colour chart is in frame.
+    parallel: Source | None = None  # The parallel-polarised twin of a cross-polarised photo.
+    uv: Source | None = None  # Its twin under UV light.
+    measures: str | Sequence[str] | None = None  # Names of measures or groups; None is all.
+    detector: str = "network"
+    model: Path | str | None = None
+    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        if self.mm_per_px is not None and not 0 < self.mm_per_px < math.inf:
+            raise UsageError(f"mm per pixel must be a number above 0, not {self.mm_per_px}")
+        if self.measures is not None:
+            object.__setattr__(self, "measures", select_measures(self.measures))
+
+    @property
+    def wanted(self) -> tuple[str, ...]:
+        """The measures to give or to withhold. Those of a UV photo are not missed unless asked for."""
+        named = self.measures or ()
+        usable = (name for name, each in CATALOGUE.items() if self.uv is not None or "uv" not in each.needs)
+        return tuple(named or usable)

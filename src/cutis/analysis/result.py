@@ -1,0 +1,173 @@
+"""What an analysis returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutis.arrays import Affine, Array, Mask, Points
+from cutis.errors import PhotoError
+from cutis.face.expression import Expression
+from cutis.face.quality import Capture
+from cutis.face.shape import Pose
+from cutis.face.view import warp_mask
+from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.tally import Tally
+from cutis.version import __version__
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SCHEMA = 1
+COLUMNS = ("photo", "region", "measure", "value", "unit", "status", "reason")
+DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """Each of `measures` is absent from each of `regions`."""
+
+    measures: tuple[str, ...]
+    regions: tuple[str, ...]
+    code: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Lesion:
+    """In the pixels of the upright photo."""
+
+    x: float
+    y: float
+    radius: float
+    score: float
+    region: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    """An image of the box around the skin. A result's layers all show the same box."""
+
+    image: Array
+    to_photo: Affine
+
+
+@dataclass(frozen=True, eq=False)
+class Masks(Mapping[str, Mask]):
+    """Masks in the pixels of the upright photo. They are kept small, and drawn full size when read."""
+
+    layers: dict[str, Layer]
+    photo_size: tuple[int, int]
+
+    def __getitem__(self, name: str) -> Mask:
+        return warp_mask(self.layers[name].image, self.layers[name].to_photo, self.photo_size)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.layers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layers)
+
+    def __len__(self) -> int:
+        return len(self.layers)
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    photo: str | None  # Its path, if it had one.
+    size: tuple[int, int]  # Width and height, upright.
+    mm_per_px: float | None  # None when there is no scale to be had.
+    assumed_mm_per_px: float | None  # What the detectors ran at, then.
+    scale_source: str  # "face", "given" or "assumed"
+    closeup: bool
+    mirrored: bool
+    calibrated: bool
+    chart_error: float | None
+    polarised: bool  # Whether translucency comes from a polarised pair, and not from the proxy.
+    pose: Pose | None
+    expression: Expression | None
+    capture: Capture
+    models: dict[str, str]
+    regions: dict[str, dict[str, float]] = field(repr=False)
+    withheld: tuple[Withheld, ...] = field(repr=False)
+    lesions: dict[str, tuple[Lesion, ...]] = field(repr=False)  # A withheld kind has no entry.
+    pupils: Points | None = field(repr=False)  # The person's right, then left.
+    landmarks: Points | None = field(repr=False)
+    masks: Masks = field(repr=False)  # `skin`, and each feature that was looked for.
+    tally: Tally = field(repr=False)
+    picture: Layer = field(repr=False)  # 8-bit sRGB
+    region_map: Layer = field(repr=False)  # Indices into `face.regions.REGIONS`
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as `cutis analyze --json` prints it."""
+        return (
+            _heading(self.photo, "ok")
+            | _plain(
+                {
+                    "width": self.size[0],
+                    "height": self.size[1],
+                    "scale_source": self.scale_source,
+                    "closeup": self.closeup,
+                    "mirrored": self.mirrored,
+                    "calibrated": self.calibrated,
+                    "chart_error": self.chart_error,
+                    "translucency_method": "polarised" if self.polarised else "proxy",
+                    "pose": self.pose and asdict(self.pose),
+                    "expression": self.expression and asdict(self.expression),
+                    "capture": asdict(self.capture),
+                    "models": self.models,
+                    "regions": self.regions,
+                    "withheld": [asdict(each) for each in self.withheld],
+                    "lesions": {
+                        kind: [asdict(each) for each in found] for kind, found in self.lesions.items()
+                    },
+                    "pupils": _point_list(self.pupils),
+                    "landmarks": _point_list(self.landmarks),
+                }
+            )
+            | {"mm_per_px": self.mm_per_px, "assumed_mm_per_px": self.assumed_mm_per_px}
+        )
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each region and measure. A withheld one has its reason, and no value."""
+        import pandas as pd
+
+        return pd.DataFrame(long_rows(self.to_dict()), columns=COLUMNS)
+
+
+def refusal(photo: str | None, error: PhotoError) -> dict[str, Any]:
+    """What stands in for a refused photo's `to_dict()`."""
+    return _heading(photo, "refused") | {"code": error.code, "reason": error.reason}
+
+
+def long_rows(result: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+    """The rows of `COLUMNS` for one result or refusal in its JSON form."""
+    photo = result["photo"]
+    if result["status"] == "refused":
+        yield photo, None, None, None, None, "refused", result["reason"]
+        return
+    for region, values in result["regions"].items():
+        for name, value in values.items():
+            yield photo, region, name, value, CATALOGUE[name].unit, "ok", None
+    for each in result["withheld"]:
+        for region in each["regions"]:
+            for name in each["measures"]:
+                yield photo, region, name, None, CATALOGUE[name].unit, "withheld", each["reason"]
+
+
+def _heading(photo: str | None, status: str) -> dict[str, Any]:
+    return {"schema": SCHEMA, "version": __version__, "photo": photo, "status": status}
+
+
+def _point_list(points: Points | None) -> list[list[float]] | None:
+    return None if points is None else np.round(points, 2).tolist()
+
+
+def _plain(value: Any) -> Any:
+    """`value` as JSON would give it back, with floats rounded."""
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, tuple | list):
+        return [_plain(each) for each in value]
+    return round(value, DECIMALS) if isinstance(value, float) else value

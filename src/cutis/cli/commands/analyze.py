@@ -1,0 +1,60 @@
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cutis.cli import options as shared
+from cutis.cli.progress import progress_bar
+
+
+def command(
+    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", show_default=False)],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="DIR", help="Write measures, masks and reports here."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each photo.")] = False,
+    measures: shared.Measures = None,
+    workers: shared.Workers = None,
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+    mirrored: shared.Mirrored = False,
+    chart: shared.Chart = False,
+    parallel: shared.Parallel = None,
+    uv: shared.Uv = None,
+    detector: shared.DetectorName = "network",
+    model: shared.Model = None,
+    device: shared.Device = "cpu",
+) -> None:
+    """Measure colour, texture, pores, wrinkles, spots and acne in face photos."""
+    from cutis.analysis.options import Options
+    from cutis.report.folder import analyze_photos
+    from cutis.report.text import summary
+
+    options = Options(
+        closeup=closeup,
+        mm_per_px=mm_per_px,
+        mirrored=mirrored,
+        chart=chart,
+        parallel=parallel,
+        uv=uv,
+        measures=measures,
+        detector=detector,
+        model=model,
+        device=device,
+    )
+    refused = 0
+    with progress_bar("Measuring") as progress:
+        for result in analyze_photos(photos, options, output, workers, progress):
+            if result["status"] == "refused":
+                refused += 1
+                print(summary(result), file=sys.stderr)
+            if as_json:
+                print(json.dumps(result), flush=True)
+            elif result["status"] == "ok":
+                print(summary(result, brief=output is not None or len(photos) > 1 or photos[0].is_dir()))
+    if output is not None:
+        print(f"Results are in {output}", file=sys.stderr)
+    raise typer.Exit(1 if refused else 0)

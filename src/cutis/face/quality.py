@@ -1,0 +1,130 @@
+"""How well a photo was taken. `analysis.withholding` decides what each fault spoils."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Map, Mask, Points
+from cutis.face.regions import REGIONS
+from cutis.face.subject import Subject
+from cutis.face.view import SkinView
+from cutis.face.window import Window
+from cutis.photo.colour import to_linear
+
+CLIPPED = 0.99  # Of sRGB's range
+CRUSHED = 0.09  # Red, of sRGB's range. Well-lit skin of the deepest tones is three times as bright.
+GREY_CHROMA = 1.5
+TONED_CHROMA_SPREAD = 0.45
+
+BLUR_BOX_MM = 96.0  # Takes in the eyes and the mouth, whose edges are sharp on anyone.
+BLUR_FINEST_MM = 0.16
+BLUR_SIGMAS_PX = (1.0, 2.2)
+BLUR_EDGE_SHARE = 0.004
+JPEG_BLOCK_PX = 8
+BLOCK_BOX_PX = 320
+
+
+@dataclass(frozen=True)
+class Capture:
+    blur_mm: float  # The Gaussian that would spread a sharp edge as much, in the worst direction.
+    blockiness: float  # How much larger the steps on JPEG's grid are than those between: 1 is none.
+    brightness: float  # The skin's mean luminance, from 0 to 1.
+    side_light_stops: float  # How much brighter the person's left half is than the right.
+    top_light_stops: float  # The upper half against the lower.
+    greyscale: bool
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Shares of one region's skin."""
+
+    clipped: float  # In any channel, which spoils colour.
+    burnt: float  # In green too, which leaves no detail.
+    crushed: float
+
+
+def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
+    """`lab` is the whole of `view` in CIELAB."""
+    rows, columns = np.nonzero(view.skin)
+    light = to_linear(view.rgb[..., 1][view.skin]) + 1e-3
+    centre = view.photo_points(np.array([columns.mean(), rows.mean()]))
+    # The median splits the skin in equal halves whichever way the head is turned.
+    return Capture(
+        blur_mm=_blur_mm(subject, centre),
+        blockiness=_blockiness(subject, centre),
+        brightness=float(np.mean(((lab[..., 0][view.skin] + 16) / 116) ** 3)),
+        side_light_stops=_stops(light, columns > np.median(columns)),
+        top_light_stops=_stops(light, rows < np.median(rows)),
+        greyscale=_is_greyscale(lab[::3, ::3].reshape(-1, 3), has_lips=view.landmarks is not None),
+    )
+
+
+def assess_exposure(view: SkinView, labels: Array) -> dict[str, Exposure]:
+    """For `face` and each named region that has skin."""
+    red, green, blue = view.rgb[view.skin].T
+    labels = labels[view.skin]
+    brightest = np.maximum(np.maximum(red, green), blue)
+    faults = (brightest >= CLIPPED, green >= CLIPPED, brightest < CRUSHED)
+    counts = np.array([np.bincount(labels[where], minlength=len(REGIONS)) for where in (..., *faults)])
+    counts[:, 0] = counts.sum(axis=1)
+    return {
+        region: Exposure(*(count[1:] / count[0]).tolist())
+        for region, count in zip(REGIONS, counts.T, strict=True)
+        if count[0]
+    }
+
+
+def _stops(light: Array, half: Mask) -> float:
+    return math.log2(np.median(light[half]) / np.median(light[~half])) if half.any() else 0.0
+
+
+def _is_greyscale(lab: Array, has_lips: bool) -> bool:
+    if np.hypot(lab[:, 1], lab[:, 2]).mean() < GREY_CHROMA:
+        return True
+    # In a sepia print, lightness alone fixes the colour. Only a whole face is sure to have other colours.
+    powers = np.vander(lab[:, 0] / 100, 5)
+    residual = lab[:, 1:] - powers @ np.linalg.lstsq(powers, lab[:, 1:])[0]
+    return has_lips and float(residual.std()) < TONED_CHROMA_SPREAD
+
+
+def _blur_mm(subject: Subject, centre: Points) -> float:
+    """A known extra blur flattens a sharp edge's slope much, and a soft edge's little."""
+    step_mm = max(subject.mm_per_px, BLUR_FINEST_MM)
+    side_mm = min(BLUR_BOX_MM, max(subject.photo.size) * subject.mm_per_px)
+    pixels = max(round(side_mm / step_mm), 16)
+    window = Window(*np.rint(centre) + (pixels - 1) / 2 % 1, pixels * step_mm / subject.mm_per_px)
+    grey = cv2.cvtColor(subject.photo.sample(window.to_photo(pixels), (pixels, pixels)), cv2.COLOR_RGB2GRAY)
+    fine, coarse = BLUR_SIGMAS_PX
+    ratio = min(a / b for a, b in zip(_steepest(grey, fine), _steepest(grey, coarse), strict=True))
+    variance = (coarse**2 - (ratio * fine) ** 2) / max(ratio**2 - 1, 0.02)
+    return math.sqrt(max(variance, 0)) * step_mm
+
+
+def _steepest(grey: Map, sigma_px: float) -> list[float]:
+    """The slope of the steepest edges in each of four directions."""
+    dx, dy = (np.ascontiguousarray(each[::2, ::2]) for each in _gradient(grey, sigma_px))
+    count = math.ceil(BLUR_EDGE_SHARE * dx.size)
+    slopes = (dx, dy, dx + dy, dx - dy)
+    return [float(np.partition(np.abs(each), -count, axis=None)[-count:].mean()) + 1e-6 for each in slopes]
+
+
+def _gradient(grey: Map, sigma_px: float) -> tuple[Map, Map]:
+    smooth = cv2.GaussianBlur(grey, (0, 0), sigma_px)
+    return cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
+
+
+def _blockiness(subject: Subject, centre: Points) -> float:
+    """Read from the pixels, so that it still shows after a heavily compressed photo is saved again."""
+    left, top = (centre - BLOCK_BOX_PX // 2).clip(0).astype(int)
+    pixels = subject.photo.pixels[top : top + BLOCK_BOX_PX, left : left + BLOCK_BOX_PX]
+    grey = cv2.cvtColor(pixels / np.float32(np.iinfo(pixels.dtype).max), cv2.COLOR_RGB2GRAY)
+    if min(grey.shape) < 8 * JPEG_BLOCK_PX:
+        return 1.0
+    ratios = []
+    for lines in (grey, grey.T):
+        steps = np.abs(np.diff(lines, axis=0)).clip(max=0.04).mean(axis=1)
+        phases = [steps[phase::JPEG_BLOCK_PX].mean() + 1e-3 for phase in range(JPEG_BLOCK_PX)]
+        ratios.append(max(phases) / np.median(phases))
+    return float(np.mean(ratios))

@@ -1,0 +1,44 @@
+"""Adds values up by the cell of skin that they fall in."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array
+from cutis.face.view import SkinView
+
+
+class Cells:
+    """The cells of the map `view`, given the key of each of its pixels."""
+
+    def __init__(self, view: SkinView, keys: Array) -> None:
+        self._view = view
+        self.keys, self._of_skin = np.unique(keys[view.skin], return_inverse=True)
+
+    def add_skin(self, values: Array | None = None) -> Array:
+        """Each cell's sum of `values`, one for each skin pixel of the map. None counts the pixels."""
+        return self._add(self._of_skin, values)
+
+    def add_at(self, view: SkinView, x: Array, y: Array, values: Array | None = None) -> Array:
+        """Each cell's sum of `values` at points of any view. None counts the points."""
+        return self._add(self._at(view, x, y), values)
+
+    def keys_at(self, view: SkinView, x: Array, y: Array) -> Array:
+        return self.keys[self._at(view, x, y)]
+
+    def _add(self, cells: Array, values: Array | None) -> Array:
+        return np.bincount(cells, values, len(self.keys)).astype(np.float32)
+
+    def _at(self, view: SkinView, x: Array, y: Array) -> Array:
+        step = view.mm_per_px / self._view.mm_per_px
+        height, width = self._nearest.shape
+        rows, columns = ((y + 0.5) * step).astype(int), ((x + 0.5) * step).astype(int)
+        return self._nearest[rows.clip(0, height - 1), columns.clip(0, width - 1)]
+
+    @cached_property
+    def _nearest(self) -> Array:
+        """The cell of the nearest skin pixel, as a finer view's skin strays a little past the map's."""
+        off_skin = (~self._view.skin).view(np.uint8)
+        _, numbers = cv2.distanceTransformWithLabels(off_skin, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL)
+        return self._of_skin[numbers - 1]  # OpenCV numbers the skin pixels from 1, row by row.

@@ -1,0 +1,105 @@
+"""Sums behind the measures of pores, wrinkles, spots and acne."""
+
+import math
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Mask
+from cutis.face.view import SkinView
+from cutis.features.detection import Detection, Feature
+from cutis.features.encoding import skin_mean
+from cutis.features.skeleton import skeleton
+from cutis.measures.cells import Cells
+from cutis.measures.tally import Columns
+from cutis.photo.colour import to_lab, to_linear
+
+LESION_SURROUND_MM = 3.0
+LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
+LINE_GRAIN_MM = 0.25
+
+
+def feature_sums(feature: Feature, view: SkinView, found: Detection, cells: Cells) -> Columns:
+    if feature == "pores":
+        return _pore_sums(view, found.mask, cells)
+    if feature == "wrinkles":
+        return _wrinkle_sums(view, found.mask, cells)
+    return _lesion_sums(feature, view, found, cells)
+
+
+def _marked(mask: Mask) -> tuple[Array, Array]:
+    """x and y of the marked pixels; several times faster than `np.nonzero` on a large mask."""
+    y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return x, y
+
+
+def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
+    x, y = _marked(mask)
+    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x] - 1
+    pixels = np.bincount(pores)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(pores, values) / pixels
+
+    at_x, at_y = mean(x), mean(y)
+    across, up = x - at_x[pores], at_y[pores] - y
+    # Second moments; a pixel's own square adds a twelfth to each axis.
+    size = mean(across**2 + up**2) + 1 / 6
+    cosine, sine = mean(across**2 - up**2) / size, mean(2 * across * up) / size
+    stretch = np.hypot(cosine, sine)
+    lightness, redness, yellowness = to_lab(view.rgb[y, x]).T
+    by_pore = {
+        "pores": np.ones(len(pixels)),
+        "pore_pixels": pixels,
+        "pore_area_mm2": pixels * view.mm_per_px**2,
+        "pore_elongation": np.sqrt((1 + stretch) / (1 - stretch)),
+        "pore_cosine": cosine,
+        "pore_sine": sine,
+        "pore_lightness": np.bincount(pores, lightness),
+        "pore_redness": np.bincount(pores, redness),
+        "pore_yellowness": np.bincount(pores, yellowness),
+    }
+    return {name: cells.add_at(view, at_x, at_y, values) for name, values in by_pore.items()}
+
+
+def _wrinkle_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
+    centres = skeleton(mask)
+    x, y = _marked(centres)
+    length_mm = _step_lengths(centres, x, y) * view.mm_per_px
+
+    light = cv2.GaussianBlur(to_linear(view.rgb[..., 1]), (0, 0), LINE_GRAIN_MM / view.mm_per_px) + 1e-3
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
+    # The mask's centre can lie a pixel beside the line's floor.
+    depth = cv2.dilate(1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc), np.ones((3, 3), np.uint8))
+    return {
+        "wrinkle_area_mm2": cells.add_at(view, *_marked(mask)) * view.mm_per_px**2,
+        "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
+        "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
+    }
+
+
+def _step_lengths(centres: Mask, x: Array, y: Array) -> Array:
+    """Each skeleton pixel's half of the steps to its neighbours, in pixels."""
+    padded = np.pad(centres, 1)
+
+    def has(right: int, down: int) -> Mask:
+        return padded[y + 1 + down, x + 1 + right]
+
+    straight = np.sum([has(*step) for step in ((1, 0), (-1, 0), (0, 1), (0, -1))], axis=0)
+    slant = np.sum([has(a, b) & ~has(a, 0) & ~has(0, b) for a in (1, -1) for b in (1, -1)], axis=0)
+    # Kulpa's factor: steps on a grid overstate a line's length by 5%, over all directions.
+    return 0.948 * (straight + math.sqrt(2) * slant) / 2
+
+
+def _lesion_sums(feature: Feature, view: SkinView, found: Detection, cells: Cells) -> Columns:
+    prefix = feature.removesuffix("s")
+    x, y = _marked(found.mask)
+    around = skin_mean(view.rgb, view.skin & ~found.mask, LESION_SURROUND_MM / view.mm_per_px)
+    contrast = np.linalg.norm(to_lab(view.rgb[y, x]) - to_lab(around[y, x]), axis=1)
+    pixels = cells.add_at(view, x, y)
+    return {
+        feature: cells.add_at(view, found.lesions[:, 0], found.lesions[:, 1]),
+        f"{prefix}_pixels": pixels,
+        f"{prefix}_area_mm2": pixels * view.mm_per_px**2,
+        f"{prefix}_contrast": cells.add_at(view, x, y, contrast),
+    }

@@ -1,0 +1,41 @@
+"""Sums behind the texture measures, from each region's grey-level co-occurrence matrix."""
+
+import numpy as np
+
+from cutis.arrays import Array, Map
+from cutis.face.regions import REGIONS
+from cutis.face.view import SkinView
+from cutis.measures.cells import Cells
+from cutis.measures.colour import relative_lightness
+from cutis.measures.tally import Columns
+
+LEVELS = 32
+LEVEL_PERCENT = 1.0  # Of the lightness around: about one step of an 8-bit photo of dark skin.
+SURROUND_MM = 2.0
+NEIGHBOURS = ((0, 1), (1, 1), (1, 0), (1, -1))  # Rows and columns away
+
+
+def grey_levels(view: SkinView, lightness: Map) -> Array:
+    levels = relative_lightness(view, lightness, SURROUND_MM) / LEVEL_PERCENT + LEVELS / 2
+    return levels.clip(0, LEVELS - 1).astype(np.int16)
+
+
+def texture_sums(view: SkinView, levels: Array, labels: Array, cells: Cells) -> Columns:
+    """The matrix is symmetric and pools four directions. Its entropy is the mean surprise of its pairs,
+    which makes it a sum over cells like any other."""
+    padded = np.pad(np.where(view.skin, levels, -1), 1, constant_values=-1)
+    height, width = levels.shape
+    others = np.array([padded[1 + y :, 1 + x :][:height, :width][view.skin] for y, x in NEIGHBOURS])
+    paired = others >= 0
+    pairs = levels[view.skin] * LEVELS + others.clip(0)
+    entries = labels[view.skin].astype(np.int32) * LEVELS**2 + pairs
+
+    counts = np.bincount(entries[paired], minlength=len(REGIONS) * LEVELS**2).reshape(-1, LEVELS, LEVELS)
+    counts = counts + counts.swapaxes(1, 2)
+    surprise = np.log2(counts.sum(axis=(1, 2), keepdims=True).clip(1) / counts.clip(1))
+    likeness = 1 / (1 + np.subtract.outer(range(LEVELS), range(LEVELS)) ** 2)
+    return {
+        "pairs": cells.add_skin(paired.sum(axis=0)),
+        "surprise": cells.add_skin((surprise.take(entries) * paired).sum(axis=0)),
+        "likeness": cells.add_skin((likeness.take(pairs) * paired).sum(axis=0)),
+    }

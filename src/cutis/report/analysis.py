@@ -1,0 +1,128 @@
+"""The HTML report of one photo."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cutis.analysis.result import Analysis
+from cutis.arrays import Array
+from cutis.face.regions import REGIONS
+from cutis.face.subject import MAP_MM
+from cutis.face.view import warp_mask
+from cutis.face.window import compose, transform
+from cutis.measures.catalogue import CATALOGUE
+from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes
+from cutis.report.overlays import COLOURS, PIGMENT_RAMP, REDNESS_RAMP, edges, pigment_maps, tint
+from cutis.report.page import render_page
+
+HEADLINES = (
+    "acne_count",
+    "spot_count",
+    "wrinkle_score",
+    "pore_count",
+    "ita",
+    "redness",
+    "unevenness",
+    "shine",
+)
+DRAWN_PX = 900  # Masks are drawn at least this high, so that their edges are smooth on a screen.
+
+
+@dataclass(frozen=True)
+class Overlay:
+    name: str
+    colour: tuple[int, ...]
+    shown: bool
+    source: str | None = None
+    circles: list[list[float]] | None = None  # x, y and radius in the picture's pixels
+
+
+def analysis_page(analysis: Analysis) -> str:
+    notes, marks = _notes(analysis)
+    asked = {name for values in analysis.regions.values() for name in values} | {name for _, name in marks}
+    groups = defaultdict(list)
+    for measure in CATALOGUE.values():
+        if measure.name in asked:
+            groups[measure.group].append(measure)
+    return render_page(
+        "analysis.html",
+        name=PurePath(analysis.photo).name if analysis.photo else "Photo",
+        analysis=analysis,
+        picture=data_uri(jpeg_bytes(analysis.picture.image)),
+        size=analysis.picture.image.shape[1::-1],
+        overlays=[*_surface_overlays(analysis), *_feature_overlays(analysis)],
+        headlines=[CATALOGUE[name] for name in HEADLINES if name in asked],
+        groups=groups,
+        notes=notes,
+        marks=marks,
+    )
+
+
+def _notes(analysis: Analysis) -> tuple[list[dict[str, Any]], dict[tuple[str, str], int]]:
+    """One numbered note for each reason, and the note's number for each withheld region and measure."""
+    notes: dict[str, dict[str, Any]] = {}
+    marks = {}
+    for each in analysis.withheld:
+        note = notes.setdefault(
+            each.reason, {"number": len(notes) + 1, "reason": each.reason, "regions": {}, "measures": {}}
+        )
+        note["regions"] |= dict.fromkeys(each.regions)
+        note["measures"] |= dict.fromkeys(CATALOGUE[name].title for name in each.measures)
+        marks |= {(region, name): note["number"] for region in each.regions for name in each.measures}
+    return list(notes.values()), marks
+
+
+def _overlay(name: str, colour: tuple[int, ...], rgba: Array, shown: bool = False) -> Overlay:
+    return Overlay(name, colour, shown, data_uri(png_bytes(rgba)))
+
+
+def _drawn(analysis: Analysis, name: str) -> Array:
+    """A mask over the picture's box."""
+    layer, picture = analysis.masks.layers[name], analysis.picture
+    height, width = picture.image.shape[:2]
+    zoom = max(DRAWN_PX // height, 1)
+    to_picture = compose(cv2.invertAffineTransform(picture.to_photo), layer.to_photo)
+    enlarge = np.array([[zoom, 0, (zoom - 1) / 2], [0, zoom, (zoom - 1) / 2]])
+    return warp_mask(layer.image, compose(enlarge, to_picture), (width * zoom, height * zoom))
+
+
+def _surface_overlays(analysis: Analysis) -> list[Overlay]:
+    skin = analysis.masks.layers["skin"].image
+    overlays = []
+    if not analysis.capture.greyscale:
+        small = cv2.resize(analysis.picture.image, skin.shape[::-1], interpolation=cv2.INTER_AREA)
+        redness, pigment = pigment_maps(small, skin, MAP_MM)
+        overlays += [
+            _overlay("redness map", REDNESS_RAMP[-1], redness),
+            _overlay("pigment map", PIGMENT_RAMP[-1], pigment),
+        ]
+    outside = ~_drawn(analysis, "skin")
+    overlays.append(_overlay("skin mask", (20, 24, 32), tint(outside, (20, 24, 32), 0.6), shown=True))
+    if len(analysis.regions) > 1:
+        measured = np.isin(analysis.region_map.image, [REGIONS.index(name) for name in analysis.regions])
+        labels = cv2.resize(
+            analysis.region_map.image * measured, outside.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
+        )
+        overlays.append(_overlay("regions", COLOURS["skin"], tint(edges(labels) & ~outside, COLOURS["skin"])))
+    return overlays
+
+
+def _feature_overlays(analysis: Analysis) -> list[Overlay]:
+    overlays = []
+    to_picture = cv2.invertAffineTransform(analysis.picture.to_photo)
+    for name in ("pores", "wrinkles"):
+        if name in analysis.masks:
+            overlays.append(
+                _overlay(name, COLOURS[name], tint(_drawn(analysis, name), COLOURS[name], 0.65), True)
+            )
+    for name, lesions in analysis.lesions.items():
+        table = np.reshape([(each.x, each.y, each.radius) for each in lesions], (-1, 3))
+        circles = np.column_stack(
+            [transform(to_picture, table[:, :2]) + 0.5, table[:, 2] * np.hypot(*to_picture[0, :2])]
+        )
+        overlays.append(Overlay(name, COLOURS[name], True, circles=circles.round(1).tolist()))
+    return overlays

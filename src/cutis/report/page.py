@@ -1,0 +1,45 @@
+"""Renders self-contained HTML pages. Everything given to a template is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from cutis.version import __version__
+
+
+def number(value: float) -> str:
+    """About three significant figures, which is as much as a photo supports."""
+    size = abs(value)
+    decimals = (
+        0
+        if isinstance(value, int) or size >= 100 or size == 0
+        else 1
+        if size >= 10
+        else 2
+        if size >= 1
+        else 3
+    )
+    return f"{value:,.{decimals}f}"
+
+
+def label(name: str) -> str:
+    """A name such as `left_crows_feet` in words."""
+    return name.replace("_", " ").replace("crows", "crow's").capitalize()
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("cutis.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"number": number, "label": label}
+    return environment
+
+
+def render_page(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(version=__version__, **context)
