@@ -126,14 +126,15 @@ def match_lesions(found: Array, labelled: Array) -> Matches:
 def match_lines(found: Mask, labelled: Mask) -> Matches:
     """The counts behind centre-line F1, for two skeletons of a whole photo."""
     tolerance_px = LINE_TOLERANCE * max(found.shape)
+    found_right, labelled_found = found & near(labelled, tolerance_px), labelled & near(found, tolerance_px)
+    return Matches(*(int(np.count_nonzero(m)) for m in (found, labelled, found_right, labelled_found)))
 
-    def near(line: Mask, other: Mask) -> int:
-        if not other.any():
-            return 0
-        distance = cv2.distanceTransform((~other).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        return int((distance[line] <= tolerance_px).sum())
 
-    return Matches(int(found.sum()), int(labelled.sum()), near(found, labelled), near(labelled, found))
+def near(mask: Mask, distance_px: float) -> Mask:
+    """The pixels within `distance_px` of `mask`."""
+    if not mask.any():
+        return mask
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) <= distance_px
 
 
 def overlap(found: Mask, labelled: Mask, within: Mask | None = None) -> Overlap:

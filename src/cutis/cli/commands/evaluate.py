@@ -1,0 +1,78 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from cutis.cli import labelled
+from cutis.cli import options as shared
+
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
+    from cutis.training.labels.dataset import DataOptions
+
+
+def command(
+    data: labelled.Data,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="DIR", help="Write tables and sheets of the worst errors."),
+    ] = None,
+    as_json: labelled.AsJson = False,
+    feature: labelled.Features = None,
+    include_seen: Annotated[
+        bool, Option("--include-seen", help="Also score the people whom the model was trained on.")
+    ] = False,
+    workers: shared.Workers = None,
+    detector: labelled.DetectorName = "network",
+    model: shared.Model = None,
+    device: shared.Device = "cpu",
+    labels: labelled.Labels = None,
+    classes: labelled.Classes = None,
+    subjects: labelled.Subjects = None,
+    subject_pattern: labelled.SubjectPattern = None,
+    unlisted_are_clear: labelled.UnlistedAreClear = False,
+    accept_unchecked: labelled.AcceptUnchecked = False,
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+) -> None:
+    """Score detections against your labels, by skin tone too, beside the classical baseline."""
+    from cutis.analysis.options import Options
+    from cutis.training.labels.dataset import DataOptions
+
+    options = Options(closeup=closeup, mm_per_px=mm_per_px, detector=detector, model=model, device=device)
+    reading = DataOptions(
+        labels, feature, classes, subjects, subject_pattern, unlisted_are_clear, accept_unchecked
+    )
+    _detections(data, reading, options, include_seen, workers, output, as_json)
+
+
+def _detections(
+    data: list[Path],
+    reading: "DataOptions",
+    options: "Options",
+    include_seen: bool,
+    workers: int | None,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    from cutis.training.evaluation.detectors import evaluate, unseen, with_baselines
+    from cutis.training.evaluation.output import summary_tables, write_evaluation
+
+    detectors = with_baselines(options)
+    if output:
+        output.mkdir(parents=True, exist_ok=True)  # Fails before the work, not after it.
+    with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
+        samples = dataset.samples if include_seen else unseen(dataset.samples, options.model)
+        if skipped := len(dataset.samples) - len(samples):
+            labelled.tell(f"Note: left out {skipped} photos of people whom the model was trained or tuned on")
+        evaluation = evaluate(samples, detectors, run)
+        if as_json:
+            labelled.print_rows(evaluation.rows(), as_json)
+        else:
+            for title, rows in summary_tables(evaluation):
+                print(title)
+                labelled.print_rows(rows)
+                print()
+        if output:
+            write_evaluation(evaluation, detectors, output)
+            labelled.tell(f"Tables and sheets are in {output}")

@@ -1,0 +1,161 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from cutis.cli import labelled
+from cutis.cli import options as shared
+from cutis.errors import UsageError
+
+command = typer.Typer(no_args_is_help=True, help="Label in two phases: a model proposes, a person corrects.")
+
+FACE_FEATURES = ("acne", "spots", "wrinkles")  # A face has thousands of pores, so they come on request.
+
+
+@command.command()
+def propose(
+    photos: labelled.Photos,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The round's folder.")],
+    feature: labelled.Features = None,
+    workers: shared.Workers = None,
+    detector: labelled.DetectorName = "network",
+    model: shared.Model = None,
+    device: shared.Device = "cpu",
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+) -> None:
+    """Write proposals to correct in LabelMe or CVAT. Those already there are left alone."""
+    from cutis.analysis.options import Options
+    from cutis.training.labelling.propose import propose
+    from cutis.training.labels.classes import parse_features
+    from cutis.training.labels.dataset import list_photos
+
+    options = Options(closeup=closeup, mm_per_px=mm_per_px, detector=detector, model=model, device=device)
+    features = parse_features(feature or (["pores"] if detector == "photocopy" else FACE_FEATURES))
+    samples = list_photos(photos)
+    with labelled.reported_run(workers) as run:
+        written = propose(samples, output, features, options, run)
+        kept = len(samples) - written - len(run.refused)
+        print(f"{written} proposed in {output}" + f"; {kept} already there and left alone" * (kept > 0))
+        labelled.tell("Correct them in LabelMe or CVAT, and tick 'checked' where nothing needs changing.")
+
+
+@command.command()
+def status(
+    data: labelled.Data,
+    labels: labelled.Labels = None,
+    classes: labelled.Classes = None,
+    as_json: labelled.AsJson = False,
+) -> None:
+    """Show how many of a round's photos are checked, and which marks were kept, removed and added."""
+    from cutis.training.labelling.review import corrections
+    from cutis.training.labels.dataset import DataOptions
+
+    with labelled.dataset_from(data, DataOptions(labels, classes=classes)) as dataset:
+        labelled.print_rows(corrections(dataset), as_json)
+
+
+@command.command()
+def agreement(
+    data: labelled.Data,
+    labels: labelled.Labels = None,
+    feature: labelled.Features = None,
+    classes: labelled.Classes = None,
+    as_json: labelled.AsJson = False,
+    workers: shared.Workers = None,
+) -> None:
+    """Compare labellers: give --labels once for each, or a table with a labeller column."""
+    from cutis.training.labelling.review import agreement
+    from cutis.training.labels.dataset import DataOptions
+
+    reading = DataOptions(labels, feature, classes, compare=True)
+    with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
+        labelled.print_rows(agreement(dataset, run), as_json)
+
+
+@command.command()
+def balance(
+    data: labelled.Data,
+    labels: labelled.Labels = None,
+    feature: labelled.Features = None,
+    classes: labelled.Classes = None,
+    subjects: labelled.Subjects = None,
+    unlisted_are_clear: labelled.UnlistedAreClear = False,
+    as_json: labelled.AsJson = False,
+    workers: shared.Workers = None,
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+) -> None:
+    """Show how the labels spread over the face's regions and over skin tones."""
+    from cutis.analysis.options import Options
+    from cutis.training.labelling.balance import balance, labelled_content
+    from cutis.training.labels.dataset import DataOptions
+
+    options = Options(closeup=closeup, mm_per_px=mm_per_px)
+    reading = DataOptions(labels, feature, classes, subjects, unlisted_are_clear=unlisted_are_clear)
+    with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
+        labelled.print_rows(balance(labelled_content(dataset.samples, options, run)), as_json)
+
+
+@command.command("next")
+def next_photos(
+    photos: labelled.Photos,
+    done: Annotated[
+        list[Path], Option("--labelled", metavar="PATH", help="The photos labelled so far. May be repeated.")
+    ],
+    count: Annotated[int, Option(min=1, metavar="N", help="How many photos to pick.")] = 20,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="Also start a round with the picks.")
+    ] = None,
+    labels: labelled.Labels = None,
+    feature: labelled.Features = None,
+    classes: labelled.Classes = None,
+    as_json: labelled.AsJson = False,
+    workers: shared.Workers = None,
+    model: shared.Model = None,
+    device: shared.Device = "cpu",
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+) -> None:
+    """Pick the photos that would best fill the regions and skin tones with few labels."""
+    from cutis.analysis.options import Options
+    from cutis.training.labelling.balance import labelled_content, pick_next, predicted_content
+    from cutis.training.labelling.propose import propose
+    from cutis.training.labels.dataset import DataOptions, list_photos
+
+    options = Options(closeup=closeup, mm_per_px=mm_per_px, model=model, device=device)
+    reading = DataOptions(labels, feature, classes)
+    with labelled.dataset_from(done, reading) as dataset, labelled.reported_run(workers) as run:
+        # An unchecked proposal is already with someone.
+        taken = {sample.digest for samples in dataset.by_labeller.values() for sample in samples}
+        if not (fresh := [sample for sample in list_photos(photos) if sample.digest not in taken]):
+            raise UsageError("all of these photos are labelled already: name a folder of new ones")
+        pool = predicted_content(fresh, dataset.features, options, run)
+        picks = pick_next(labelled_content(dataset.samples, options, run), pool, count)
+        labelled.print_rows(
+            [{"photo": str(pick.sample.path), "adds": pick.reason} for pick in picks], as_json
+        )
+        if output:
+            propose([pick.sample for pick in picks], output, dataset.features, options, run)
+            labelled.tell(f"Their proposals are in {output}")
+
+
+@command.command()
+def weak(
+    photos: labelled.Photos,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the masks.")],
+    workers: shared.Workers = None,
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+) -> None:
+    """Write weak labels of pores as PNG masks, by the pore paper's Photocopy filter."""
+    from cutis.analysis.options import Options
+    from cutis.training.labelling.propose import write_weak_masks
+    from cutis.training.labels.dataset import list_photos
+
+    samples = list_photos(photos)
+    with labelled.reported_run(workers) as run:
+        written = write_weak_masks(samples, output, Options(closeup=closeup, mm_per_px=mm_per_px), run)
+        kept = len(samples) - written - len(run.refused)
+        print(f"{written} written in {output}" + f"; {kept} already there and left alone" * (kept > 0))

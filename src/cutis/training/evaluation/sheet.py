@@ -1,0 +1,117 @@
+"""A picture of the photos on which a detector erred most."""
+
+from contextlib import suppress
+
+import cv2
+import numpy as np
+
+from cutis.analysis.options import Options
+from cutis.analysis.pipeline import open_subject
+from cutis.arrays import Array, Mask
+from cutis.errors import PhotoError
+from cutis.features.detection import Feature
+from cutis.features.skeleton import skeleton
+from cutis.photo.encode import to_uint8
+from cutis.photo.load import load_photo
+from cutis.training.evaluation.detectors import Evaluation, PhotoResult
+from cutis.training.evaluation.scores import HEADLINES, lesions_within
+from cutis.training.labels.place import LESIONS, Marks
+from cutis.training.metrics import LINE_TOLERANCE, near, pair_lesions
+from cutis.training.survey import detector_for, found_marks, labelled_marks
+
+COLUMNS, ROWS = 3, 3
+TILE_PX = 640
+CAPTION_PX = 28
+PORE_WINDOW = 0.25  # Share of the photo's shorter side: a pore is too small to see in the whole face.
+# Told apart on any skin, and with any common kind of colour blindness.
+COLOURS = {"right": (255, 255, 255), "missed": (0, 150, 255), "false": (255, 225, 0)}
+
+
+def worst_sheet(evaluation: Evaluation, feature: Feature, detector: str, options: Options) -> Array | None:
+    """As 8-bit RGB, or None if there is no error to show."""
+    erring = [
+        p for p in evaluation.photos if feature in p.sample.labels and p.scores[feature, detector].errors
+    ]
+    worst = sorted(erring, key=lambda photo: -photo.scores[feature, detector].errors)[: COLUMNS * ROWS]
+    if not worst:
+        return None
+    tiles = [_tile(result, feature, detector, options) for result in worst]
+    columns = min(COLUMNS, len(tiles))
+    tiles += [np.zeros_like(tiles[0])] * (-len(tiles) % columns)
+    legend = np.zeros((CAPTION_PX, columns * TILE_PX, 3), np.uint8)
+    _write(legend, f"{feature}, {detector}:", 6)
+    for place, (meaning, colour) in enumerate(COLOURS.items()):
+        _write(legend, meaning, 220 + 90 * place, colour)
+    return np.vstack([legend, *(np.hstack(tiles[i : i + columns]) for i in range(0, len(tiles), columns))])
+
+
+def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options) -> Array:
+    photo = load_photo(result.sample.path)
+    labelled = labelled_marks(result.sample, photo.size)[feature]
+    found = Marks(np.zeros_like(labelled.mask))
+    with suppress(PhotoError):
+        found = found_marks(detector_for(options), open_subject(result.sample.path, options), [feature])[
+            feature
+        ]
+    looked = np.ones_like(found.mask) if labelled.within is None else labelled.within
+    found_mask, labelled_mask = found.mask & looked, labelled.mask & looked
+
+    corner, side = _window(found_mask ^ labelled_mask, feature)
+    step = side / TILE_PX
+    to_photo = np.column_stack([np.eye(2) * step, corner])
+    image = to_uint8(photo.sample(to_photo, (TILE_PX, TILE_PX)))
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+
+    def shown(mask: Mask) -> Mask:
+        thickened = cv2.dilate(mask.view(np.uint8), np.ones((max(1, round(2 * step)),) * 2))
+        return cv2.warpAffine(thickened, to_photo, (TILE_PX, TILE_PX), flags=flags) > 0
+
+    image[~shown(looked)] //= 3
+    if feature in LESIONS:
+        for meaning, lesions in _sort_lesions(found, labelled).items():
+            for x, y, radius, _ in lesions:
+                centre = ((np.array([x, y]) - corner) / step).round().astype(int).tolist()
+                cv2.circle(image, centre, round(radius / step) + 4, COLOURS[meaning], 1, cv2.LINE_AA)
+    else:
+        for meaning, mask in _sort_pixels(found_mask, labelled_mask, feature).items():
+            image[shown(mask)] = COLOURS[meaning]
+
+    caption = np.zeros((CAPTION_PX, TILE_PX, 3), np.uint8)
+    score = f"{HEADLINES[feature]} {result.scores[feature, detector].headline:.2f}"
+    _write(caption, f"{result.sample.name[-36:]}  {'no skin found' if result.refusal else score}", 6)
+    return np.vstack([caption, image])
+
+
+def _window(errors: Mask, feature: Feature) -> tuple[Array, float]:
+    """The top left corner and the side of a square around the errors, or around most of them for pores."""
+    left, top, width, height = cv2.boundingRect(errors.view(np.uint8))
+    centre = np.array([left + width / 2, top + height / 2])
+    side = min(max(1.15 * width, 1.15 * height, min(errors.shape) / 2), max(errors.shape))
+    if feature == "pores":
+        side = max(PORE_WINDOW * min(errors.shape), 1)
+        density = cv2.blur(errors.astype(np.float32), (int(side),) * 2, borderType=cv2.BORDER_CONSTANT)
+        centre = np.array(cv2.minMaxLoc(density)[3])
+    spare = np.array(errors.shape[::-1]) - side
+    return np.where(spare < 0, spare / 2, (centre - side / 2).clip(0, spare.clip(0))), side
+
+
+def _sort_lesions(found: Marks, labelled: Marks) -> dict[str, Array]:
+    guesses, labels = (lesions_within(marks.lesions, labelled.within) for marks in (found, labelled))
+    pairs = pair_lesions(guesses, labels)
+    right = pairs[pairs >= 0]
+    return {"right": labels[right], "missed": np.delete(labels, right, axis=0), "false": guesses[pairs < 0]}
+
+
+def _sort_pixels(found: Mask, labelled: Mask, feature: Feature) -> dict[str, Mask]:
+    if feature == "pores":
+        return {"missed": labelled & ~found, "false": found & ~labelled, "right": found & labelled}
+    found, labelled, tolerance_px = skeleton(found), skeleton(labelled), LINE_TOLERANCE * max(found.shape)
+    right = found & near(labelled, tolerance_px)
+    return {"missed": labelled & ~near(found, tolerance_px), "false": found & ~right, "right": right}
+
+
+def _write(image: Array, text: str, left: int, colour: tuple[int, int, int] = (220, 220, 220)) -> None:
+    printable = text.encode(errors="replace").decode()
+    cv2.putText(
+        image, printable, (left, CAPTION_PX - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, colour, 1, cv2.LINE_AA
+    )

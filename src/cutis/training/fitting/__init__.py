@@ -1,0 +1,1 @@
+"""`cutis train`: from labelled photos to a model folder."""

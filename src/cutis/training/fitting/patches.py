@@ -1,0 +1,76 @@
+"""Batches of patches cut from the examples."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from cutis.arrays import Array
+from cutis.features.model import NetworkSpec
+from cutis.training.fitting.examples import Example, taught_outputs
+from cutis.training.fitting.recipes import Recipe
+from cutis.training.loop import step_rng
+
+NEAR_MARKS = 0.6  # The share of patches that are sure to hold a mark.
+ZOOM_SPREAD = 0.12  # Standard deviations of logarithms. Faces differ in size by about half of this.
+CONTRAST_SPREAD = 0.15
+TINT_SPREAD = 0.1
+MOST_NOISE = 0.06  # A fifth of the skin's own contrast.
+UPRIGHT_TURN_DEGREES = 10  # Wrinkles run in directions that anatomy sets, so they stay upright.
+
+
+def batches(examples: Sequence[Example], spec: NetworkSpec, recipe: Recipe) -> Callable[[int], list[Array]]:
+    """Each step's images, targets and weights, for the outputs that are taught."""
+    side = math.ceil(recipe.patch_px / spec.stride_px) * spec.stride_px
+    # The root keeps a few severe photos from crowding out the mild ones.
+    richness = np.sqrt([sum(example.marked_px.values()) for example in examples])
+    chances = richness / richness.sum()
+
+    def patch(rng: Generator) -> Array:
+        if recipe.augment and rng.random() < NEAR_MARKS:
+            example = examples[rng.choice(len(examples), p=chances)]
+            centre = rng.choice(example.marks) + rng.integers(-side // 3, side // 3, 2)
+        else:
+            example = examples[rng.integers(len(examples))]
+            middle = (example.skin.min(0) + example.skin.max(0)) // 2
+            centre = middle if recipe.whole_face else rng.choice(example.skin) + rng.integers(-8, 9, 2)
+        turn = _draw_turn(rng, upright="wrinkles" in spec.thresholds) if recipe.augment else np.eye(2)
+        planes = _cut(np.load(example.path, mmap_mode="r"), centre.astype(int), turn, side)
+        if recipe.augment and spec.encoding == "local_log":
+            gains = rng.lognormal(0, CONTRAST_SPREAD) * rng.lognormal(0, TINT_SPREAD, (3, 1, 1))
+            planes[:3] *= gains.astype(np.float32)
+            planes[0] += rng.standard_normal((side, side), np.float32) * rng.uniform(0, MOST_NOISE)
+        return planes
+
+    def batch_at(step: int) -> list[Array]:
+        rng = step_rng(recipe.plan.seed, step)
+        batch = np.stack([patch(rng) for _ in range(recipe.batch)])
+        return np.split(batch, [3, 3 + len(taught_outputs(spec))], axis=1)
+
+    return batch_at
+
+
+def _draw_turn(rng: Generator, *, upright: bool) -> Array:
+    """A turn, a zoom and perhaps a mirror, from the patch's pixels to the example's."""
+    angle = np.radians(rng.normal(0, UPRIGHT_TURN_DEGREES) if upright else rng.uniform(0, 360))
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    return rotation * np.array([rng.choice([-1, 1]), 1]) * rng.lognormal(0, ZOOM_SPREAD)
+
+
+def _cut(planes: Array, centre: Array, turn: Array, side: int) -> Array:
+    """Zero beyond the example, where the weights are then zero too."""
+    reach = math.ceil(np.abs(turn).sum(1).max() * side / 2) + 2
+    left, top = corner = np.minimum(centre - reach, np.array(planes.shape[:0:-1]) - 1).clip(0)
+    right, bottom = np.maximum(centre + reach, corner + 1)
+    window = planes[:, top:bottom, left:right].astype(np.float32)
+    to_window = np.column_stack([turn, centre - corner - turn @ (side // 2, side // 2)])
+    # Linear interpolation would blur the input more than any photo that the network will meet.
+    flags = [cv2.INTER_CUBIC] * 3 + [cv2.INTER_LINEAR] * (len(planes) - 3)
+    return np.stack(
+        [
+            cv2.warpAffine(plane, to_window, (side, side), flags=flag | cv2.WARP_INVERSE_MAP)
+            for plane, flag in zip(window, flags, strict=True)
+        ]
+    )

@@ -1,0 +1,57 @@
+"""Splits by subject. A person's side depends on who they are, so it mostly holds as the data grows."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from cutis.errors import UsageError
+from cutis.features.detection import Feature
+from cutis.training.labels.dataset import Sample
+
+
+def _shuffled(people: Iterable[str], salt: str, last: Collection[str]) -> list[str]:
+    return sorted(people, key=lambda who: (who in last, hashlib.sha256(f"{salt} {who}".encode()).digest()))
+
+
+def people_to_test(samples: Sequence[Sample], size: float, seed: int, seen: Collection[str] = ()) -> set[str]:
+    """People with about `size` photos among them, or that share of the photos if it is below 1.
+
+    Those whom the starting model has `seen` cannot test it.
+    """
+    photos = Counter(sample.person for sample in samples)
+    wanted = round(size) if size >= 1 else math.ceil(size * len(samples))
+    chosen, count = set(), 0
+    for person in _shuffled(photos.keys() - set(seen), f"test {seed}", ()):
+        if count < wanted:
+            chosen.add(person)
+            count += photos[person]
+    if count < wanted or len(chosen) == len(photos):
+        raise UsageError(
+            f"--test {size:g} is too many: {len(samples)} photos of {len(photos)} people are labelled"
+        )
+    return chosen
+
+
+def people_to_tune(
+    marked: Mapping[Feature, Mapping[str, bool]], share: float, seed: int, trained: Collection[str] = ()
+) -> set[str]:
+    """The people on whom to choose thresholds. `marked` says who was labelled for a feature, and has it.
+
+    Each feature keeps someone who has it on both sides. People whom the starting model was `trained` on
+    are taken last.
+    """
+    chosen: set[str] = set()
+    for feature, people in marked.items():
+        if not any(people.values()):
+            raise UsageError(f"no usable photo has {feature} marked on its skin: leave it out with --feature")
+        for has_marks, rounding in ((True, math.ceil), (False, math.floor)):
+            group = _shuffled((who for who in people if people[who] == has_marks), f"tune {seed}", trained)
+            chosen.update(group[: rounding(share * len(group))])
+    for feature, people in marked.items():
+        if not any(has_marks and who not in chosen for who, has_marks in people.items()):
+            raise UsageError(
+                f"too few people have {feature} to both train and choose a threshold: "
+                "label more people, or give --holdout 0"
+            )
+    return chosen

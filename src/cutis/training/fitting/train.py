@@ -1,0 +1,232 @@
+"""Trains on labelled photos and writes a model folder."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from torch import Tensor
+
+from cutis.analysis.options import Options
+from cutis.errors import UsageError
+from cutis.features.detection import Feature
+from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model, write_model
+from cutis.files import replacing
+from cutis.training.evaluation.detectors import evaluate
+from cutis.training.evaluation.scores import Scores
+from cutis.training.export import export_onnx
+from cutis.training.fitting.examples import Example, prepare, taught_outputs
+from cutis.training.fitting.losses import LOSSES
+from cutis.training.fitting.patches import batches
+from cutis.training.fitting.recipes import DEFAULT, Recipe
+from cutis.training.fitting.split import people_to_test, people_to_tune
+from cutis.training.fitting.starts import reporting, starting_folders, starting_networks
+from cutis.training.fitting.thresholds import choose_thresholds
+from cutis.training.labels.dataset import Sample
+from cutis.training.loop import fit, torch_device
+from cutis.training.networks import Network
+from cutis.training.seen import Seen, people_in, read_seen, write_seen
+from cutis.training.survey import Run
+from cutis.version import __version__
+
+Prepared = list[tuple[Sample, dict[str, Example]]]
+
+
+@dataclass(frozen=True)
+class Training:
+    recipe: Recipe = DEFAULT
+    start: Path | None = None  # A model folder to fine-tune, in place of the shipped one.
+    afresh: bool = False
+    holdout: float = 0.15  # The share of people on whom thresholds are chosen.
+    test: float = 0  # Photos, or their share, to leave untouched for `cutis evaluate`.
+    device: str = "cpu"
+    credits: Sequence[str] = ()
+    overwrite: bool = False
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: ModelSpec
+    train: list[Sample]
+    tune: list[Sample]
+    test: list[Sample]
+    # On `tune`. The thresholds were chosen there, so `after` is a little flattering.
+    before: dict[Feature, Scores]
+    after: dict[Feature, Scores]
+
+
+def train(
+    samples: Sequence[Sample],
+    folder: Path,
+    training: Training | None = None,
+    options: Options | None = None,
+    run: Run | None = None,
+) -> Trained:
+    """Trains every feature that the samples label. Called again after a break, it goes on where it was."""
+    training, options, run = training or Training(), options or Options(), run or Run()
+    recipe, seed = training.recipe, training.recipe.plan.seed
+    samples, features = _for_recipe(samples, recipe)
+    _check(folder, training)
+    origins = starting_folders(recipe, training.start, training.afresh)
+    starts = starting_networks(features, recipe, origins)
+    seen = read_seen(training.start)
+    testers = people_to_test(samples, training.test, seed, people_in(samples, seen.trained + seen.tuned))
+    test = [sample for sample in samples if sample.person in testers]
+    folder.mkdir(parents=True, exist_ok=True)
+
+    with TemporaryDirectory(prefix="cutis-") as name:
+        scratch = Path(name)
+        work = partial(prepare, specs=[spec for spec, _ in starts], options=options, folder=scratch)
+        prepared = run.each("Preparing photos", work, [s for s in samples if s.person not in testers])
+        if not prepared:
+            raise UsageError("no photo can be trained on")
+        marked = {feature: _who_has(feature, prepared) for feature in features}
+        tuners = people_to_tune(marked, training.holdout, seed, people_in(samples, seen.trained))
+        tune = [sample for sample, _ in prepared if sample.person in tuners]
+        taught = [(sample, examples) for sample, examples in prepared if sample.person not in tuners]
+
+        specs, after = [], {}
+        for spec, network in starts:
+            examples = [own[spec.file] for _, own in taught if spec.file in own]
+            checkpoint = _checkpoint(
+                folder, network, [recipe, spec, options, [e.digest for e in examples]], spec
+            )
+            _fit(network, spec, examples, checkpoint, training, run)
+            export_onnx(network, scratch / spec.file)
+            chosen = choose_thresholds(tune, spec, scratch, options, run)
+            specs.append(reporting(spec, spec.thresholds | {f: best for f, (best, _) in chosen.items()}))
+            after |= {feature: scores for feature, (_, scores) in chosen.items()}
+        before = _scores_before(tune, replace(options, model=training.start), run) if origins and tune else {}
+        used = [sample for sample, _ in taught]
+        model = _describe(
+            [*specs, *_carry_over(training.start, features, scratch)], folder, origins, training
+        )
+        record = {"photos": len(used), "people": len({s.person for s in used}), "tuning_photos": len(tune)}
+        model = model.model_copy(update={"training": model.training | record})
+        trained = sorted({*seen.trained, *(sample.digest for sample in used)})
+        tuned = sorted({*seen.tuned, *(sample.digest for sample in tune)})
+        _publish(model, Seen(trained=trained, tuned=tuned), scratch, folder)
+    return Trained(model, used, tune, test, before, after)
+
+
+def _for_recipe(samples: Sequence[Sample], recipe: Recipe) -> tuple[list[Sample], list[Feature]]:
+    cut = [replace(s, labels={f: d for f, d in s.labels.items() if f in recipe.mm_per_px}) for s in samples]
+    features = [feature for feature in recipe.mm_per_px if any(feature in sample.labels for sample in cut)]
+    if not features:
+        raise UsageError(
+            f"the preset {recipe.name} needs photos labelled for {' or '.join(recipe.mm_per_px)}"
+        )
+    return [sample for sample in cut if sample.labels], features
+
+
+def _check(folder: Path, training: Training) -> None:
+    torch_device(training.device)
+    if not 0 <= training.holdout <= 0.5:
+        raise UsageError(f"--holdout is a share from 0 to 0.5, not {training.holdout}")
+    if not 0 <= training.test < 1e9:
+        raise UsageError(f"--test is a number of photos or their share, not {training.test}")
+    if folder.resolve() in (SHIPPED.resolve(), (training.start or SHIPPED).resolve()):
+        raise UsageError(f"{folder} is the model to start from: name another folder for the new one")
+    if (folder / MANIFEST).exists() and not training.overwrite:
+        raise UsageError(f"{folder} already holds a model: name another folder, or add --overwrite")
+
+
+def _who_has(feature: Feature, prepared: Prepared) -> dict[str, bool]:
+    people: dict[str, bool] = {}
+    for sample, examples in prepared:
+        for example in examples.values():
+            if feature in example.marked_px:
+                people[sample.person] = people.get(sample.person, False) or example.marked_px[feature] > 0
+    return people
+
+
+def _checkpoint(folder: Path, network: Network, causes: object, spec: NetworkSpec) -> Path:
+    """Named for the first weights and all else that shapes the run, so it is never resumed on other data."""
+    identity = hashlib.sha256(repr(causes).encode())
+    for weight in network.state_dict().values():
+        identity.update(weight.numpy().tobytes())
+    return folder / f"checkpoint.{Path(spec.file).stem}.{identity.hexdigest()[:16]}.pt"
+
+
+def _fit(
+    network: Network,
+    spec: NetworkSpec,
+    examples: Sequence[Example],
+    checkpoint: Path,
+    training: Training,
+    run: Run,
+) -> None:
+    recipe, stem, folder = training.recipe, Path(spec.file).stem, checkpoint.parent
+    if not (training.overwrite or checkpoint.exists()) and any(folder.glob(f"checkpoint.{stem}.*.pt")):
+        raise UsageError(
+            f"{folder} holds an unfinished run with other photos, labels or options: "
+            "repeat that command to resume it, or add --overwrite"
+        )
+    channels = [spec.outputs.index(output) for output in taught_outputs(spec)]
+
+    def loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        return LOSSES[recipe.loss](logits[..., channels, :, :], targets, weights)
+
+    fit(
+        network,
+        batches(examples, spec, recipe),
+        loss,
+        recipe.plan,
+        device=training.device,
+        checkpoint=checkpoint,
+        on_step=lambda done, _: run.on_progress(f"Training {stem}", done, recipe.plan.steps),
+    )
+
+
+def _scores_before(tune: Sequence[Sample], options: Options, run: Run) -> dict[Feature, Scores]:
+    evaluation = evaluate(tune, {"start": options}, run)
+    return {
+        f: evaluation.pooled(f, "start") for f in {feature for sample in tune for feature in sample.labels}
+    }
+
+
+def _carry_over(start: Path | None, features: Sequence[Feature], scratch: Path) -> list[NetworkSpec]:
+    """Keeps what a lab's model had learnt of the features that this run did not train."""
+    kept = []
+    for spec in read_model(start).networks if start else ():
+        if start and (rest := {f: value for f, value in spec.thresholds.items() if f not in features}):
+            kept.append(reporting(spec, rest))
+            shutil.copyfile(start / spec.file, scratch / kept[-1].file)
+    return kept
+
+
+def _describe(
+    specs: Sequence[NetworkSpec], folder: Path, origins: Sequence[Path], training: Training
+) -> ModelSpec:
+    recipe, parents = training.recipe, [read_model(origin) for origin in origins]
+    credits = [*training.credits, *(credit for parent in parents for credit in parent.credits)]
+    return ModelSpec(
+        name=folder.resolve().name or "model",
+        networks=tuple(specs),
+        credits=tuple(dict.fromkeys(credits)),
+        training={
+            "cutis": __version__,
+            "preset": recipe.name,
+            "started_from": parents[0].name if parents else None,
+            "steps": recipe.plan.steps,
+            "batch": recipe.batch,
+            "learning_rate": recipe.plan.learning_rate,
+            "loss": recipe.loss,
+            "seed": recipe.plan.seed,
+        },
+    )
+
+
+def _publish(model: ModelSpec, seen: Seen, scratch: Path, folder: Path) -> None:
+    """The manifest goes first and comes back last, so new networks never run at old thresholds."""
+    (folder / MANIFEST).unlink(missing_ok=True)
+    for spec in model.networks:
+        with replacing(folder / spec.file) as path:
+            shutil.copyfile(scratch / spec.file, path)
+    write_seen(folder, seen)
+    write_model(folder, model)
+    for checkpoint in folder.glob("checkpoint.*.*.pt"):
+        checkpoint.unlink()

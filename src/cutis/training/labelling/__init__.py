@@ -1,0 +1,1 @@
+"""Two-phase labelling: proposals, corrections, agreement, balance and what to label next."""

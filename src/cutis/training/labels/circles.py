@@ -1,0 +1,63 @@
+"""Tables with a row for each lesion: photo, x, y, radius, and perhaps kind, subject and labeller."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from cutis.errors import UsageError
+from cutis.tables import Table, read_table
+from cutis.training.labels.shapes import Drawing, Shape, oval
+
+_SPELLINGS = {
+    "photo": "image file filename file_name image_name photo_name path",
+    "x": "cx x_px center_x centre_x x_center x_centre",
+    "y": "cy y_px center_y centre_y y_center y_centre",
+    "radius": "r radius_px",
+    "diameter": "diameter_px",
+    "kind": "class label feature type category",
+    "subject": "subject_id patient patient_id participant person",
+    "labeller": "labeler annotator rater",
+    "skin_tone": "tone fitzpatrick phototype skin_type",
+}
+ALIASES = {alias: column for column, aliases in _SPELLINGS.items() for alias in aliases.split()}
+
+
+def open_circles(path: Path) -> Table:
+    return read_table(path, ["photo", "x", "y"], ALIASES)
+
+
+def read_circles(table: Table) -> list[Drawing]:
+    """A row with a photo and no position says that the photo is clear."""
+    path = table.path
+    centres = np.column_stack([table.numbers("x"), table.numbers("y")])
+    size = "diameter" if "diameter" in table and "radius" not in table else "radius"
+    radii = np.full(len(centres), np.nan)
+    if size in table:
+        radii = table.numbers(size).to_numpy() / (2 if size == "diameter" else 1)
+    rows, clear = table.cells.index, (table.empty("x") & table.empty("y")).to_numpy()
+    table.complain(rows[table.empty("photo")], "the photo is not named")
+    table.complain(rows[table.empty("x") != table.empty("y")], "give both x and y, or neither")
+    table.complain(rows[(radii < 0) | (np.abs(centres) >= 1e5).any(1) | (radii >= 1e5)], "not in pixels")
+    if "kind" in table:
+        table.complain(rows[table.empty("kind") & ~clear], "the kind of lesion is not given")
+    table.check()
+    if not clear.all() and np.nanmax(centres) <= 1:
+        raise UsageError(f"{path.name} gives x and y as shares of the photo: give them in pixels")
+
+    shapes: dict[tuple[str, str], list[Shape]] = defaultdict(list)
+    subjects: dict[str, str] = {}
+    texts = zip(*map(table.text, ("photo", "labeller", "kind", "subject")), strict=True)
+    for (photo, labeller, kind, subject), centre, radius, row in zip(
+        texts, centres, radii, rows, strict=True
+    ):
+        drawn = shapes[photo, labeller]
+        if subject and subjects.setdefault(photo, subject).casefold() != subject.casefold():
+            table.complain([row], f"{photo} is of the subject {subjects[photo]} on an earlier row")
+        if not np.isnan(centre[0]):
+            drawn.append(oval(kind, centre, radius) if radius > 0 else Shape(kind, "point", centre[None]))
+    table.check()
+    return [
+        Drawing(path, photo, tuple(drawn), subject=subjects.get(photo, ""), labeller=labeller)
+        for (photo, labeller), drawn in shapes.items()
+    ]

@@ -1,0 +1,121 @@
+"""Which features a photo was labelled for. No mark means clear skin only where someone looked."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cutis.errors import UsageError
+from cutis.features.detection import FEATURES, Feature
+from cutis.training.labels.classes import REGION, UNCERTAIN, Vocabulary, features_of
+from cutis.training.labels.index import PhotoIndex, name_parts
+from cutis.training.labels.rounds import read_proposal
+from cutis.training.labels.shapes import Drawing
+
+# For each feature, the drawings that hold it, cut down to its shapes and the regions. Names are classes.
+Labels = Mapping[Feature, tuple[Drawing, ...]]
+
+
+def labels_by_photo(
+    drawings: Sequence[Drawing], index: PhotoIndex, vocabulary: Vocabulary, notes: list[str]
+) -> dict[Path, Labels]:
+    """One labeller's drawings, joined to the photos.
+
+    A file of many photos covers the features that it marks anywhere, and so does a set of one-photo files.
+    """
+    settled = _settle(drawings, vocabulary)
+    marked: dict[Path | None, set[Feature]] = defaultdict(set)
+    for drawing in settled:
+        marked[_batch(drawing)] |= _features(drawing)
+
+    labelled: dict[Path, Labels] = {}
+    for photo, own in _by_photo(settled, index, notes).items():
+        proposal = read_proposal(photo)
+        covers = [
+            {*proposal.marks, *_features(drawing)}
+            if proposal and not drawing.mask
+            else marked[_batch(drawing)] or set(() if drawing.mask else vocabulary.features)
+            for drawing in own
+        ]
+        extras = [drawing for drawing, covered in zip(own, covers, strict=True) if not covered]
+        labels = {}
+        for feature in FEATURES:
+            owners = [drawing for drawing, covered in zip(own, covers, strict=True) if feature in covered]
+            if len(owners) > 1 and not _are_classes_of_one_set(owners):
+                first, second = (Path(*drawing.file.parts[-2:]) for drawing in owners[:2])
+                raise UsageError(
+                    f"{first} and {second} both label {feature} on {photo.name}: choose with --labels"
+                )
+            if owners:
+                labels[feature] = tuple(_only(drawing, feature) for drawing in (*owners, *extras))
+        labelled[photo] = labels
+    return labelled
+
+
+def _batch(drawing: Drawing) -> Path | None:
+    # The masks of one legend are one set, like one-photo files; a mask of one class stands alone.
+    return None if drawing.whole_file or (drawing.mask and drawing.mask.colours) else drawing.file
+
+
+def _features(drawing: Drawing) -> set[Feature]:
+    if drawing.mask and drawing.mask.name == UNCERTAIN:
+        return set()  # It adds to the masks of acne and spots, but is no full account of either.
+    return {feature for name in drawing.names for feature in features_of(name)}
+
+
+def _are_classes_of_one_set(drawings: Sequence[Drawing]) -> bool:
+    """Such as the masks of papules and of pustules."""
+    spellings = {d.mask.spelling.casefold() for d in drawings if d.mask and d.mask.spelling}
+    return len(spellings) == len(drawings)
+
+
+def _settle(drawings: Sequence[Drawing], vocabulary: Vocabulary) -> list[Drawing]:
+    """Replaces each name as it was typed by its class."""
+    named = vocabulary.settle(name for drawing in drawings for name in drawing.names if name)
+    settled = []
+    for drawing in drawings:
+        classes = {name: named[name] if name else vocabulary.unnamed(drawing.file) for name in drawing.names}
+        mask = drawing.mask
+        if mask:
+            colours = {colour: classes[name] for colour, name in mask.colours.items()}
+            mask = replace(mask, name=classes.get(mask.name, ""), colours=colours)
+        shapes = tuple(replace(shape, name=classes[shape.name]) for shape in drawing.shapes)
+        settled.append(replace(drawing, shapes=shapes, mask=mask))
+    return settled
+
+
+def _by_photo(drawings: Iterable[Drawing], index: PhotoIndex, notes: list[str]) -> dict[Path, list[Drawing]]:
+    found: dict[tuple[Path, Path], list[Drawing]] = defaultdict(list)
+    absent = []
+    for drawing in drawings:
+        photo = index.find(drawing.photo, drawing.file)
+        if not photo and drawing.whole_file:  # The photo and its file were renamed together.
+            photo = index.beside(drawing.file)
+        if photo:
+            found[photo, drawing.file].append(drawing)
+        else:
+            absent.append(drawing.photo or drawing.file.name)
+    by_photo: dict[Path, list[Drawing]] = defaultdict(list)
+    for (photo, file), own in found.items():
+        # One file may spell a photo in several ways, or name namesakes that were not given.
+        best = max(index.fit(photo, drawing.photo) for drawing in own)
+        kept = [d for d in own if index.fit(photo, d.photo) in (best, len(name_parts(d.photo)))]
+        if (
+            len({name_parts(d.photo) for d in kept if index.fit(photo, d.photo) < len(name_parts(d.photo))})
+            > 1
+        ):
+            raise UsageError(
+                f"{file.name} labels several photos named {photo.name}: keep them in their folders"
+            )
+        absent += [drawing.photo for drawing in own if drawing not in kept]
+        by_photo[photo].append(replace(kept[0], shapes=tuple(s for d in kept for s in d.shapes)))
+    if absent:
+        notes.append(
+            f"labels of {len(set(absent))} photo(s) that were not given are unused, such as {absent[0]}"
+        )
+    return by_photo
+
+
+def _only(drawing: Drawing, feature: Feature) -> Drawing:
+    shapes = (s for s in drawing.shapes if s.name == REGION or feature in features_of(s.name))
+    return replace(drawing, shapes=tuple(shapes))

@@ -1,0 +1,116 @@
+"""PNG masks: which photo and class each belongs to, and which pixels it marks."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from cutis.arrays import Array, Mask
+from cutis.errors import PhotoError, UsageError
+from cutis.training.labels.classes import REGION, Vocabulary
+from cutis.training.labels.shapes import Drawing, MaskFile, reading
+
+MOST_COLOURS = 1024  # A soft brush leaves hundreds of colours, and a photo of skin thousands.
+MOST_CLASS_NUMBER = 31  # A grey level up to this is a number, not a shade.
+INVERTED_ABOVE = 0.75  # No feature covers this much of a photo: the mask is black on white.
+_MASK_WORD = r"(masks?|labels?|annotations?|gt|seg|segmentations?)"
+_ENDS_IN_MASK = re.compile(rf"(^|[-_. ]){_MASK_WORD}$", re.IGNORECASE)
+# The other folders of masks that CVAT and LabelMe write beside the one of classes.
+_DERIVED = ("segmentationobject", "segmentationclassvisualization", "segmentationobjectvisualization")
+
+
+def find_masks(files: Sequence[Path], vocabulary: Vocabulary) -> tuple[list[Drawing], set[Path]]:
+    """The masks among `files`, and every image there that is not a photo."""
+    legends = {path.parent: _read_legend(path) for path in files if path.name.lower() == "labelmap.txt"}
+    derived = {path for path in files if any(folder.name.lower() in _DERIVED for folder in path.parents)}
+    drawings = []
+    for path in files:
+        if path.suffix.lower() != ".png" or path in derived:
+            continue
+        photo, name, is_mask = _from_name(path, vocabulary)
+        legend = next((legends[folder] for folder in path.parents if folder in legends), None)
+        if not (name or is_mask or legend) or (colours := _colours(path)) is None:
+            continue
+        if name or not legend:
+            drawings.append(Drawing(path, photo, mask=MaskFile(path, name, spelling=name)))
+        elif strays := colours - legend.keys() - {(0, 0, 0)}:
+            raise UsageError(f"{path.name} has the colour {min(strays)}, which labelmap.txt does not list")
+        else:
+            classes = {colour: legend.get(colour, "background") for colour in colours}
+            drawings.append(Drawing(path, photo, mask=MaskFile(path, "", classes)))
+    of_analysis = {p for p in files if p.parent.name == "masks" and p.name == "skin.png"}
+    drawings = [drawing for drawing in drawings if drawing.file not in of_analysis]
+    return drawings, derived | of_analysis | {drawing.file for drawing in drawings}
+
+
+def _from_name(path: Path, vocabulary: Vocabulary) -> tuple[str, str, bool]:
+    """The photo's name (empty for the folder's only photo), the class, and whether the path says "mask"."""
+    stem, folder = _ENDS_IN_MASK.sub("", path.stem), _ENDS_IN_MASK.sub("", path.parent.name)
+    says_mask = stem != path.stem or any(_ENDS_IN_MASK.search(part.name) for part in path.parents[:2])
+
+    def is_class(word: str) -> bool:
+        # A number would make `acne_01.png` a class rather than a photo's name.
+        return not word[-1:].isdigit() and vocabulary.get(word) is not None
+
+    if is_class(stem):  # acne.png beside its photo, or PHOTO/masks/acne.png
+        return "" if folder else path.parent.parent.name, stem, True
+    if (parts := re.fullmatch(r"(.+)[-_. ](\w+?)", stem)) and is_class(parts[2]):  # PHOTO_acne.png
+        return parts[1], parts[2], True
+    if is_class(folder) and (stem == path.stem or folder != path.parent.name):  # acne/PHOTO.png
+        return stem, folder, True
+    return stem, "", says_mask
+
+
+def _read_legend(path: Path) -> dict[tuple[int, ...], str]:
+    with reading(path, "as a list of name:red,green,blue"):
+        lines = [line.split(":") for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
+        return {tuple(map(int, line[1].split(","))): line[0] for line in lines if not line[0].startswith("#")}
+
+
+def _colours(path: Path) -> set[tuple[int, ...]] | None:
+    """None for a photo, and for a file that the photo reader will refuse with its own reason."""
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            counted = image.convert("RGBA").getcolors(MOST_COLOURS)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return None
+    return {colour[:3] for _, colour in counted} if counted else None  # type: ignore[index]
+
+
+def read_mask(file: MaskFile) -> dict[str, Mask]:
+    """The pixels of each class in the file."""
+    with Image.open(file.path, formats=["PNG"]) as opened:
+        image = ImageOps.exif_transpose(opened)
+        if image.mode.startswith("I"):
+            return {file.name: _marked(np.asarray(image)[..., None], file)}
+        pixels = np.asarray(image.convert("RGBA"))
+    if file.colours:
+        masks: dict[str, Mask] = {}
+        for colour, name in file.colours.items():
+            masks[name] = (pixels[..., :3] == colour).all(-1) | masks.get(name, False)
+        return masks
+    alpha = pixels[..., 3:]
+    if (alpha == 0).mean() > 0.5:  # A layer painted over the photo, in any colour.
+        return {file.name: _marked(alpha, file)}
+    return {file.name: _marked(pixels[..., :3] * (alpha > 0), file)}
+
+
+def _marked(pixels: Array, file: MaskFile) -> Mask:
+    if file.name != REGION and (pixels.min(-1) > 127).mean() > INVERTED_ABOVE:
+        pixels = pixels.max() - pixels
+    level = pixels.max(-1)
+    marked = level > 0
+    if not marked.any():
+        return marked
+    # A soft edge counts from half its strength.
+    values = pixels[marked]
+    numbered = level.max() <= MOST_CLASS_NUMBER or pixels.dtype != np.uint8
+    strong = marked if numbered else marked & (level >= level.max() / 2)
+    kinds = values if numbered else np.round(pixels[strong] / level[strong, None])
+    if not file.spelling and len(np.unique(kinds, axis=0)) > 1:
+        raise PhotoError(
+            "bad_labels", f"{file.path.name} holds several classes: name their colours in a labelmap.txt"
+        )
+    return strong

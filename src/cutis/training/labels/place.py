@@ -1,0 +1,135 @@
+"""Turns a photo's labels into pixels and lesions of the upright photo."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from cutis.arrays import Array, Mask
+from cutis.errors import PhotoError
+from cutis.features.detection import Feature
+from cutis.training.labels.classes import REGION, features_of
+from cutis.training.labels.masks import read_mask
+from cutis.training.labels.shapes import HALF_PIXEL, MOST_PIXELS, Drawing, Shape, blob_circles, circles, paint
+
+LESIONS: tuple[Feature, ...] = ("acne", "spots")
+SAME_SHAPE = 0.01  # Resizing rounds a photo's sides, and so changes their ratio a little.
+# For each EXIF orientation that swaps the sides: after swapping, whether x and y run backwards.
+_BACKWARDS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One feature in the pixels of the upright photo, as labelled or as found."""
+
+    mask: Mask
+    # For acne and spots: x, y, radius and score, which is 1 for a label.
+    lesions: Array = field(default_factory=lambda: np.empty((0, 4)))
+    within: Mask | None = None  # Where the labeller looked, if not everywhere.
+
+
+def place(drawings: Sequence[Drawing], feature: Feature, photo: Path, size: tuple[int, int]) -> Marks:
+    """`size` is the upright photo's width and height. Raises PhotoError if the labels do not fit it."""
+    mask, within = np.zeros((2, size[1], size[0]), bool)
+    lesions = [np.empty((0, 3))]
+    for drawing in drawings:
+        layers, found = _draw(drawing, feature, size)
+        layers, found = _fit(layers, found, drawing, photo, size)
+        mask |= layers[0]
+        within |= layers[1]
+        lesions.append(found)
+    rows = np.vstack(lesions)
+    return Marks(mask, np.column_stack([rows, np.ones(len(rows))]), within if within.any() else None)
+
+
+def _refusal(drawing: Drawing, problem: str) -> PhotoError:
+    return PhotoError("bad_labels", f"{drawing.file.name} {problem}")
+
+
+def _draw(drawing: Drawing, feature: Feature, size: tuple[int, int]) -> tuple[Array, Array]:
+    """The feature and the regions as two masks, and the lesions, in the frame that they were drawn in."""
+    if drawing.mask:
+        try:
+            masks = read_mask(drawing.mask)
+        except (OSError, SyntaxError) as error:
+            raise _refusal(drawing, "cannot be read") from error
+        layers = np.zeros((2, *next(iter(masks.values())).shape), bool)
+        lesions = [np.empty((0, 3))]
+        for name, mask in masks.items():
+            if name == REGION or feature in features_of(name):
+                layers[int(name == REGION)] |= mask
+                if name != REGION and feature in LESIONS:
+                    lesions.append(blob_circles(mask))
+        return layers, np.vstack(lesions)
+
+    width, height = drawing.size or size
+    if width * height > MOST_PIXELS:
+        raise _refusal(drawing, f"gives the photo's size as {width}x{height}")
+    layers, lesions = np.zeros((2, height, width), bool), [np.empty((0, 3))]
+    for shape in drawing.shapes:
+        if drawing.relative:
+            shape = replace(shape, points=shape.points * size - HALF_PIXEL)
+        _check(shape, drawing, (width, height))
+        paint(shape, layers[int(shape.name == REGION)], whole_box=shape.name == REGION)
+        if shape.name != REGION and feature in LESIONS:
+            lesions.append(circles(shape, max(width, height)))
+    return layers, np.vstack(lesions)
+
+
+def _check(shape: Shape, drawing: Drawing, size: tuple[int, int]) -> None:
+    if (shape.bounds[0] > np.add(size, 1)).any() or (shape.bounds[1] < -1).any():
+        x, y = shape.bounds.mean(0)
+        raise _refusal(
+            drawing,
+            f"has a mark at {x:.0f}, {y:.0f}, outside the upright {size[0]}x{size[1]} photo: "
+            "it was drawn at another size or rotation",
+        )
+    if shape.name == "wrinkles" and shape.kind in ("box", "point"):
+        raise _refusal(drawing, f"marks a wrinkle with a {shape.kind}: draw lines, polygons or masks")
+    if shape.name == "pores" and shape.kind == "point":
+        raise _refusal(drawing, "marks a pore with a point, which has no area: draw circles or masks")
+
+
+def _fit(
+    layers: Array, lesions: Array, drawing: Drawing, photo: Path, size: tuple[int, int]
+) -> tuple[Array, Array]:
+    """From the frame that was drawn in, which may be resized or not yet turned upright, to the photo's."""
+    drawn = layers.shape[2], layers.shape[1]
+    if not _same_shape(drawn, size):
+        backwards = _BACKWARDS.get(_orientation(photo)) if _same_shape(drawn[::-1], size) else None
+        sizes = f"is for {drawn[0]}x{drawn[1]} pixels, but the upright photo has {size[0]}x{size[1]}"
+        if backwards is None:
+            raise _refusal(drawing, sizes)
+        if not drawing.size_is_sure:
+            raise _refusal(
+                drawing,
+                f"{sizes}, and COCO does not say whether its shapes follow the EXIF rotation: "
+                "export it as YOLO, CVAT XML or masks",
+            )
+        layers, lesions, drawn = layers.transpose(0, 2, 1), lesions[:, [1, 0, 2]], drawn[::-1]
+        for axis in np.flatnonzero(backwards):
+            layers = np.flip(layers, 2 - axis)
+            lesions[:, axis] = drawn[axis] - 1 - lesions[:, axis]
+    if drawn == size:
+        return layers, lesions
+    scale = np.divide(size, drawn)
+    resized = [
+        cv2.resize(layer.astype(np.uint8) * 255, size, interpolation=cv2.INTER_AREA) for layer in layers
+    ]
+    centres = (lesions[:, :2] + HALF_PIXEL) * scale - HALF_PIXEL
+    return np.array(resized) > 127, np.column_stack([centres, lesions[:, 2] * scale.mean()])
+
+
+def _same_shape(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) <= SAME_SHAPE
+
+
+def _orientation(photo: Path) -> int:
+    try:
+        with Image.open(photo) as image:
+            return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except OSError:  # HEIF, which every reader turns upright.
+        return 1

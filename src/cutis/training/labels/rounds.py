@@ -1,0 +1,69 @@
+"""The record that a round of proposals keeps, so that unchecked ones are never taken for a person's labels.
+
+A round is a folder of photo copies, each with a LabelMe file, and in `proposals/` a record of each.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+from scipy.spatial import KDTree
+
+from cutis.arrays import Array
+from cutis.errors import UsageError
+from cutis.features.detection import Feature
+from cutis.training.labels.shapes import Shape
+
+VERSION = 1
+RECORDS_FOLDER = "proposals"
+CVAT_FOLDER = "for-cvat"
+# An export may turn a circle into a mask, which moves its bounds by up to a pixel.
+UNMOVED_PX = 1.0
+
+
+class Proposal(BaseModel):
+    version: int = VERSION
+    photo: str  # The original's name and digest: the copy stands for it.
+    digest: str
+    detector: str
+    marks: dict[Feature, list[tuple[float, float, float, float, float, float]]]  # See `outline`.
+
+
+def is_round(folder: Path) -> bool:
+    return (folder / RECORDS_FOLDER).is_dir()
+
+
+def record_path(copy: Path) -> Path:
+    return copy.parent / RECORDS_FOLDER / f"{copy.stem}.json"
+
+
+def read_proposal(copy: Path) -> Proposal | None:
+    """None if the photo is not one of a round."""
+    path = record_path(copy)
+    if not path.is_file():
+        return None
+    try:
+        proposal = Proposal.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise UsageError(f"{path} is damaged, or of a newer cutis: {error.errors()[0]['msg']}") from error
+    if proposal.version > VERSION:
+        raise UsageError(f"{path} was written by a newer cutis: upgrade cutis")
+    return proposal
+
+
+def outline(shapes: Sequence[Shape]) -> Array:
+    """Each shape's bounds and middle: enough to tell whether someone has changed it."""
+    rows = [
+        [*s.bounds.ravel(), *(s.points if s.kind in ("line", "polygon") else s.bounds).mean(0)]
+        for s in shapes
+    ]
+    return np.reshape(rows, (-1, 6))
+
+
+def count_kept(proposed: Sequence[Sequence[float]], shapes: Sequence[Shape]) -> int:
+    """How many of the proposed marks are among `shapes`, unchanged."""
+    if not (proposed and shapes):
+        return 0
+    distances, _ = KDTree(outline(shapes)).query(proposed, p=np.inf)
+    return min(int((distances <= UNMOVED_PX).sum()), len(shapes))

@@ -1,0 +1,196 @@
+"""What every format is read into, and how it becomes pixels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Mask, Points
+from cutis.errors import UsageError
+from cutis.training.metrics import LINE_TOLERANCE
+
+# Labelling tools put the origin at a pixel's corner, and cutis at its centre.
+HALF_PIXEL = 0.5
+# A click has no size, so it gets that of a common papule on a face that fills the photo.
+POINT_RADIUS = 6 / 1024
+MOST_PIXELS = 250e6  # More than any camera gives: a file that claims this is damaged.
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """`points` are the corners of a polygon or a line, or a click, or a bitmap's top left pixel.
+
+    For an oval or a box they are the centre and the ends of two half-axes.
+    """
+
+    name: str  # The class as it was typed; empty if the file gives none.
+    kind: Literal["oval", "box", "polygon", "line", "point", "bitmap"]
+    points: Points
+    bitmap: Mask | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.points.size and (np.abs(self.points) < 1e6).all()):
+            raise ValueError(f"a {self.kind} has no usable coordinates")
+
+    @property
+    def bounds(self) -> Array:
+        """The top left and the bottom right corner."""
+        first = self.points[0]
+        if self.bitmap is not None:
+            return np.array([first, first + self.bitmap.shape[::-1]]) - HALF_PIXEL
+        if self.kind in ("oval", "box"):
+            axes = self.points[1:] - first
+            half = np.hypot(*axes) if self.kind == "oval" else np.abs(axes).sum(0)
+            return np.array([first - half, first + half])
+        return np.array([self.points.min(0), self.points.max(0)])
+
+
+@dataclass(frozen=True)
+class MaskFile:
+    """A PNG mask, read when it is needed."""
+
+    path: Path
+    name: str
+    # The class of each colour, where one file holds several.
+    colours: dict[tuple[int, ...], str] = field(default_factory=dict)
+    spelling: str = ""  # The class as the file's path states it, if it does.
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """What one file says of one photo. With no shapes and no mask, it says that the skin is clear."""
+
+    file: Path
+    photo: str  # As the file spells it.
+    shapes: tuple[Shape, ...] = ()
+    mask: MaskFile | None = None
+    size: tuple[int, int] | None = None  # Width and height of the image that was drawn on.
+    # What `size` proves if it is the photo's size before the EXIF turn. See `place.py`.
+    size_is_sure: bool = True
+    relative: bool = False  # Coordinates are shares of the width and the height.
+    whole_file: bool = False  # The file is about this photo alone, and has its stem.
+    checked: bool = False  # A person ticked the photo as done.
+    subject: str = ""
+    labeller: str = ""
+
+    @property
+    def names(self) -> set[str]:
+        if self.mask:
+            return set(self.mask.colours.values()) or {self.mask.name}
+        return {shape.name for shape in self.shapes}
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turns whatever a malformed file makes its reader raise into one line that names the file."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except KeyError as error:
+        raise UsageError(f"{path.name} is not valid {kind}: {error} is missing") from error
+    except (ValueError, TypeError, IndexError, AttributeError, SyntaxError, OverflowError) as error:
+        raise UsageError(f"{path.name} is not valid {kind}: {error}") from error
+
+
+def tool_points(coordinates: Any) -> Points:
+    """A labelling tool's x and y, flat or in pairs, in the coordinates of cutis."""
+    return np.array(coordinates, float).reshape(-1, 2) - HALF_PIXEL
+
+
+def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
+    size = int(float(width or 0)), int(float(height or 0))
+    return size if min(size) > 0 else None
+
+
+def oval(name: str, centre: Array, radii: Any, degrees: float = 0.0, *, box: bool = False) -> Shape:
+    """An ellipse, or the box around it, turned clockwise about its centre."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    axes = np.array([[cos, sin], [-sin, cos]]) * np.abs(np.broadcast_to(radii, 2))[:, None]
+    return Shape(name, "box" if box else "oval", np.vstack([centre, centre + axes]))
+
+
+def box(name: str, corners: Points, degrees: float = 0.0) -> Shape:
+    return oval(name, corners.mean(0), np.ptp(corners, axis=0) / 2, degrees, box=True)
+
+
+def from_runs(runs: Any, length: int, lines: int) -> tuple[int, Mask]:
+    """Decodes alternate runs of off and on over `lines` lines of `length` pixels.
+
+    Returns the first line that is touched and the touched lines: the rest of a photo costs nothing.
+    """
+    ends = np.cumsum(np.array(runs, np.int64))
+    if length * lines > MOST_PIXELS or not len(ends) or ends[-1] != length * lines or min(runs) < 0:
+        raise ValueError("a mask's run lengths do not add up to its size")
+    if len(ends) < 2:
+        return 0, np.zeros((0, length), bool)
+    first, last = ends[0] // length, -(-ends[len(ends) // 2 * 2 - 1] // length)
+    kept = np.diff(ends.clip(first * length, last * length), prepend=first * length)
+    return int(first), np.repeat(np.arange(len(ends)) % 2 == 1, kept).reshape(-1, length)
+
+
+def bitmaps(name: str, mask: Mask, corner: Any = (0, 0)) -> list[Shape]:
+    """`mask` cut down to what it marks: one shape, or none."""
+    if not mask.any():
+        return []
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))
+    cut = mask[y : y + height, x : x + width].copy()
+    return [Shape(name, "bitmap", np.array([corner], float).round() + np.array([x, y]), cut)]
+
+
+def paint(shape: Shape, canvas: Mask, *, whole_box: bool = False) -> None:
+    """Marks the pixels whose centres lie in `shape`. A box stands for the round lesion inside it."""
+    longer_px = max(canvas.shape)
+    if shape.kind == "point":
+        shape = oval(shape.name, shape.points[0], POINT_RADIUS * longer_px)
+    half_width = max(LINE_TOLERANCE * longer_px / 2, 0.75) if shape.kind == "line" else 0
+    start = np.ceil(shape.bounds[0] - half_width).astype(int).clip(0)
+    stop = np.minimum(np.floor(shape.bounds[1] + half_width).astype(int) + 1, canvas.shape[::-1])
+    window = canvas[start[1] : max(stop[1], 0), start[0] : max(stop[0], 0)]
+    inside = _inside(shape, start, window.shape, half_width, whole_box) if window.size else window
+    window |= inside
+    x, y = shape.bounds.mean(0).round().astype(int)
+    if not inside.any() and 0 <= x < canvas.shape[1] and 0 <= y < canvas.shape[0]:
+        canvas[y, x] = True  # A shape that is smaller than a pixel still counts.
+
+
+def _inside(shape: Shape, start: Array, size: tuple[int, ...], half_width: float, whole_box: bool) -> Mask:
+    points = shape.points - start
+    if shape.bitmap is not None:
+        x, y = (-points[0]).astype(int)
+        return shape.bitmap[y : y + size[0], x : x + size[1]]
+    if shape.kind == "line":
+        pad = int(half_width) + 1  # So that a line just beyond the photo's edge is still drawn.
+        off = np.ones((size[0] + 2 * pad, size[1] + 2 * pad), np.uint8)
+        cv2.polylines(off, [(points + pad).round().astype(np.int32)], False, (0,))
+        return cv2.distanceTransform(off, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)[pad:-pad, pad:-pad] < half_width
+    centres = np.indices(size)[::-1].reshape(2, -1).T
+    if shape.kind == "polygon":
+        from matplotlib.path import Path as Outline  # OpenCV would add the pixels that an edge touches.
+
+        return Outline(points).contains_points(centres).reshape(size)
+    along_axes = (centres - points[0]) @ np.linalg.pinv(points[1:] - points[0])
+    order = np.inf if whole_box and shape.kind == "box" else 2
+    return (np.linalg.norm(along_axes, order, axis=1) <= 1).reshape(size)
+
+
+def circles(shape: Shape, longer_px: int) -> Array:
+    """The lesions that `shape` stands for, as rows of x, y and the radius of a circle of equal area."""
+    if shape.bitmap is not None:
+        return blob_circles(shape.bitmap) + np.array([*shape.points[0], 0])
+    centre, radius = shape.bounds.mean(0), POINT_RADIUS * longer_px
+    if shape.kind in ("oval", "box"):
+        radius = np.sqrt(abs(np.linalg.det(shape.points[1:] - shape.points[0])))
+    elif shape.kind == "polygon" and (moments := cv2.moments(shape.points.astype(np.float32)))["m00"]:
+        centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+        radius = np.sqrt(moments["m00"] / np.pi)
+    return np.array([[*centre, radius]])
+
+
+def blob_circles(mask: Mask) -> Array:
+    _, _, stats, centres = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask).view(np.uint8))
+    return np.column_stack([centres[1:], np.sqrt(stats[1:, cv2.CC_STAT_AREA] / np.pi)])
