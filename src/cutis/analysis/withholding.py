@@ -17,17 +17,20 @@ class Limit:
     title: str
     mm_per_px: float
     blur_mm: float
-    blockiness: float
+    blocking_mm: float
 
 
+# Sharp photos read a blur of about one pixel, and 0.2 mm at best. On a face of 0.3 mm/px, blocking reads
+# under 1 at JPEG quality 75, 2 at quality 35 and 4 at quality 15.
 LIMITS: dict[Need, Limit] = {
-    "pores": Limit("pores", 0.2, 0.3, 1.6),
-    "texture": Limit("texture", 0.55, 0.6, 1.6),
-    "wrinkles": Limit("wrinkles", 0.7, 0.8, 2.4),
-    "acne": Limit("acne", 0.8, 1.0, 2.4),
-    "spots": Limit("spots", 0.8, 1.0, 2.4),
-    "tone": Limit("evenness of tone", 1.0, 1.2, 2.4),
+    "pores": Limit("pores", 0.2, 0.36, 1.0),
+    "texture": Limit("texture", 0.55, 0.7, 2.0),
+    "wrinkles": Limit("wrinkles", 0.7, 0.85, 4.0),
+    "acne": Limit("acne", 0.8, 1.0, 4.0),
+    "spots": Limit("spots", 0.8, 1.0, 4.0),
+    "tone": Limit("evenness of tone", 1.0, 1.2, 4.0),
 }
+MIN_JPEG_QUALITY = 15  # Below it, colour breaks into bands however small the blocks are.
 DETAIL = tuple(LIMITS)
 MAX_CLIPPED = 0.25
 MAX_CRUSHED = 0.5
@@ -83,6 +86,7 @@ def light_faults(subject: Subject, capture: Capture, exposures: Mapping[str, Exp
 
 def detail_faults(subject: Subject, capture: Capture) -> Iterator[Fault]:
     about = "" if subject.scale_known else "about "
+    banded = (subject.photo.jpeg_quality or 100) < MIN_JPEG_QUALITY
     for need, limit in LIMITS.items():
         if subject.mm_per_px > limit.mm_per_px:
             reason = (
@@ -93,7 +97,7 @@ def detail_faults(subject: Subject, capture: Capture) -> Iterator[Fault]:
         elif capture.blur_mm > limit.blur_mm:
             reason = f"too blurred for {limit.title}: hold still, and focus on the skin"
             yield Fault("blurred", reason, [need])
-        elif capture.blockiness > limit.blockiness:
+        elif banded or capture.blocking_mm > limit.blocking_mm:
             reason = f"too heavily compressed for {limit.title}: use the camera's original file"
             yield Fault("compressed", reason, [need])
 

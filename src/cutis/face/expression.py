@@ -9,9 +9,9 @@ from cutis.arrays import Points
 from cutis.face import anatomy
 from cutis.face.shape import fit_mean_face, mean_face
 
-# A smile moves the mouth's corners outwards and up. London's smiles move them about this far.
+# A smile moves the mouth's corners outwards and up. London's broader smiles move them about this far.
 FULL_SMILE_MM = 12.0
-SMILING = 0.45
+SMILING = 0.3  # Above 95% of London's neutral faces, and below 75% of its smiles.
 OPEN_MOUTH_MM = 6.0
 
 

@@ -1,6 +1,7 @@
 """The three routes to a photo's skin: by the mesh, by the skin mask alone, and as a close-up."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -8,7 +9,7 @@ import numpy as np
 
 from cutis.arrays import Mask, Points
 from cutis.errors import PhotoError
-from cutis.face.search import dominant, find_mesh
+from cutis.face.search import TILES, dominant, find_mesh, frame_sweeps, tile_sweeps
 from cutis.face.shape import fit_mean_face
 from cutis.face.skin import OTHER, PARTS, SKIN, Segmentation, segment
 from cutis.face.window import Window, transform
@@ -51,13 +52,20 @@ def locate_closeup(photo: Photo) -> Located:
 
 
 def locate_face(photo: Photo) -> Located:
-    if located := _by_mesh(photo) or _by_skin(photo):
+    if located := _by_mesh(photo, frame_sweeps(photo.size)):
         return located
-    raise PhotoError("no_face", "no face found: show the eyes, nose or mouth, or use --closeup for bare skin")
+    located = _by_skin(photo)
+    # Tiles are dear, and show nothing new of a face that fills much of the frame.
+    if located is None or located.segmentation.window.side < TILES[0] * max(photo.size):
+        located = _by_mesh(photo, tile_sweeps(photo.size)) or located
+    if located is None:
+        reason = "no face found: show the eyes, nose or mouth, or use --closeup for bare skin"
+        raise PhotoError("no_face", reason)
+    return located
 
 
-def _by_mesh(photo: Photo) -> Located | None:
-    if (mesh := find_mesh(photo)) is None:
+def _by_mesh(photo: Photo, sweeps: Iterable[list[Window]]) -> Located | None:
+    if (mesh := find_mesh(photo, sweeps)) is None:
         return None
     face = mesh.window
     x, y = transform(face.axes(), np.array([0, -HEAD_LIFT * face.side]))

@@ -19,7 +19,10 @@ GREY_CHROMA = 1.5
 TONED_CHROMA_SPREAD = 0.45
 
 BLUR_BOX_MM = 96.0  # Takes in the eyes and the mouth, whose edges are sharp on anyone.
-BLUR_FINEST_MM = 0.16
+FINE_STEP_MM = 0.16
+# Under gross blur, sensor noise is the steepest thing left in a fine view, so a coarse one is asked first.
+GROSS_STEP_MM = 0.6
+GROSS_BLUR_MM = 1.5
 BLUR_SIGMAS_PX = (1.0, 2.2)
 BLUR_EDGE_SHARE = 0.004
 JPEG_BLOCK_PX = 8
@@ -29,7 +32,7 @@ BLOCK_BOX_PX = 320
 @dataclass(frozen=True)
 class Capture:
     blur_mm: float  # The Gaussian that would spread a sharp edge as much, in the worst direction.
-    blockiness: float  # How much larger the steps on JPEG's grid are than those between: 1 is none.
+    blocking_mm: float  # The width of JPEG's blocks, times how much their edges stand out: 0 is none.
     brightness: float  # The skin's mean luminance, from 0 to 1.
     side_light_stops: float  # How much brighter the person's left half is than the right.
     top_light_stops: float  # The upper half against the lower.
@@ -53,7 +56,7 @@ def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
     # The median splits the skin in equal halves whichever way the head is turned.
     return Capture(
         blur_mm=_blur_mm(subject, centre),
-        blockiness=_blockiness(subject, centre),
+        blocking_mm=_block_excess(subject, centre) * JPEG_BLOCK_PX * subject.mm_per_px,
         brightness=float(np.mean(((lab[..., 0][view.skin] + 16) / 116) ** 3)),
         side_light_stops=_stops(light, columns > np.median(columns)),
         top_light_stops=_stops(light, rows < np.median(rows)),
@@ -90,8 +93,14 @@ def _is_greyscale(lab: Array, has_lips: bool) -> bool:
 
 
 def _blur_mm(subject: Subject, centre: Points) -> float:
+    if subject.mesh is not None and (gross := _edge_spread_mm(subject, centre, GROSS_STEP_MM)) > GROSS_BLUR_MM:
+        return gross
+    return _edge_spread_mm(subject, centre, FINE_STEP_MM)
+
+
+def _edge_spread_mm(subject: Subject, centre: Points, step_mm: float) -> float:
     """A known extra blur flattens a sharp edge's slope much, and a soft edge's little."""
-    step_mm = max(subject.mm_per_px, BLUR_FINEST_MM)
+    step_mm = max(subject.mm_per_px, step_mm)
     side_mm = min(BLUR_BOX_MM, max(subject.photo.size) * subject.mm_per_px)
     pixels = max(round(side_mm / step_mm), 16)
     window = Window(*np.rint(centre) + (pixels - 1) / 2 % 1, pixels * step_mm / subject.mm_per_px)
@@ -115,16 +124,17 @@ def _gradient(grey: Map, sigma_px: float) -> tuple[Map, Map]:
     return cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
 
 
-def _blockiness(subject: Subject, centre: Points) -> float:
-    """Read from the pixels, so that it still shows after a heavily compressed photo is saved again."""
+def _block_excess(subject: Subject, centre: Points) -> float:
+    """How much the steps on JPEG's grid exceed those between. Unlike a file's stated quality, it still
+    shows after a heavily compressed photo is saved again."""
     left, top = (centre - BLOCK_BOX_PX // 2).clip(0).astype(int)
     pixels = subject.photo.pixels[top : top + BLOCK_BOX_PX, left : left + BLOCK_BOX_PX]
     grey = cv2.cvtColor(pixels / np.float32(np.iinfo(pixels.dtype).max), cv2.COLOR_RGB2GRAY)
     if min(grey.shape) < 8 * JPEG_BLOCK_PX:
-        return 1.0
+        return 0.0
     ratios = []
     for lines in (grey, grey.T):
         steps = np.abs(np.diff(lines, axis=0)).clip(max=0.04).mean(axis=1)
         phases = [steps[phase::JPEG_BLOCK_PX].mean() + 1e-3 for phase in range(JPEG_BLOCK_PX)]
         ratios.append(max(phases) / np.median(phases))
-    return float(np.mean(ratios))
+    return float(np.mean(ratios)) - 1

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -45,10 +46,13 @@ class Candidate:
         return self.trust >= MIN_TRUST and self.disagreement_mm <= MAX_DISAGREEMENT_MM
 
 
-def find_mesh(photo: Photo) -> Mesh | None:
-    """The mesh of the face that dominates the photo, or None if no face has one that can be trusted."""
+def find_mesh(photo: Photo, sweeps: Iterable[list[Window]] | None = None) -> Mesh | None:
+    """The mesh of the face that dominates the photo, or None if no face has one that can be trusted.
+
+    `sweeps` are the sets of windows to try in turn: by default, the whole frame and then tiles.
+    """
     found: list[Candidate] = []
-    for windows in _sweeps(photo.size):
+    for windows in sweeps or chain(frame_sweeps(photo.size), tile_sweeps(photo.size)):
         found += _candidates(photo, windows, found)
         if any(each.measurable and each.trust >= SURE_TRUST for each in found):
             break
@@ -93,10 +97,12 @@ def _tiles(size: tuple[int, int], share: float, angle: float) -> list[Window]:
     return [Window(at_x, at_y, side, angle) for at_y in y for at_x in x]
 
 
-def _sweeps(size: tuple[int, int]) -> Iterator[list[Window]]:
-    """Sets of windows, the likeliest and cheapest first."""
+def frame_sweeps(size: tuple[int, int]) -> Iterator[list[Window]]:
     for angle in QUARTER_TURNS:
         yield [Window(size[0] / 2, size[1] / 2, share * max(size), angle) for share in WHOLE_FRAME]
+
+
+def tile_sweeps(size: tuple[int, int]) -> Iterator[list[Window]]:
     for share in TILES:
         for angle in QUARTER_TURNS:
             yield _tiles(size, share, angle)
