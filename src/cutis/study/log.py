@@ -1,12 +1,18 @@
 """Notes on manifest entries: what was left out, and what deserves a look."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 NAMED = 3
 COLUMNS = ["row", "subject", "arm", "side", "day", "photo", "code", "reason"]
+
+
+def some(items: Sequence[object], total: int = 0) -> str:
+    """The first few of `items`, and a count of the rest out of `total` or of all."""
+    rest = max(total, len(items)) - NAMED
+    return ", ".join(map(str, items[:NAMED])) + (f" and {rest} more" if rest > 0 else "")
 
 
 class Log:
@@ -27,10 +33,10 @@ class Log:
         for entry, measure, region in zip(first["entry"], first["measure"], first["region"], strict=True):
             names.setdefault(entry, []).append(f"{measure} on {region}")
         for entry, named in names.items():
-            more = f" and {counts[entry] - NAMED} more" if counts[entry] > NAMED else ""
-            self._notes.append((entry, code, f"{reason} ({', '.join(named)}{more})"))
+            self._notes.append((entry, code, f"{reason} ({some(named, counts[entry])})"))
 
     def table(self, entries: pd.DataFrame) -> pd.DataFrame:
         notes = pd.DataFrame(self._notes, columns=["entry", "code", "reason"]).astype({"entry": int})
         notes = notes.drop_duplicates().join(entries[COLUMNS[:-2]], on="entry")
+        notes["photo"] = notes["photo"].map(str, na_action="ignore")
         return notes.sort_values(["row", "code"], kind="stable", ignore_index=True)[COLUMNS]

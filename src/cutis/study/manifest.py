@@ -20,7 +20,10 @@ ALIASES = {
     **dict.fromkeys(["days", "study_day"], "day"),
     **dict.fromkeys(["visit_date", "date_taken", "taken"], "date"),
     **dict.fromkeys(["treatment_arm", "study_arm"], "arm"),
-    **{"timeofday": "time_of_day", "close_up": "closeup", "arm_left": "left_arm", "arm_right": "right_arm"},
+    "timeofday": "time_of_day",
+    "close_up": "closeup",
+    "arm_left": "left_arm",
+    "arm_right": "right_arm",
 }
 # Read as the arm only where no column is named so: beside `arm`, they are something else.
 ARM_STAND_INS = ("treatment", "product", "group")

@@ -53,7 +53,7 @@ def respell(plan: Plan, measures: list[str], regions: list[str], schedule: Sched
         if primary.day not in schedule.visits[1:]:
             days = ", ".join(map(str, schedule.visits[1:])) or "none"
             raise UsageError(
-                f"the primary endpoint's day {primary.day} is not a visit after the baseline: those are {days}"
+                f"the primary endpoint's day {primary.day} is not a visit: after the baseline come {days}"
             )
     return replace(
         plan,

@@ -144,7 +144,6 @@ def _read_frame(path: Path) -> pd.DataFrame:
             dtype=dict.fromkeys(TEXT_COLUMNS, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
         )
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} is missing or damaged: run the study again") from error

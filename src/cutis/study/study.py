@@ -2,14 +2,20 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 
-from cutis.errors import UsageError
+from cutis.analysis.options import Options, OptionsDict
+from cutis.errors import CutisError, PhotoError, UsageError
+from cutis.measures.catalogue import CATALOGUE
 from cutis.study.log import Log
 from cutis.study.manifest import read_manifest
 from cutis.study.outcomes import describe_measures, respell
+from cutis.study.photos.cache import open_cache
+from cutis.study.photos.cluster import checked_address
+from cutis.study.photos.measure import measure_photos
+from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_regions
 from cutis.study.plan import Endpoint, Plan, listed, listed_days
 from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check_folder
 from cutis.study.stats.changes import SERIES, on_baseline_skin
@@ -45,7 +51,7 @@ class Study:
         clean_days: int = Plan.clean_days,
         clean_sd: float = Plan.clean_sd,
         detect_percent: float = Plan.detect_percent,
-        **photo_options: Any,
+        **photo_options: Unpack[OptionsDict],
     ) -> None:
         plan = Plan(
             control=control,
@@ -62,10 +68,17 @@ class Study:
             clean_sd=clean_sd,
             detect_percent=detect_percent,
         )
+        self.options = Options(**photo_options)
+        if self.options.parallel is not None or self.options.uv is not None:
+            raise UsageError("a parallel or UV twin belongs to one photo: name it in the manifest's column")
         self._exclusions, self._flags = Log(), Log()
         self.manifest = read_manifest(manifest, plan, self._exclusions, self._flags)
-        measures, regions = (sorted(self.manifest.values[name].unique()) for name in SERIES)
-        self.plan = respell(plan, measures, regions, self.manifest.schedule)
+        measures, regions = (set(self.manifest.values[name].unique()) for name in SERIES)
+        photos = self.manifest.entries.dropna(subset="photo")
+        if len(photos):
+            measures |= set(self.options.measures or CATALOGUE)
+            regions |= possible_regions(photos, self.options.closeup)
+        self.plan = respell(plan, sorted(measures), sorted(regions), self.manifest.schedule)
 
     def run(
         self,
@@ -83,11 +96,20 @@ class Study:
         folder = None if output is None else Path(output)
         if folder is not None:
             check_folder(folder, manifest.path)
+        address = None if scheduler is None else checked_address(scheduler)
         exclusions, flags = self._exclusions.copy(), self._flags.copy()
-        values = manifest.values.assign(baseline_shift=0.0).astype(dict.fromkeys(SERIES, "category"))
-        photos, counts = pd.DataFrame(columns=["row"]), PhotoCounts()
-        if values.empty:
-            raise UsageError(f"{manifest.path.name} has no values to analyse")
+        sources = [manifest.values.assign(baseline_shift=0.0)]
+        photos, counts = pd.DataFrame(columns=PHOTO_COLUMNS), PhotoCounts()
+        if manifest.entries["photo"].notna().any():
+            with open_cache(folder) as cache:
+                measured = measure_photos(manifest.entries, self.options, cache, workers, address, progress)
+                from_photos, photos = photo_values(measured, cache, exclusions, flags)
+            sources.append(from_photos)
+            refused = photos["row"][photos["status"] == "refused"].nunique()
+            counts = PhotoCounts(photos["row"].nunique(), measured.fresh, refused, tuple(measured.models))
+        if not any(map(len, sources)):
+            raise _nothing_to_analyse(exclusions.table(manifest.entries), counts)
+        values = pd.concat(filter(len, sources), ignore_index=True).astype(dict.fromkeys(SERIES, "category"))
 
         outcomes = describe_measures(values["measure"].unique().tolist(), plan)
         tables = compute_tables(values, manifest, plan, outcomes, exclusions)
@@ -117,6 +139,12 @@ class Study:
         if folder is not None:
             result.save(folder)
         return result
+
+
+def _nothing_to_analyse(exclusions: pd.DataFrame, counts: PhotoCounts) -> CutisError:
+    first = exclusions.iloc[0]
+    reason = f"the study has no value to analyse; in row {first['row']}, {first['reason']}"
+    return PhotoError(first["code"], reason) if counts.listed else UsageError(reason)
 
 
 def fit_model(

@@ -54,7 +54,7 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
 
 
 def _calendar(table: Table, subjects: pd.Series, plan: Plan) -> tuple[pd.Series, pd.Series, bool]:
-    """Each row's day on the manifest's own count, its hour if a date has one, and whether days are numbered."""
+    """Each row's day as the manifest counts, its hour if a date has one, and whether days are numbered."""
     numbered = "day" in table and ("date" not in table or not table.empty("day").any())
     # Beside numbered days, dates are only a check, so one that is hard to read stops nothing.
     dated = replace(table, problems=[]) if numbered else table

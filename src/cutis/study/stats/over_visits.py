@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from cutis.arrays import Array
 from cutis.study.design import Design, contrast_name
 from cutis.study.stats.between import covariate_columns, side_differences
 from cutis.study.stats.mixed import Terms, fit_mixed
@@ -94,7 +95,11 @@ def _fit(
 
 def _modelled_days(changes: pd.DataFrame, arms: list[str], main_day: int) -> list[int]:
     counts = pd.crosstab(changes["day"], changes["arm"]).reindex(columns=arms, fill_value=0)
-    days = counts.index[counts.min(axis=1) >= FEWEST_SUBJECTS].to_numpy()
+    return thinned(counts.index[counts.min(axis=1) >= FEWEST_SUBJECTS].to_numpy(), main_day)
+
+
+def thinned(days: Array, main_day: int) -> list[int]:
+    """At most `MOST_VISITS` of `days`, evenly spaced, with the main day among them."""
     if len(days) > MOST_VISITS:
         spaced = days[np.linspace(0, len(days) - 1, MOST_VISITS).round().astype(int)]
         if main_day in days:

@@ -26,7 +26,7 @@ WELL_ATTENDED = 0.5  # of the fullest visit after the baseline
 def compute_tables(
     values: pd.DataFrame, manifest: Manifest, plan: Plan, outcomes: Mapping[str, Outcome], exclusions: Log
 ) -> Tables:
-    """Every table but the mixed models. `values` has `entry`, `measure`, `region`, `value`, `baseline_shift`."""
+    """Every table but the mixed models. `values` has entry, measure, region, value, baseline_shift."""
     better = {name: outcome.better for name, outcome in outcomes.items()}
     left_out: list[pd.DataFrame] = []
     parts = [_batch_tables(batch, manifest, plan, better, left_out) for batch in _batches(values, manifest)]
@@ -139,11 +139,11 @@ def _left_out(values: pd.DataFrame, plan: Plan) -> list[pd.DataFrame]:
         "time_of_day": (later & ~matched, "the baseline has nothing from this time of day"),
         "off_schedule": (
             matched & ~values["at_visit"],
-            "it is not the subject's nearest day to a planned visit, so it counts for trends and windows alone",
+            "it is not the subject's day for a planned visit, so it counts for trends and windows alone",
         ),
         "outlier": (
             values["outlier"],
-            f"it lies over {plan.clean_sd:g} SD from its {plan.clean_days}-day mean, so cleaned data leaves it out",
+            f"cleaned data leaves it out: over {plan.clean_sd:g} SD from its {plan.clean_days}-day mean",
         ),
     }
     return [

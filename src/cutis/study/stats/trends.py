@@ -43,9 +43,10 @@ def rank_trends(trends: pd.DataFrame) -> pd.DataFrame:
 
 def window_changes(paired: pd.DataFrame, windows: tuple[int, ...]) -> pd.DataFrame:
     """Each subject's change in each time window, which is named by its last day."""
-    inside = paired[paired["day"].between(1, windows[-1]) & (paired["visit"] != 0)]
-    window = np.array(windows)[np.searchsorted(windows, inside["day"])]
-    return subject_changes(inside.assign(window=window), "window")
+    day = paired["visit"].where(paired["at_visit"], paired["day"])  # a visit that slipped keeps its window
+    inside = day.between(1, windows[-1])
+    window = np.array(windows)[np.searchsorted(windows, day[inside])]
+    return subject_changes(paired[inside].assign(window=window), "window")
 
 
 def _lines(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

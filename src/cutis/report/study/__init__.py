@@ -1,0 +1,1 @@
+"""The efficacy report of a study."""

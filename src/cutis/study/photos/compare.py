@@ -1,0 +1,119 @@
+"""Like with like: a photo and its baseline, measured on the skin that they share and at one scale."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutis.face.regions import _CELLS_ACROSS, REGIONS
+from cutis.measures.tally import Tally, summarise
+from cutis.study.photos.record import Record
+
+LEAST_SHARED = 0.5  # of the baseline's skin, for a photo and for each region
+# A cell that shows this much more or less than at baseline is partly hidden, or turned away.
+CELL_AREA_RATIO = 1.5
+AXIAL_DEGREES = ("pore_orientation",)  # 179 degrees lies next to 1
+
+
+@dataclass(frozen=True)
+class Comparison:
+    shared: float  # of the baseline's skin
+    scale: float  # what the photo's own millimetres were multiplied by
+    # By region and measure: the value, and how the baseline's value moves when it is kept to the same skin.
+    values: dict[tuple[str, str], tuple[float, float]]
+    thin_regions: list[str]
+
+
+def side_regions(side: str) -> dict[str, str]:
+    """The regions of one side, with the name that both sides know them by. Central ones are halved."""
+    if not side:
+        return {region: region for region in REGIONS}
+    other = "right_" if side == "left" else "left_"
+    return {region: region.removeprefix(f"{side}_") for region in REGIONS if not region.startswith(other)}
+
+
+class Anchor:
+    """The baseline photo that a subject's side is measured against."""
+
+    def __init__(self, record: Record, side: str) -> None:
+        self.record, self.side = record, side
+        self._tally = _side_tally(record, side, 1.0)
+        self._whole = summarise(self._tally)
+
+    @property
+    def worth(self) -> tuple[int, float]:
+        """Of several baseline photos, the best supports the most measures, then shows the most skin."""
+        given = self.record.facts["regions"]
+        return sum(
+            len(given.get(region, ())) for region in side_regions(self.side)
+        ), self._tally.area_mm2.sum()
+
+    def compare(self, record: Record) -> Comparison:
+        mine, theirs = self.record.facts, record.facts
+        if (mine["face_size"] is None) != (theirs["face_size"] is None):
+            return Comparison(0.0, 1.0, {}, [])
+        mapped = mine["face_size"] is not None
+        scale = mine["face_size"] / theirs["face_size"] if mapped else 1.0
+        tally = _side_tally(record, self.side, scale)
+        before, after = map(summarise, (_shared_cells if mapped else _equal_areas)(self._tally, tally))
+        shares = {
+            region: before[region]["skin_area_mm2"] / self._whole[region]["skin_area_mm2"] if mapped else 1.0
+            for region in before
+        }
+        values, thin = {}, []
+        for region, name in side_regions(self.side).items():
+            given = [
+                each for each in theirs["regions"].get(region, ()) if each in mine["regions"].get(region, ())
+            ]
+            if shares.get(region, 0) < LEAST_SHARED:
+                thin += [name] * bool(given)
+                continue
+            for measure in given:
+                unlike = measure == "translucency" and mine["polarised"] != theirs["polarised"]
+                if unlike or measure not in before[region] or measure not in after[region]:
+                    continue
+                whole, then, now = (each[region][measure] for each in (self._whole, before, after))
+                if measure in AXIAL_DEGREES:
+                    then, now = (whole + (angle - whole + 90) % 180 - 90 for angle in (then, now))
+                values[name, measure] = now, then - whole
+        return Comparison(shares.get("face", 0.0), scale, values, thin)
+
+
+def _side_tally(record: Record, side: str, scale: float) -> Tally:
+    """A photo with no landmarks shows just the side that it is filed under."""
+    keys = record.tally.keys
+    kept = record.tally.area_mm2 > 0
+    if side and record.facts["face_size"] is not None:
+        kept &= (keys // len(REGIONS) % _CELLS_ACROSS >= _CELLS_ACROSS // 2) == (side == "left")
+    powers = {name: name.endswith("_mm") + 2 * name.endswith("_mm2") for name in record.tally.sums}
+    sums = {
+        name: column[kept].astype(float) * scale ** powers[name] for name, column in record.tally.sums.items()
+    }
+    return Tally(keys[kept], sums)
+
+
+def _shared_cells(baseline: Tally, visit: Tally) -> tuple[Tally, Tally]:
+    """A cell is the same skin in both, so its areas are taken as the baseline's camera saw them."""
+    keys, then, now = np.intersect1d(baseline.keys, visit.keys, assume_unique=True, return_indices=True)
+    ratio = baseline.area_mm2[then] / visit.area_mm2[now]
+    alike = (ratio < CELL_AREA_RATIO) & (ratio > 1 / CELL_AREA_RATIO)
+    keys, then, now, ratio = keys[alike], then[alike], now[alike], ratio[alike]
+    return (
+        Tally(keys, {name: column[then] for name, column in baseline.sums.items()}),
+        Tally(
+            keys,
+            {
+                name: column[now] * (ratio if name.endswith("_mm2") else 1)
+                for name, column in visit.sums.items()
+            },
+        ),
+    )
+
+
+def _equal_areas(baseline: Tally, visit: Tally) -> tuple[Tally, Tally]:
+    """Without landmarks no skin can be matched, but a wider frame need not count as more pores."""
+    least = min(baseline.area_mm2.sum(), visit.area_mm2.sum())
+    before, after = (
+        Tally(each.keys, {name: column * (least / each.area_mm2.sum()) for name, column in each.sums.items()})
+        for each in (baseline, visit)
+    )
+    return before, after

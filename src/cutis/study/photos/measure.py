@@ -1,0 +1,74 @@
+"""Getting every photo of a manifest into the cache."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache as memoise
+
+import pandas as pd
+
+from cutis.analysis.batch import run_each
+from cutis.analysis.options import Options
+from cutis.errors import PhotoError, UsageError
+from cutis.study.manifest import PHOTO_COMPANIONS, PHOTO_FLAGS
+from cutis.study.photos.cache import Cache
+from cutis.study.photos.cluster import run_on_cluster
+from cutis.study.photos.record import Job, cache_key, file_digest, measure_photo, model_versions
+
+ROW_OPTIONS = (*PHOTO_FLAGS, "mm_per_px", *PHOTO_COMPANIONS)
+WORTH_ANOTHER_TRY = ("worker_died", "failed")  # never cached: the cause may be the machine
+LARGEST_SENT_MB = 500
+
+
+@dataclass(frozen=True)
+class Measured:
+    photos: pd.DataFrame  # the entries that have a photo, with their options filled in, `digest` and `key`
+    failures: dict[str, PhotoError]  # by key: outcomes that the cache does not hold
+    fresh: int
+    models: list[str]
+
+
+def measure_photos(
+    entries: pd.DataFrame,
+    options: Options,
+    cache: Cache,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Measured:
+    """Measures what the cache lacks, once for each content and set of options."""
+    photos = entries[entries["photo"].notna()].copy()
+    models, digest_of = model_versions(options), memoise(file_digest)
+    jobs: dict[str, Job] = {}
+    failures: dict[str, PhotoError] = {}
+    found = []
+    for row in photos[["photo", *ROW_OPTIONS]].to_dict("records"):
+        path = row.pop("photo")
+        own = replace(options, **{name: value for name, value in row.items() if pd.notna(value)})
+        try:
+            key = cache_key(digest := digest_of(path), own, models)
+            if scheduler is not None and key not in cache and path.stat().st_size > LARGEST_SENT_MB * 1e6:
+                failures[key] = PhotoError("too_large", f"the file is over {LARGEST_SENT_MB} MB")
+        except OSError as error:
+            key = digest = str(path)
+            failures[key] = PhotoError("unreadable", f"the file cannot be read: {error.strerror}")
+        if key not in failures and key not in cache:
+            jobs[key] = Job(key, path, own)
+        found.append({"digest": digest, "key": key} | {name: getattr(own, name) for name in ROW_OPTIONS})
+    photos[list(found[0])] = pd.DataFrame(found, photos.index)
+
+    if scheduler is None or not jobs:
+        outcomes = run_each(measure_photo, jobs.values(), workers)
+    else:
+        outcomes = run_on_cluster(measure_photo, (job.portable() for job in jobs.values()), scheduler)
+    report = progress or (lambda done, total: None)
+    report(0, len(jobs))
+    for done, (job, outcome) in enumerate(outcomes, 1):
+        if not isinstance(outcome, PhotoError) and (theirs := json.loads(outcome[0])["models"]) != models:
+            raise UsageError(f"a worker has {', '.join(theirs)}, where this machine has {', '.join(models)}")
+        if isinstance(outcome, PhotoError) and outcome.code in WORTH_ANOTHER_TRY:
+            failures[job.key] = outcome
+        else:
+            cache.store(job.key, outcome)
+        report(done, len(jobs))
+    return Measured(photos, failures, len(jobs), models)

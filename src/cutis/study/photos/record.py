@@ -1,0 +1,72 @@
+"""What a study keeps of one photo: its maps in face coordinates, and how it was taken."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cutis.analysis.options import Options
+from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.face.models import LANDMARK_MODELS
+from cutis.face.shape import fit_mean_face
+from cutis.face.skin import skin_model_name
+from cutis.face.subject import MAP_MM
+from cutis.features.choose import load_detector
+from cutis.measures.tally import Tally
+from cutis.version import __version__
+
+KEPT = ("mm_per_px", "calibrated", "polarised", "pose", "expression", "capture")
+
+
+@dataclass(frozen=True)
+class Job:
+    key: str
+    photo: Path | bytes
+    options: Options
+
+    def portable(self) -> "Job":
+        """The job with its files inside it, for a machine that cannot see them."""
+        options, photo = self.options, self.photo
+        photo, parallel, uv = (
+            source.read_bytes() if isinstance(source, Path) else source
+            for source in (photo, options.parallel, options.uv)
+        )
+        return Job(self.key, photo, replace(options, parallel=parallel, uv=uv))
+
+
+@dataclass(frozen=True)
+class Record:
+    facts: dict[str, Any]  # as JSON holds them
+    tally: Tally
+
+
+def measure_photo(job: Job) -> tuple[str, bytes]:
+    """A record's facts as JSON, and its tally as bytes."""
+    subject = open_subject(job.photo, job.options)
+    analysis = measure_subject(subject, job.options)
+    facts = {name: getattr(analysis, name) for name in KEPT} | {
+        "models": model_versions(job.options),
+        "regions": analysis.regions,
+        "withheld": analysis.withheld,
+        # Against the mean face. One person's is the same in every photo, so it carries the baseline's scale.
+        "face_size": None if subject.mesh is None else fit_mean_face(subject.mesh).px_per_mm * MAP_MM,
+    }
+    return json.dumps(facts, default=asdict), analysis.tally.to_bytes()
+
+
+def model_versions(options: Options) -> list[str]:
+    detector = load_detector(options.detector, options.model, options.device)
+    return [f"cutis {__version__}", LANDMARK_MODELS, skin_model_name(), detector.name]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def cache_key(digest: str, options: Options, models: list[str]) -> str:
+    """Of all that decides a result: the photo's content, the options and the models. Never of a path."""
+    twins = [file_digest(twin) if isinstance(twin, Path) else None for twin in (options.parallel, options.uv)]
+    settings = [options.closeup, options.mm_per_px, options.mirrored, options.chart, options.wanted]
+    return hashlib.sha256(json.dumps([digest, twins, settings, models]).encode()).hexdigest()

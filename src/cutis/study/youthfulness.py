@@ -1,0 +1,94 @@
+"""Change in the youthfulness index, and in years: from ratios within a subject, so with no cohort."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from cutis.measures.youthfulness import (
+    INDEX,
+    PARAMETERS,
+    POINTS_PER_LOG,
+    PUBLISHED_WEIGHTS,
+    YEARS_PER_POINT,
+    floor_of,
+    taking_part,
+    variant_name,
+)
+from cutis.study.log import Log
+from cutis.study.stats.changes import with_baselines
+from cutis.tables import column_key
+
+COURSE = ["subject", "arm", "side", "time_of_day"]
+SITTING = [*COURSE, "day"]
+IN_POINTS = ["variant", "day", "contrast", "n", "estimate", "ci_low", "ci_high"]
+DECIMALS = 10  # Beyond them, a difference from the average baseline is rounding.
+
+
+def can_derive(measures: Iterable[str]) -> bool:
+    """Whether `measures` hold a parameter of the index. An index that the user supplies is left alone."""
+    keys = set(map(column_key, measures))
+    return INDEX not in keys and not keys.isdisjoint(PUBLISHED_WEIGHTS)
+
+
+def index_values(values: pd.DataFrame, entries: pd.DataFrame, exclusions: Log) -> tuple[pd.DataFrame, str]:
+    """The index as further rows for `values`, one for each sitting, and the one variant that they all share.
+
+    Zero is the study's average baseline: a level from 0 to 100 would need a cohort.
+    """
+    keys = (
+        values["measure"].map({name: column_key(name) for name in values["measure"].unique()}).astype(object)
+    )
+    rows = values.assign(measure=keys)[keys.isin(PUBLISHED_WEIGHTS)].join(
+        entries[[*SITTING, "visit"]], on="entry"
+    )
+    rows = rows[_in_own_regions(rows)]
+    rows = with_baselines(rows).dropna(subset="baseline")
+    by_region = rows.groupby([*SITTING, "measure", "region"], observed=True)[["value", "baseline"]].mean()
+    pooled = by_region.groupby([*SITTING, "measure"], observed=True).mean()
+    if pooled.empty:
+        return values.iloc[:0], ""
+    now, before = (pooled[name].unstack("measure") for name in ("value", "baseline"))
+    sittings = rows.groupby(SITTING, observed=True)[["entry", "visit"]].first().reindex(now.index)
+    at_baseline = sittings["visit"] == 0
+    used = taking_part(dict(now[~at_baseline].notna()))
+    if not used:
+        return values.iloc[:0], ""
+
+    floors = [floor_of(before[name].to_numpy()) for name in used]
+    weights = POINTS_PER_LOG * np.array([PUBLISHED_WEIGHTS[name] for name in used])
+    after, start = (np.log(each[used].clip(lower=floors, axis=1)) @ weights for each in (now, before))
+    # `start` follows the skin that each photo shares with its baseline, so it cannot serve as the level.
+    level = start.where(at_baseline).groupby(COURSE, observed=True).transform("mean")
+    index = (level - level[at_baseline].mean()).round(DECIMALS) + (after - start)
+    found = sittings[["entry"]].assign(measure=INDEX, region="face", value=index, baseline_shift=0.0)
+    variant = variant_name(used)
+    reason = f"it lacks a parameter of the youthfulness variant {variant}, and variants cannot be compared"
+    exclusions.add_values(found[index.isna()], "other_variant", reason)
+    return found.dropna(subset="value").reset_index(drop=True), variant
+
+
+def change_in_years(comparisons: pd.DataFrame, variant: str) -> pd.DataFrame:
+    """Each contrast of the index in points, and in years on the paper's line: below zero is younger."""
+    table = comparisons[(comparisons["measure"] == INDEX) & bool(variant)]
+    return table.assign(
+        variant=variant,
+        years=-YEARS_PER_POINT * table["estimate"],
+        years_low=-YEARS_PER_POINT * table["ci_high"],
+        years_high=-YEARS_PER_POINT * table["ci_low"],
+    )[[*IN_POINTS, "years", "years_low", "years_high", "p", "p_adjusted"]]
+
+
+def _in_own_regions(rows: pd.DataFrame) -> pd.Series:
+    """The regions that `analyze` reads, if the study has them; or else the face; or else all that it has."""
+    region = rows["region"].astype(str)
+    unsided = region.str.replace("^(left|right)_", "", regex=True)
+    chosen = pd.Series(False, rows.index)
+    for name, own in rows.groupby("measure").groups.items():
+        wanted = {each.removeprefix("left_").removeprefix("right_") for each in PARAMETERS[name].regions}
+        preferred, face = unsided[own].isin(wanted), region[own] == "face"
+        if wanted <= set(unsided[own]) or not face.any():
+            chosen[own] = preferred if preferred.any() else True
+        else:
+            chosen[own] = face
+    return chosen

@@ -1,0 +1,156 @@
+import pandas as pd
+import pytest
+
+from cutis.errors import UsageError
+
+
+def entries(study, header, *rows, **options):
+    """Of a manifest whose rows all hold the same value."""
+    text = f"{header},measure,value\n" + "".join(f"{row},m,1\n" for row in rows)
+    return study(text, **options).manifest.entries
+
+
+@pytest.mark.parametrize(
+    ("design", "kind"), [("single", "single-arm"), ("parallel", "parallel-group"), ("split", "split-face")]
+)
+def test_the_design_follows_from_the_arms(study, trial, design, kind):
+    assert study(trial(design)).manifest.design.kind == kind
+
+
+def test_a_manifest_as_typed_gives_the_clean_result(study, trial):
+    clean = trial("split", subjects=6)
+    typed = clean.assign(
+        day=(
+            pd.Timestamp("2026-01-20") + pd.to_timedelta(clean["day"] + clean["subject"].astype(int), "D")
+        ).dt.strftime("%d.%m.%Y"),
+        side=clean["side"].map({"L": " Left", "R": "r"}),
+        arm=clean["arm"].mask(clean.index == 1, "a").mask(clean.index == 5, ""),
+    ).rename(columns={"day": "DATE", "subject": "Subject ID"})
+    text = "Serum trial\n\n" + typed[::-1].to_csv(sep=";", decimal=",", index=False) + ";;;\n"
+    pd.testing.assert_frame_equal(
+        study(text, control="b").run().effects, study(clean, control="B").run().effects
+    )
+
+
+def test_every_problem_is_listed_with_its_row(study):
+    text = (
+        "subject,arm,side,date,photo,measure,value\n"
+        "1,A,L,01/02/2026,,m,1\n"
+        "1,B,L,01/03/2026,,m,two\n"
+        "2,A,up,01/01/2026,gone.jpg,,\n"
+        ",A,L,01/01/2026,,m,1\n"
+        "3,A,L,,,,1\n"
+    )
+    with pytest.raises(UsageError) as error:
+        study(text)
+    for expected in [
+        "rows 2, 3: date '01/02/2026' could have the day or the month first",
+        "row 3: subject 1 is in arm B here, but in arm A in row 2",
+        "row 3: value 'two' is not a number",
+        "row 4: side 'up' is not left or right",
+        "row 4: photo 'gone.jpg' is not a file",
+        "row 5: the subject is empty",
+        "row 6: the date is empty",
+        "row 6: no measure is named",
+    ]:
+        assert expected in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "message"),
+    [
+        (
+            "subject,day,date",
+            ["1,0,2026-01-01", "1,14,2026-01-15", "1,28,2025-01-29"],
+            "row 4: the day and the date",
+        ),
+        ("subject,day,visit", ["1,0,BL", "1,28,W2", "1,14,W4"], "row 4: this visit is dated on or before"),
+        ("subject,day,side,region", ["1,0,L,Right cheek"], "row 2: right_cheek is on the other side"),
+        ("subject,day", ["1,0.5"], "row 2: day '0.5' is not a whole number"),
+        (
+            "subject,day,arm,side",
+            ["1,0,A,L", "1,0,B,R", "1,7,A,L", "1,9,B,L"],
+            "row 5: the left side of subject 1",
+        ),
+    ],
+)
+def test_a_contradiction_is_named(study, header, rows, message):
+    with pytest.raises(UsageError, match=message):
+        entries(study, header, *rows)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"control": "C"}, "no arm 'C'"),
+        ({"primary": "acne_cont:face:28"}, "try acne_count"),
+        ({"primary": "acne_count:face:14"}, "day 14 is not a visit"),
+        ({"primary": "acne_count"}, "MEASURE:REGION:DAY"),
+        ({"covariates": "weight"}, "no covariate 'weight'"),
+        ({"covariates": "age", "visits": "0,two"}, "whole days"),
+    ],
+)
+def test_a_wrong_plan_is_refused_before_any_work(study, trial, options, message):
+    with pytest.raises(UsageError, match=message):
+        study(trial(), **options)
+
+
+@pytest.mark.parametrize("planned", [(0, 14, 28, 56), (0, 7, 14, 21)])
+@pytest.mark.parametrize("given", [True, False])
+def test_slipped_visits_are_grouped(study, planned, given):
+    slips = [(s, day, day and (s * (1 + day % 4) + day) % 5 - 2) for s in range(15) for day in planned]
+    rows = [f"{s},{pd.Timestamp(2026, 1, 1 + s) + pd.Timedelta(days=day + slip)}" for s, day, slip in slips]
+    found = entries(study, "subject,date", *rows, visits=planned if given else ())
+    assert found["visit"].tolist() == [day for _, day, _ in slips]
+    assert found["day"].tolist() == [day + slip for _, day, slip in slips]
+
+
+def test_daily_photos_stay_daily(study):
+    rows = [f"{subject},{day}" for subject in range(4) for day in range(6) if (subject, day) != (1, 2)]
+    found = entries(study, "subject,day", *rows)
+    assert (found["visit"] == found["day"]).all()
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "options"),
+    [
+        ("subject,day", ["1,-7", "1,0", "1,14"], {}),
+        ("subject,day", ["1,1", "1,8", "1,22"], {"baseline": 7}),
+        ("subject,date", ["1,2026-01-01", "1,2026-01-08", "1,2026-01-22"], {"baseline": 7}),
+        ("subject,day,visit", ["1,1,Screening", "1,8,Baseline", "1,22,Week 2"], {}),
+        ("subject,day,visit", ["1,1,V1", "1,8,V2", "1,22,V3"], {"baseline": "v2"}),
+    ],
+)
+def test_a_baseline_can_follow_a_run_in(study, header, rows, options):
+    found = entries(study, header, *rows, **options)
+    assert found["day"].tolist() == [-7, 0, 14]
+    assert found["visit"].fillna(-1).tolist() == [-1, 0, 14]
+
+
+def test_a_missed_baseline_is_not_replaced_by_a_treated_visit(study, trial):
+    result = study(trial("single", days=(0, 14, 28)).iloc[1:]).run()
+    assert result.effects["n"].tolist() == [15, 15]
+    assert result["exclusions"][["row", "code"]].to_numpy().tolist() == [
+        [2, "no_baseline"],
+        [3, "no_baseline"],
+    ]
+
+
+def test_clock_times_go_with_the_nearest_baseline_sitting(study):
+    rows = ["1,0,7:30", "1,0,21:00", "1,7,08:45", "1,7,11 pm", "1,7,14:00"]
+    found = entries(study, "subject,day,time of day", *rows)
+    assert found["time_of_day"].tolist() == ["morning", "evening", "morning", "evening", "another time"]
+
+
+def test_an_hour_that_came_with_the_date_loses_no_visit(study):
+    result = study("subject,date,measure,value\n1,2026-01-01 09:00,m,5\n1,2026-01-15 16:00,m,3\n").run()
+    assert result.effects["estimate"].tolist() == [-2]
+    assert result["flags"]["code"].tolist() == ["time_of_day"]
+
+
+def test_one_row_can_give_both_sides_their_arms(study, tmp_path):
+    (tmp_path / "a.jpg").touch()
+    found = study("subject,day,left arm,right arm,photo\n007,0,A,B,a.jpg\n7,0,b,A,a.jpg\n").manifest.entries
+    assert found[["subject", "side", "arm"]].to_numpy().tolist() == [
+        ["007", "left", "A"], ["007", "right", "B"], ["7", "left", "B"], ["7", "right", "A"]
+    ]  # fmt: skip

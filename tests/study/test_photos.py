@@ -1,0 +1,148 @@
+import sqlite3
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from cutis.analysis.batch import attempt
+from cutis.errors import UsageError
+from cutis.face.regions import cell_keys, region_labels
+from cutis.measures.tally import Tally
+from cutis.study.photos import measure
+from cutis.study.photos.compare import Anchor
+from cutis.study.photos.record import Record
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    monkeypatch.setattr(
+        measure, "run_each", lambda function, jobs, _: ((job, attempt(function, job)) for job in jobs)
+    )
+
+
+@pytest.fixture
+def photos(astronaut, tmp_path):
+    """One face as it is, mirrored, and with the person's left half (the picture's right) darker."""
+    face = cv2.resize(astronaut[:256, 96:352], None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+    darker = (face * np.where(np.arange(512) > 262, 0.85, 1)[:, None]).astype(np.uint8)
+    for name, pixels in {
+        "a": face,
+        "dark": darker,
+        "a_flip": face[:, ::-1],
+        "dark_flip": darker[:, ::-1],
+        "dim": face // 3 * 2,
+    }.items():
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+    (tmp_path / "broken.png").write_text("not a photo")
+
+
+def record(pores, keep=lambda x, y: x < 99, size=1.0, squash=1.0):
+    """A flat face of 4 mm cells with `pores(x, y)` in each, whose own scale makes it `size` times too big."""
+    x, y = (each.ravel() for each in np.meshgrid(np.arange(-58, 60, 4.0), np.arange(-58, 80, 4.0)))
+    x, y = x[keep(x, y)], y[keep(x, y)]
+    points = np.column_stack([x, y])[None]
+    keys = cell_keys(points, region_labels(points))[0]
+    count, area = pores(x, y) + 0 * x, size**2 * squash
+    sums = {"area_mm2": np.full(len(x), 16 * area), "pores": count, "pore_area_mm2": 0.1 * area * count}
+    given = dict.fromkeys(("pore_count", "pore_area_mm2"), 1)
+    regions = dict.fromkeys(("face", "forehead", "left_cheek", "right_cheek"), given)
+    return Record({"face_size": size, "polarised": False, "regions": regions}, Tally(keys, sums))
+
+
+def change(baseline, visit, region, measure="pore_area_mm2", side=""):
+    anchor = Anchor(baseline, side)
+    value, shift = anchor.compare(visit).values[region, measure]
+    return value / (anchor.compare(baseline).values[region, measure][0] + shift)
+
+
+def uneven(x, y):
+    return 2 + 5 * (y < -30)
+
+
+def test_hidden_skin_is_no_improvement():
+    fringe = record(uneven, keep=lambda x, y: y > -30)
+    comparison = Anchor(record(uneven), "").compare(fringe)
+    assert change(record(uneven), fringe, "face") == pytest.approx(1)
+    assert comparison.shared == pytest.approx(28 / 35, abs=0.03)
+    assert comparison.thin_regions == ["forehead"]
+
+
+@pytest.mark.parametrize("view", [{"size": 1.3}, {"squash": 0.8}])
+@pytest.mark.parametrize("measure", ["pore_count", "pore_area_mm2"])
+def test_scale_and_foreshortening_are_no_change(view, measure):
+    assert change(record(uneven), record(uneven, **view), "face", measure) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("region", ["face", "cheek", "forehead"])
+def test_a_side_is_its_own_half_of_the_face(region):
+    treated = record(lambda x, y: uneven(x, y) * np.where(x > 0, 0.8, 1))
+    assert change(record(uneven), treated, region, side="left") == pytest.approx(0.8)
+    assert change(record(uneven), treated, region, side="right") == pytest.approx(1)
+
+
+def test_front_photos_and_mirrored_selfies_change_on_the_same_side(study, photos):
+    text = "subject,day,left_arm,right_arm,photo,mirrored\n"
+    text += "1,0,A,B,a.png,\n1,7,A,B,dark.png,\n2,0,A,B,a_flip.png,yes\n2,7,A,B,dark_flip.png,yes\n"
+    result = study(text, measures="lightness", primary="lightness:cheek:7").run()
+    changes = result["changes"].query("region == 'cheek' and day == 7")
+    assert changes.query("arm == 'A'")["change"].between(-14, -8).tolist() == [True, True]
+    assert changes.query("arm == 'B'")["change"].between(-1.5, 1.5).tolist() == [True, True]
+    assert result.overview.photos.measured == 4
+    assert "duplicate" not in result["flags"]["code"].tolist()
+
+
+def test_bad_and_repeated_photos_are_logged(study, photos):
+    text = "subject,day,photo\n1,0,a.png\n1,0,a.png\n1,7,dim.png\n2,0,broken.png\n2,7,a.png\n3,0,\n"
+    result = study(text, measures="lightness").run()
+    log = set(result["exclusions"][["row", "code"]].itertuples(index=False, name=None))
+    assert {(3, "copy"), (6, "no_baseline"), (7, "empty")} <= log
+    assert result["photos"]["status"].tolist() == ["used", "excluded", "used", "refused", "used"]
+    assert result["flags"][["row", "code"]].drop_duplicates().to_numpy().tolist() == [
+        [2, "duplicate"],
+        [4, "light"],
+        [6, "duplicate"],
+    ]
+    assert set(result.effects["n"]) == {1}
+
+
+def test_a_killed_run_resumes_and_a_new_visit_measures_only_its_photos(study, photos, tmp_path):
+    def kill(done, total):
+        if done == 1:
+            raise KeyboardInterrupt
+
+    text, out = "subject,day,photo\n1,0,a.png\n1,7,dark.png\n", tmp_path / "out"
+    with pytest.raises(KeyboardInterrupt):
+        study(text, measures="lightness").run(out, progress=kill)
+    first = study(text, measures="lightness").run(out)
+    (tmp_path / "a.png").rename(tmp_path / "renamed.png")
+    text = text.replace("a.png", "renamed.png") + "1,14,dim.png\n"
+    second = study(text, measures="lightness").run(out)
+    assert (first.overview.photos.measured, second.overview.photos.measured) == (1, 1)
+    pd.testing.assert_frame_equal(first.effects, second.effects.query("day == 7").reset_index(drop=True))
+
+
+def test_other_options_or_models_are_measured_again(study, photos, tmp_path, monkeypatch):
+    def measured(**options):
+        return (
+            study("subject,day,photo\n1,0,a.png\n", measures="lightness", **options)
+            .run(tmp_path / "out")
+            .overview.photos.measured
+        )
+
+    assert [measured(), measured(), measured(mirrored=True)] == [1, 0, 1]
+    monkeypatch.setattr("cutis.study.photos.record.__version__", "99")
+    assert measured() == 1
+
+
+def test_a_newer_or_damaged_cache_is_refused(study, photos, tmp_path):
+    trial = study("subject,day,photo\n1,0,a.png\n")
+    with closing(sqlite3.connect(tmp_path / "cache.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(UsageError, match="newer cutis"):
+        trial.run(tmp_path)
+    (tmp_path / "cache.sqlite").write_text("not a database" * 100)
+    with pytest.raises(UsageError, match="damaged"):
+        trial.run(tmp_path)

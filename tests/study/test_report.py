@@ -1,0 +1,74 @@
+import re
+
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+from cutis.cli import app
+from cutis.report.study.findings import gather_findings
+from cutis.report.study.page import render_report
+from cutis.study.result import read_study
+
+PRIMARY = "acne_count:face:28"
+
+
+@pytest.mark.parametrize("design", ["single", "parallel", "split"])
+def test_without_a_control_nothing_is_called_an_effect(study, trial, design):
+    page = render_report(study(trial(design, days=(0, 14, 28)), primary=PRIMARY).run())
+    assert "Acne count changed" in page
+    assert "effect" not in page.lower()
+
+
+def test_a_control_allows_an_effect_and_noise_does_not(study, trial):
+    def sentence(**options):
+        return gather_findings(study(trial("split", **options), control="B", primary=PRIMARY).run()).primary[
+            0
+        ][0]
+
+    assert re.match(r"Acne count: the effect of A against B at day 28 is \u2212[34]\..*favours A", sentence())
+    assert "no clear effect" in sentence(noise=100)
+
+
+def test_the_page_stands_alone_and_keeps_text_as_text(study, trial, tmp_path):
+    name = "<script>$\\frac$ \u6bdb\u7a74"
+    study(trial(measures=(name,)).replace({"arm": {"A": "_<i>"}})).run(tmp_path / "out")
+    page = render_report(read_study(tmp_path / "out"))
+    assert page.count("<svg") == 2
+    assert "&lt;script&gt;$\\frac$ \u6bdb\u7a74" in page
+    assert not re.search(r"<script|<i>|<img|<link|(src|href)=\"[^#]", page)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("1,0,1\n2,0,2\n", "nothing to compare"),
+        ("1,0,1\n1,7,2\n", "too few for a test"),
+        ("1,0,0\n1,7,0\n2,0,0\n2,7,0\n", "no spread"),
+    ],
+)
+@pytest.mark.parametrize("arms", [False, True])
+def test_a_thin_study_says_so(study, rows, expected, arms):
+    lines = [f"m,{row}" + f",{'AB'[int(row[0]) % 2]}" * arms for row in rows.split()]
+    page = render_report(study("\n".join(["measure,subject,day,value" + ",arm" * arms, *lines])).run())
+    assert expected in page or (arms and "too few for a test" in page)
+    assert not re.search(r"\bnan\b", page)
+
+
+def test_the_command_shows_faces_only_on_request(astronaut, tmp_path):
+    Image.fromarray(astronaut).save(tmp_path / "a.png")
+    Image.fromarray(astronaut[:400]).save(tmp_path / "b.png")
+    (tmp_path / "c.png").write_text("not a photo")
+    (tmp_path / "trial.csv").write_text("subject,day,photo\n1,0,a.png\n1,7,b.png\n1,14,c.png\n")
+    call = [
+        "study",
+        str(tmp_path / "trial.csv"),
+        "-o",
+        str(tmp_path / "out"),
+        "--measures=lightness",
+        "--workers=1",
+    ]
+    for extra, pictures in (([], 0), (["--faces"], 2)):
+        outcome = CliRunner().invoke(app, [*call, *extra], catch_exceptions=False)
+        assert outcome.exit_code == 1
+        assert "1 refused" in outcome.stderr
+        assert (tmp_path / "out" / "report.html").read_text(encoding="utf-8").count("<img") == pictures

@@ -1,0 +1,40 @@
+import json
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from cutis.errors import UsageError
+from cutis.study.result import read_study
+from cutis.study.study import Study
+
+
+def test_a_saved_study_reads_back_with_its_text_intact(study, trial, tmp_path):
+    table = trial().replace({"arm": {"A": "=1+1", "B": "NA"}})
+    result = study(table, control="NA", primary="acne_count:face:28").run(tmp_path / "out")
+    stored = read_study(tmp_path / "out")
+    assert stored.overview == result.overview
+    for name in ("changes", "windows", "effects"):
+        pd.testing.assert_frame_equal(stored[name], result[name].astype(stored[name].dtypes))
+    assert stored["changes"]["subject"].iloc[0] == "000"
+    effects = pd.read_csv(tmp_path / "out" / "effects.csv")
+    assert " ".join(effects) == "measure region day contrast n estimate ci_low ci_high p p_adjusted"
+    assert not effects["contrast"].dropna().str.startswith("=").any()
+    book = openpyxl.load_workbook(tmp_path / "out" / "results.xlsx")
+    assert {cell.data_type for sheet in book for row in sheet for cell in row} == {"s", "n"}
+
+
+@pytest.mark.parametrize(
+    ("stored", "message"), [({"format": 2}, "newer cutis"), ({"format": 1}, "damaged"), (None, "no finished")]
+)
+def test_a_folder_that_cannot_be_read_is_refused(tmp_path, stored, message):
+    if stored:
+        (tmp_path / "study.json").write_text(json.dumps(stored))
+    with pytest.raises(UsageError, match=message):
+        read_study(tmp_path)
+
+
+def test_the_manifest_is_never_overwritten(trial, tmp_path):
+    trial().to_csv(tmp_path / "values.csv", index=False)
+    with pytest.raises(UsageError, match="over the manifest"):
+        Study(tmp_path / "values.csv").run(tmp_path)
