@@ -1,0 +1,89 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cutis.cli import options as shared
+from cutis.cli.progress import progress_bar
+
+_FIT = "The fit"
+
+
+def command(
+    source: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TABLE_OR_FOLDER",
+            help="A table with age, and photo or measures; or photos or measures whose ages are in --ages.",
+            show_default=False,
+        ),
+    ],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="DIR", help="Write cohort.json and its report here."),
+    ],
+    ages: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="The age of each photo or subject.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(help="What results call the cohort.", show_default="the source's name")
+    ] = None,
+    score: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE_OR_FOLDER", help="Also give these other people an index and a skin age."),
+    ] = None,
+    weights: Annotated[
+        str, typer.Option(metavar="fitted|published", help="Your own, or the paper's.", rich_help_panel=_FIT)
+    ] = "fitted",
+    select_by: Annotated[
+        str,
+        typer.Option(
+            metavar="people|groups", help="Whose RSS selects; the paper used groups.", rich_help_panel=_FIT
+        ),
+    ] = "people",
+    group_years: Annotated[
+        float, typer.Option(metavar="N", help="The width of an age group.", rich_help_panel=_FIT)
+    ] = 5,
+    without: Annotated[
+        str, typer.Option(metavar="A,B", help="Parameters to leave out, such as ita.", rich_help_panel=_FIT)
+    ] = "",
+    workers: shared.Workers = None,
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+    mirrored: shared.Mirrored = False,
+    chart: shared.Chart = False,
+    detector: shared.DetectorName = "network",
+    model: shared.Model = None,
+    device: shared.Device = "cpu",
+) -> None:
+    """Build a reference cohort for the youthfulness index and skin age, from people of known age."""
+    from cutis.analysis.options import Options
+    from cutis.cohort.fit import choose_parameters, fit_cohort, score_people
+    from cutis.cohort.sources import read_people
+    from cutis.cohort.terms import Method
+    from cutis.report.cohort import cohort_files, cohort_summary, save_cohort
+
+    method, parameters = Method(weights, select_by, group_years), choose_parameters(without)  # type: ignore[arg-type]
+    options = Options(
+        closeup=closeup,
+        mm_per_px=mm_per_px,
+        mirrored=mirrored,
+        chart=chart,
+        detector=detector,
+        model=model,
+        device=device,
+    )
+    files = cohort_files(output, [path for path in (source, ages, score) if path])
+    with progress_bar("Measuring") as progress:
+        people = read_people(source, ages, options, workers=workers, progress=progress)
+        fit = fit_cohort(people, name or source.resolve().stem, method, parameters)
+        save_cohort(fit, files)  # First, so that a fault in the second source loses nothing.
+        refused, scored = people.refused, None
+        if score is not None:
+            others = read_people(score, None, options, need_ages=False, workers=workers, progress=progress)
+            refused, scored = refused + others.refused, score_people(fit.cohort, others)
+            save_cohort(fit, files, scored)
+    print(cohort_summary(fit, scored))
+    print(f"The cohort is in {files.cohort}, and its report in {files.report}", file=sys.stderr)
+    raise typer.Exit(1 if refused else 0)

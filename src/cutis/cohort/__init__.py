@@ -1,0 +1,1 @@
+"""Reference cohorts: fitting the youthfulness index to people of known age."""

@@ -1,0 +1,168 @@
+"""Builds a cohort, with all the figures that its report shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+import pandas as pd
+
+from cutis.cohort import validation
+from cutis.cohort.groups import age_groups, compare_groups
+from cutis.cohort.people import People, complete_cases
+from cutis.cohort.regression import Regression, regress
+from cutis.cohort.terms import Method, fit_terms, term_points, tone_gap
+from cutis.cohort.weights import Criterion, Step, line
+from cutis.errors import UsageError
+from cutis.measures.catalogue import select_measures
+from cutis.measures.youthfulness import INDEX, PARAMETERS, PUBLISHED_WEIGHTS, index_at_age, variant_name
+from cutis.measures.youthfulness_cohort import PERCENTS, Cohort, Variant, subsets
+from cutis.measures.youthfulness_score import score
+from cutis.version import __version__
+
+PAPER_GROUP = 100  # People in the paper's smallest age group
+LARGEST_TONE_GAP_SD = 0.5
+FEWEST_FOR_PERCENTILES = 10
+UNRANKED = ("pore_orientation",)  # An angle that wraps around has no order.
+
+
+@dataclass(frozen=True)
+class CohortFit:
+    cohort: Cohort
+    method: Method
+    people: People  # Those who took part
+    absent: dict[str, str]  # Parameters that could not, and why
+    factors: pd.DataFrame  # r, linear, sig_co, max_impact_percent, impact, weight and sign by parameter
+    steps: dict[Criterion, list[Step]]
+    members: pd.DataFrame  # age, group, youthfulness and the held-out `skin_age` of each person
+    groups: pd.DataFrame  # people, youthfulness, sd, and the age `by_index` and `by_regression`
+    group_line: tuple[float, float]  # The paper's: intercept and slope of age on the groups' mean index
+    anova: dict[str, float]
+    neighbours: pd.DataFrame
+    regression: Regression
+    errors: pd.DataFrame  # Held-out `mean`, `rms` and `largest` error per person, by way of predicting
+    tone_gap_sd: float | None
+
+
+def choose_parameters(without: str | Sequence[str] = ()) -> list[str]:
+    """The index's parameters, less the measures or groups named."""
+    unwanted = select_measures(without) if without else ()
+    if not (wanted := [name for name in PARAMETERS if name not in unwanted]):
+        raise UsageError("--without leaves no parameter")
+    return wanted
+
+
+def fit_cohort(
+    people: People, name: str, method: Method | None = None, parameters: Sequence[str] = tuple(PARAMETERS)
+) -> CohortFit:
+    method = method or Method()
+    people, absent = complete_cases(people, parameters)
+    groups, ages = age_groups(people.ages, method.group_years), people.ages.to_numpy()
+    fitted = fit_terms(people, groups, method)
+    if not fitted.terms:
+        cause = "no parameter follows age, and " if method.weights == "fitted" else ""
+        raise UsageError(f"{cause}the published weights need one of {', '.join(PUBLISHED_WEIGHTS)}")
+    anchor, points = index_at_age(ages.mean()), term_points(fitted.terms, people)
+    index = (anchor + points.sum(axis=1)).rename(INDEX)
+
+    folds = validation.fit_folds(people, groups, method)
+    predicted = {
+        "index": validation.ages_by_index(folds, ages),
+        "group_line": validation.ages_by_index(folds, ages, by=groups.to_numpy()),
+        "regression": validation.ages_by_regression(folds, people),
+        "guess": validation.ages_by_guessing(folds, ages),
+    }
+    variants = {}
+    for used in subsets(list(points)):
+        partial = anchor + points[used].to_numpy().sum(axis=1)
+        held_out = validation.ages_by_index(folds, ages, without=set(points) - set(used))
+        age = validation.age_line(partial, ages, held_out, predicted["guess"])
+        variants[variant_name(used)] = Variant(quantiles=_quantiles(partial), age=age)
+
+    tone = people.face.reindex(columns=["ita"])["ita"]
+    gap = tone_gap(index, people.ages, tone) if tone.nunique() > 2 else None
+    ranked = people.face.loc[:, people.face.count() >= FEWEST_FOR_PERCENTILES]
+    cohort = Cohort(
+        version=__version__,
+        name=name,
+        people=len(people),
+        ages=(ages.min(), ages.max()),
+        limits=tuple(_limits(people, groups, fitted.weights != method.weights, gap)),
+        weights=fitted.weights,
+        basis=people.basis,
+        models=dict(people.models),
+        polarised=people.polarised,
+        anchor=anchor,
+        terms=fitted.terms,
+        variants=variants,
+        quantiles={key: _quantiles(ranked[key].dropna()) for key in ranked if key not in UNRANKED},
+    )
+
+    regression = regress(people.inputs, people.ages)
+    table = index.groupby(groups).agg(people="size", youthfulness="mean", sd="std")
+    intercept, slope = line(table[INDEX].to_numpy(), table.index.to_numpy())
+    table["by_index"] = intercept + slope * table[INDEX]
+    table["by_regression"] = regression.ages(people.inputs.groupby(groups).mean())
+    misses = pd.DataFrame(predicted).sub(ages, axis=0).abs()
+    anova, neighbours = compare_groups(index, groups)
+    return CohortFit(
+        cohort=cohort,
+        method=method,
+        people=people,
+        absent=absent,
+        factors=fitted.factors,
+        steps={
+            by: fit_terms(people, groups, replace(method, select_by=by)).steps for by in get_args(Criterion)
+        },
+        members=pd.concat([people.ages, groups, index.clip(0, 100)], axis=1).assign(
+            skin_age=predicted["index"]
+        ),
+        groups=table,
+        group_line=(intercept, slope),
+        anova=anova,
+        neighbours=neighbours,
+        regression=regression,
+        errors=pd.DataFrame(
+            {"mean": misses.mean(), "rms": np.sqrt((misses**2).mean()), "largest": misses.max()}
+        ),
+        tone_gap_sd=gap,
+    )
+
+
+def score_people(cohort: Cohort, people: People) -> pd.DataFrame:
+    """The index and skin age of people outside the cohort, who were measured as its own were."""
+    pairs = [(cohort.basis, people.basis), (cohort.polarised, people.polarised)]
+    pairs += [(model, people.models.get(kind)) for kind, model in cohort.models.items()]
+    if any(ours != theirs and None not in (ours, theirs) for ours, theirs in pairs):
+        raise UsageError(
+            "the people to score were not measured as the cohort was: give both in the same form"
+        )
+    inputs, faces = people.inputs.to_dict("index"), people.face.to_dict("index")
+    rows = []
+    for person, age in people.ages.items():
+        row = {"person": person, "age": age, "reason": "too few of the parameters can be used"}
+        if found := score(cohort, inputs[person], faces[person]):
+            row |= {INDEX: found.index, "variant": found.variant, "reason": found.skin_age_withheld}
+            if skin := found.skin_age:
+                row |= {"skin_age": skin.years, "skin_age_low": skin.low, "skin_age_high": skin.high}
+        rows.append(row)
+    rows += [{"person": person, "reason": reason} for person, reason in people.left_out]
+    columns = ["person", "age", INDEX, "variant", "skin_age", "skin_age_low", "skin_age_high", "reason"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _quantiles(values: pd.Series) -> tuple[float, ...]:
+    return tuple(float(f"{each:.6g}") for each in np.percentile(values, PERCENTS))
+
+
+def _limits(people: People, groups: pd.Series, fell_back: bool, gap: float | None) -> Iterator[str]:
+    sizes = groups.value_counts()
+    if sizes.min() < PAPER_GROUP:
+        yield f"Its smallest age group has {sizes.min()} people, where the paper's had {PAPER_GROUP} or more."
+    if fell_back:
+        yield "No parameter follows age in it clearly enough to fit weights, so the published ones are used."
+    if not people.models:
+        yield "Its table names no models: it suits photos only if cutis measured it, as it measures them."
+    if gap is not None and abs(gap) > LARGEST_TONE_GAP_SD:
+        favoured = "lighter" if gap > 0 else "darker"
+        yield f"At equal age, its index favours {favoured} skin by {abs(gap):.1f} SD."

@@ -1,0 +1,106 @@
+"""The people of a cohort: one age and one value of each measure for each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from cutis.errors import UsageError
+from cutis.measures.youthfulness import KEPT_SHARE, Basis, Regions, read_inputs, taking_part
+
+FEWEST_PEOPLE = 20  # Fewer leave a 90% interval resting on the single worst error.
+UV_SPOTS = "uv_spot_area_percent"
+
+
+@dataclass(frozen=True)
+class Record:
+    """One photo, or one row of measures."""
+
+    person: str
+    age: float
+    regions: Regions
+
+
+@dataclass(frozen=True)
+class People:
+    """The three tables share an index of names. What is unknown is NaN."""
+
+    ages: pd.Series
+    inputs: pd.DataFrame  # The index's parameters
+    face: pd.DataFrame  # Measures of the whole face
+    basis: Basis = "face"
+    models: Mapping[str, str] = field(default_factory=dict)
+    polarised: bool | None = None
+    left_out: tuple[tuple[str, str], ...] = ()  # Who, and why
+    refused: int = 0  # Photos
+    unused_columns: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.ages)
+
+    def only(self, names: pd.Index) -> "People":
+        return replace(self, ages=self.ages[names], inputs=self.inputs.loc[names], face=self.face.loc[names])
+
+    def without(self, reasons: pd.Series) -> "People":
+        """`reasons` says why each of some people must go."""
+        kept = self.only(self.ages.index.difference(reasons.index, sort=False))
+        return replace(kept, left_out=(*self.left_out, *reasons.items()))
+
+    @property
+    def lightness(self) -> pd.Series:
+        return self.face.reindex(columns=["lightness"])["lightness"]
+
+
+def gather(records: Iterable[Record], basis: Basis) -> People:
+    """A person's records are averaged, so that nobody is both fitted and tested. Only one age is kept."""
+    rows = [
+        (each.person, each.age, read_inputs(each.regions, basis), each.regions.get("face", {}))
+        for each in records
+    ]
+    names = pd.Index([row[0] for row in rows], dtype=object, name="person")
+    ages = pd.Series([row[1] for row in rows], names, float, "age")
+    older = (ages > ages.groupby("person").transform("min")).to_numpy()
+    inputs, face = (
+        pd.DataFrame([row[place] for row in rows], names, dtype=float)[~older]
+        .groupby("person", sort=False)
+        .mean()
+        for place in (2, 3)
+    )
+    left_out = tuple(
+        (f"{name} at age {age:g}", "only a person's youngest age counts") for name, age in ages[older].items()
+    )
+    return People(ages.groupby("person").min()[inputs.index], inputs, face, basis, left_out=left_out)
+
+
+def complete_cases(people: People, wanted: Sequence[str]) -> tuple[People, dict[str, str]]:
+    """Those with an age and every parameter that can take part; and why each other one of `wanted` cannot."""
+    people = people.without(pd.Series("no age is given", people.ages.index[people.ages.isna()]))
+    known = people.inputs.reindex(columns=wanted).notna()
+    people = people.without(pd.Series("no parameter was measured", known.index[~known.any(axis=1)]))
+    known = known.loc[people.ages.index]
+    _need_enough(people)
+
+    flat = [name for name in wanted if known[name].any() and people.inputs[name].nunique() < 2]
+    absent = dict.fromkeys(flat, "it is the same for everyone")
+    if UV_SPOTS in taking_part(dict(known.drop(columns=flat))):
+        absent["spot_count"] = "spots come from the UV photos"
+    taking = taking_part({name: known[name] for name in wanted if name not in absent})
+    for name, count in known.drop(columns=[*taking, *absent], errors="ignore").sum().items():
+        absent[name] = f"only {count} of {len(people)} people have it" if count else "it was not measured"
+    if not taking:
+        raise UsageError(f"no parameter of the index varies and is known for {KEPT_SHARE:.0%} of the people")
+    lacking = ~known[taking][~known[taking].all(axis=1)]
+    people = people.without(
+        pd.Series({name: f"no {', '.join(row.index[row])}" for name, row in lacking.iterrows()})
+    )
+    _need_enough(people)
+    return replace(people, inputs=people.inputs[[name for name in wanted if name in taking]]), absent
+
+
+def _need_enough(people: People) -> None:
+    if len(people) < FEWEST_PEOPLE:
+        reasons = pd.Series([reason for _, reason in people.left_out], dtype=object).value_counts()
+        why = f"; {reasons.iloc[0]} left out because: {reasons.index[0]}" if len(reasons) else ""
+        raise UsageError(
+            f"a cohort needs {FEWEST_PEOPLE} people with ages and measures, not {len(people)}{why}"
+        )

@@ -1,0 +1,176 @@
+"""Finds a cohort's people in a folder of photos, a table of photos, or a table of measures."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from cutis.analysis.options import Options
+from cutis.cohort.ages import ALIASES, AgeOf, age_lookup, read_ages, subjects
+from cutis.cohort.people import People, Record, gather
+from cutis.cohort.photos import Sitting, measure_people
+from cutis.errors import UsageError
+from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.youthfulness import CHEEKS, INDEX, PARAMETERS, Basis
+from cutis.photo.folders import find_photos
+from cutis.tables import Table, column_key, read_table
+
+MEASURES = [name for name in CATALOGUE if name != INDEX]
+SPELLINGS = {
+    **{column_key(CATALOGUE[name].title): name for name in MEASURES},
+    **{name: name for name in MEASURES},
+    "wrinkles": "wrinkle_score",
+    "pores": "pore_count",
+    "spots": "spot_count",
+    "uv_spots": "uv_spot_area_percent",
+    "entropy": "texture_entropy",
+    "idm": "texture_idm",
+    "l": "lightness",
+    "a": "redness",
+    "b": "yellowness",
+}
+SIGNED = ("redness", "yellowness", "ita")
+FLAGS, COMPANIONS = ("mirrored", "chart"), ("parallel", "uv")
+KNOWN = {
+    "age",
+    "subject",
+    "id",
+    "photo",
+    "region",
+    "measure",
+    "value",
+    "unit",
+    "status",
+    "reason",
+    "mm_per_px",
+}
+
+
+def read_people(
+    source: Path | str,
+    ages: Path | str | None = None,
+    options: Options | None = None,
+    *,
+    need_ages: bool = True,
+    workers: int | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> People:
+    """`ages` is a table of ages, for a source that has none. `options` hold for photos that set no others."""
+    source, options = Path(source), options or Options()
+    age_of = None if ages is None else age_lookup(Path(ages))
+    if source.is_dir():
+        if age_of is None and need_ages:
+            raise UsageError("a folder of photos needs --ages: a table with the columns photo and age")
+        age_of = age_of or (lambda name: (name, math.nan))
+        sittings = [Sitting(*age_of(str(path)), path, options) for path, _ in find_photos([source])]
+        return measure_people(sittings, need_ages, workers, progress)
+
+    table = read_table(source, [("photo", "value", *PARAMETERS)], ALIASES | SPELLINGS)
+    if age_of is None and need_ages and "age" not in table:
+        raise UsageError(f"{source.name} has no column named age: add one, or give --ages")
+    who = _who(table, age_of)
+    used = {*KNOWN, *MEASURES, *FLAGS, *COMPANIONS}
+    unused = tuple(title for name, title in table.titles.items() if name not in used)
+    if "value" in table or any(name in table for name in PARAMETERS):
+        people = _from_measures(table, who, options.closeup)
+    else:
+        people = measure_people(_sittings(table, who, options), need_ages, workers, progress)
+    return replace(people, unused_columns=unused)
+
+
+def _who(table: Table, age_of: AgeOf | None) -> pd.DataFrame:
+    """Each row's `person` and `age`."""
+    subject, photo = subjects(table), table.text("photo")
+    person = subject.where(subject != "", photo)
+    if "value" in table or "region" in table or age_of:
+        table.complain(person.index[person == ""], "it names no subject and no photo")
+    who = pd.DataFrame({"person": person.where(person != "", "row " + person.index.astype(str))})
+    if age_of is None:
+        ages = read_ages(table)  # An age need be typed only once for each person.
+        return who.assign(age=ages.fillna(ages.groupby(who["person"]).transform("first")))
+    found = {}
+    for names in set(zip(subject, photo, strict=True)):
+        readings = [age_of(name) for name in names if name] or [("", math.nan)]
+        name, age = min(readings, key=lambda reading: math.isnan(reading[1]))
+        found[names] = names[0] or name, age
+    return pd.DataFrame(
+        [found[names] for names in zip(subject, photo, strict=True)], who.index, ["person", "age"]
+    )
+
+
+def _sittings(table: Table, who: pd.DataFrame, options: Options) -> list[Sitting]:
+    photos = table.paths("photo")
+    own = pd.DataFrame(
+        {
+            "mm_per_px": table.numbers("mm_per_px"),
+            **{name: table.flags(name) for name in FLAGS},
+            **{name: table.paths(name) for name in COMPANIONS},
+        }
+    )
+    table.reject("mm_per_px", own["mm_per_px"] <= 0, "is not above 0")
+    table.complain(photos.index[table.empty("photo")], "the photo is empty")
+    table.check()
+    return [
+        Sitting(person, age, photos[row], replace(options, **own.loc[row].dropna().to_dict()))
+        for row, person, age in who.itertuples()
+    ]
+
+
+def _from_measures(table: Table, who: pd.DataFrame, closeup: bool) -> People:
+    rows = who.assign(
+        photo=table.text("photo"), region=table.each("region", lambda text: column_key(text) or "face")
+    )
+    if "value" in table:
+        measure = table.each("measure", lambda text: SPELLINGS.get(column_key(text)))
+        columns = [("value", rows.assign(measure=measure, value=table.numbers("value")))]
+    else:
+        named = (name for name in MEASURES if name in table)
+        columns = [(name, rows.assign(measure=name, value=table.numbers(name))) for name in named]
+    for column, part in columns:
+        positive = part["measure"].isin(set(PARAMETERS) - set(SIGNED))
+        table.reject(column, positive & (part["value"] < 0), "is below 0: leave a missing value empty")
+    table.check()
+
+    values = pd.concat([part for _, part in columns]).dropna(subset=["measure", "value"])
+    by_region = ((values["measure"] == "skin_area_mm2") & values["region"].isin(CHEEKS)).any()
+    if not (by_region or (values["measure"].isin(PARAMETERS) & (values["region"] == "face")).any()):
+        raise UsageError(
+            f"{table.path.name} has no value of the whole face for any of {', '.join(PARAMETERS)}"
+        )
+    rows["age"], values["age"] = rows["age"].fillna(0), values["age"].fillna(0)  # NaN cannot be a key.
+    keys = ["person", "age", "photo"]
+    found: dict[tuple, dict[str, dict[str, float]]] = {
+        key: defaultdict(dict) for key in rows[keys].drop_duplicates().itertuples(index=False, name=None)
+    }
+    for (*key, region, name), value in values.groupby([*keys, "region", "measure"])["value"].mean().items():
+        found[tuple(key)][region][name] = value
+    basis: Basis = "closeup" if closeup else "regions" if by_region else "face"
+    people = gather(
+        (Record(person, age or math.nan, each) for (person, age, _), each in found.items()), basis
+    )
+    return _with_provenance(people, table.path.parent, set(rows["photo"]))
+
+
+def _with_provenance(people: People, folder: Path, photos: set[str]) -> People:
+    """`cutis analyze -o` leaves each photo's result beside its table, and those name the models."""
+    models: set[tuple[str, str]] = set()
+    methods = set()
+    for path in folder.glob("*/result.json"):
+        try:
+            result = json.loads(path.read_bytes())
+            if result["photo"] in photos:
+                models |= result["models"].items()
+                methods.add((result["translucency_method"] == "polarised", result["closeup"]))
+        except (ValueError, KeyError, TypeError, AttributeError):  # A refusal, or not ours.
+            continue
+    if len(dict(models)) < len(models) or len(methods) > 1:
+        raise UsageError(f"the photos behind {folder} were not all measured alike: analyze them again")
+    if not methods:
+        return people
+    ((polarised, closeup),) = methods
+    basis = "closeup" if closeup else people.basis
+    return replace(people, models=dict(sorted(models)), polarised=polarised, basis=basis)

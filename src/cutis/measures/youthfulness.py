@@ -1,0 +1,118 @@
+"""The Skin Youthfulness Index of Qu and Park (IFSCC Magazine 3, 2014): its parameters and equations.
+
+    SYI = 10 (10 + 0.081 ln T - 0.627 ln Wr - 0.174 ln P - 0.056 ln b* - 0.062 ln U)
+    age = 194.38 - 2.26 SYI
+
+The authors' units are private, so only changes in the index carry over. A cohort supplies its level.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from cutis.arrays import Array, Mask
+
+INDEX = "youthfulness"
+POINTS_PER_LOG = 10.0
+AGE_AT_ZERO, YEARS_PER_POINT = 194.38, 2.26
+PUBLISHED_WEIGHTS = {
+    "wrinkle_score": -0.627,
+    "pore_count": -0.174,
+    "translucency": 0.081,
+    "yellowness": -0.056,
+    "unevenness": -0.062,
+}
+FLOOR_SHARE = 0.1  # Of the median of the values above zero, so that it suits any instrument's units.
+KEPT_SHARE = 0.8  # A parameter takes part only if this share of the people can then stay.
+PER_MM2 = 10_000  # Totals are taken for each 100 cm² of skin, so that a fringe makes nobody younger.
+
+# What a cohort's values describe: the regions in `PARAMETERS`, the whole face, or a patch of skin.
+Basis = Literal["regions", "face", "closeup"]
+Regions = Mapping[str, Mapping[str, float]]
+
+CHEEKS = ("left_cheek", "right_cheek")
+STILL = ("forehead", "glabella", "nose")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    symbol: str
+    regions: tuple[str, ...]
+    total: bool = False  # It grows with the area of skin.
+    offset: float = 0.0  # Added before the logarithm.
+
+
+PARAMETERS = {
+    "wrinkle_score": Parameter("Wr", STILL, total=True),
+    "spot_count": Parameter("S", ("face",), total=True),
+    "uv_spot_area_percent": Parameter("Suv", ("face",)),
+    "pore_count": Parameter("P", ("face",), total=True),
+    "translucency": Parameter("T", CHEEKS),
+    "redness": Parameter("a", CHEEKS),
+    "yellowness": Parameter("b", CHEEKS),
+    "ita": Parameter("ITA", CHEEKS, offset=90.0),  # The angle is negative on dark skin.
+    "unevenness": Parameter("U", STILL),
+    "texture_entropy": Parameter("E", CHEEKS),
+    "texture_idm": Parameter("IDM", CHEEKS),
+}
+
+
+def index_change(ratios: Mapping[str, float]) -> float:
+    """Points gained when each published parameter named in `ratios` is multiplied by its ratio."""
+    return POINTS_PER_LOG * sum(PUBLISHED_WEIGHTS[name] * math.log(ratio) for name, ratio in ratios.items())
+
+
+def published_index(values: Mapping[str, float]) -> float:
+    """The paper's equation 3. Its level means something only in the authors' units."""
+    return 100 + index_change(values)
+
+
+def published_age(index: float) -> float:
+    """The paper's equation 4. It fits the means of age groups, and not people."""
+    return AGE_AT_ZERO - YEARS_PER_POINT * index
+
+
+def index_at_age(age: float) -> float:
+    return (AGE_AT_ZERO - age) / YEARS_PER_POINT
+
+
+def floor_of(values: Array) -> float:
+    """What stands in for any lower value, as zero has no logarithm."""
+    positive = values[values > 0]
+    return FLOOR_SHARE * float(np.median(positive)) if len(positive) else 1.0
+
+
+def taking_part(known: Mapping[str, Mask]) -> list[str]:
+    """The parameters of one variant for a set of people. `known` says who has each parameter."""
+    taking: list[str] = []
+    for name in sorted(known, key=lambda name: -known[name].sum()):
+        complete = np.logical_and.reduce([known[each] for each in (*taking, name)])
+        if complete.any() and complete.mean() >= KEPT_SHARE:
+            taking.append(name)
+    return taking
+
+
+def variant_name(measures: Iterable[str]) -> str:
+    """Such as `Wr+T+b+U`. Indices of different variants cannot be compared."""
+    used = set(measures)
+    return "+".join(parameter.symbol for name, parameter in PARAMETERS.items() if name in used)
+
+
+def regions_of(measure: str, basis: Basis) -> tuple[str, ...]:
+    return PARAMETERS[measure].regions if basis == "regions" else ("face",)
+
+
+def read_inputs(regions: Regions, basis: Basis) -> dict[str, float]:
+    """Each parameter that a photo's measures give, over those of its regions that were measured."""
+    inputs = {}
+    for name, parameter in PARAMETERS.items():
+        parts = [regions[region] for region in regions_of(name, basis) if name in regions.get(region, ())]
+        if len(parts) == 1 and (basis == "face" or not parameter.total):
+            inputs[name] = float(parts[0][name])
+        elif parts := [part for part in parts if part.get("skin_area_mm2", 0) > 0]:
+            amounts = (part[name] * (PER_MM2 if parameter.total else part["skin_area_mm2"]) for part in parts)
+            inputs[name] = sum(amounts) / sum(part["skin_area_mm2"] for part in parts)
+    return inputs

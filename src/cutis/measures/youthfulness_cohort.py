@@ -1,0 +1,161 @@
+"""The cohort file: the weights of an index, and the people that it is anchored on, in summary."""
+
+import hashlib
+import json
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from cutis.arrays import Array
+from cutis.errors import UsageError
+from cutis.files import write_json
+from cutis.measures.youthfulness import PARAMETERS, POINTS_PER_LOG, Basis, variant_name
+
+FORMAT = 1
+COHORT_FILE = "cohort.json"
+BUNDLED = Path(__file__).with_name("london.json")
+PERCENTS = (0, 1, 2.5, *range(5, 100, 5), 97.5, 99, 100)
+COVERAGE = 0.9  # Of the interval around a skin age.
+
+
+def _rising(values: tuple[float, ...]) -> tuple[float, ...]:
+    if list(values) != sorted(values):
+        raise ValueError("these numbers must rise")
+    return values
+
+
+Span = Annotated[tuple[float, float], AfterValidator(_rising)]
+Quantiles = Annotated[
+    tuple[float, ...], Field(min_length=len(PERCENTS), max_length=len(PERCENTS)), AfterValidator(_rising)
+]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class ToneTrend(_Stored):
+    """How a parameter's logarithm follows the skin's L* among people of one age."""
+
+    slope: float
+    mean: float
+    span: Span  # The trend is not carried past the cohort's own tones.
+
+    def at(self, lightness: ArrayLike) -> Array:
+        return self.slope * (np.clip(lightness, *self.span) - self.mean)
+
+
+class Term(_Stored):
+    measure: str
+    weight: float  # With its sign: below zero for a parameter that grows with age.
+    floor: float = Field(gt=0)
+    mean_log: float
+    span: Span  # The cohort's least and greatest value.
+    tone: ToneTrend | None = None
+
+    def usual_log(self, lightness: ArrayLike) -> Array:
+        return self.mean_log + np.asarray(self.tone.at(lightness) if self.tone else 0.0)
+
+    def points(self, value: ArrayLike, lightness: ArrayLike) -> Array:
+        """What `value` adds to the index of someone whose skin has the L* `lightness`."""
+        log = np.log(np.maximum(np.add(value, PARAMETERS[self.measure].offset), self.floor))
+        return POINTS_PER_LOG * self.weight * (log - self.usual_log(lightness))
+
+
+class AgeLine(_Stored):
+    """From one person's index to their age. Its errors are cross-validated."""
+
+    intercept: float
+    slope: float
+    margin_years: float = Field(ge=0)  # Each way, for `COVERAGE` of people.
+    error_years: float  # Mean absolute error
+    guess_error_years: float  # The same for guessing the mean age
+    beats_guessing: bool
+
+
+class Variant(_Stored):
+    quantiles: Quantiles
+    age: AgeLine
+
+
+class Cohort(_Stored):
+    format: int = FORMAT
+    version: str
+    name: str = Field(min_length=1)
+    credit: str = ""
+    people: int = Field(gt=0)
+    ages: Span
+    limits: tuple[str, ...]
+    weights: Literal["published", "fitted"]
+    basis: Basis
+    models: dict[str, str]  # Empty for a table that does not say what measured it.
+    polarised: bool | None  # Whether translucency came from polarised pairs; None if unknown.
+    anchor: float  # The index of the cohort's average person.
+    terms: tuple[Term, ...] = Field(min_length=1, max_length=len(PARAMETERS))
+    variants: dict[str, Variant]  # One for each subset of the terms.
+    quantiles: dict[str, Quantiles]  # Of each measure of the whole face, at `PERCENTS`.
+
+    @model_validator(mode="after")
+    def _has_every_variant(self) -> Self:
+        measures = [term.measure for term in self.terms]
+        if unknown := sorted(set(measures) - set(PARAMETERS)):
+            raise ValueError(f"{unknown[0]!r} is not a parameter of the index")
+        if set(self.variants) != set(map(variant_name, subsets(measures))):
+            raise ValueError("the variants do not match the terms")
+        return self
+
+    @cached_property
+    def id(self) -> str:
+        """Equal only for cohorts that give equal indices."""
+        return hashlib.sha256(
+            self.model_dump_json(include={"basis", "anchor", "terms"}).encode()
+        ).hexdigest()[:8]
+
+    @property
+    def description(self) -> str:
+        return f"{self.name}: {self.people:,} people aged {self.ages[0]:g} to {self.ages[1]:g}"
+
+
+def subsets(measures: list[str]) -> list[list[str]]:
+    """All but the empty one."""
+    return [
+        [name for place, name in enumerate(measures) if chosen >> place & 1]
+        for chosen in range(2 ** len(measures) - 1, 0, -1)
+    ]
+
+
+def read_cohort(path: Path | str | None = None) -> Cohort:
+    """The cohort in a file, or in the folder that `cutis cohort` wrote. None is the bundled one."""
+    path = BUNDLED if path is None else Path(path)
+    path = path / COHORT_FILE if path.is_dir() else path
+    try:
+        return _parse(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"the cohort {path} cannot be read: {error.strerror}") from error
+    except UsageError as error:
+        raise UsageError(f"{path} {error}") from error
+
+
+@lru_cache(maxsize=4)
+def _parse(content: bytes) -> Cohort:
+    try:
+        stored = json.loads(content)
+        if stored["format"] > FORMAT:
+            raise UsageError(f"has format {stored['format']} and this cutis reads {FORMAT}: upgrade cutis")
+        return Cohort.model_validate(stored)
+    except UsageError:
+        raise
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise UsageError(f"is not a whole cohort ({where}): make it again with cutis cohort") from error
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise UsageError(f"is not a cohort: give the {COHORT_FILE} that cutis cohort writes") from error
+
+
+def write_cohort(path: Path, cohort: Cohort) -> None:
+    write_json(path, cohort.model_dump(mode="json"))

@@ -1,0 +1,126 @@
+"""What `cutis cohort` writes and prints."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from cutis.cohort.fit import CohortFit
+from cutis.cohort.weights import critical_r
+from cutis.errors import UsageError
+from cutis.files import write_text
+from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.youthfulness import INDEX, PARAMETERS, variant_name
+from cutis.measures.youthfulness_cohort import COHORT_FILE, COVERAGE, AgeLine, write_cohort
+from cutis.report import cohort_plots
+from cutis.report.page import render_page
+from cutis.tables import write_frame
+
+LISTED = 50  # People left out; the table has them all.
+
+
+@dataclass(frozen=True)
+class CohortFiles:
+    cohort: Path
+    report: Path
+    members: Path
+    scores: Path
+
+
+def cohort_files(output: Path, inputs: Iterable[Path] = ()) -> CohortFiles:
+    """`output` is a folder, or the cohort's own file. Refuses one that would overwrite any of `inputs`."""
+    if output.suffix.lower() == ".json":
+        endings = (".html", "-members.csv", "-scores.csv")
+        files = CohortFiles(output, *(output.with_name(output.stem + ending) for ending in endings))
+    else:
+        files = CohortFiles(
+            *(output / name for name in (COHORT_FILE, "report.html", "members.csv", "scores.csv"))
+        )
+    if files.cohort.parent.is_file():
+        raise UsageError(f"{files.cohort.parent} is a file: give a folder for the cohort")
+    for path in inputs:
+        if path.resolve() in map(Path.resolve, astuple(files)):
+            raise UsageError(f"the cohort would be written over {path}: choose another folder")
+    if files.report.exists() and not files.cohort.exists():
+        raise UsageError(f"{files.report} is not a cohort's report: choose another folder")
+    return files
+
+
+def save_cohort(fit: CohortFit, files: CohortFiles, scored: pd.DataFrame | None = None) -> None:
+    page = cohort_page(fit, scored)
+    write_cohort(files.cohort, fit.cohort)
+    write_text(files.report, page)
+    members = fit.members.rename(columns={"skin_age": "held_out_age"}).join(fit.people.inputs).reset_index()
+    left_out = pd.DataFrame(list(fit.people.left_out), columns=["person", "left_out"])
+    write_frame(files.members, pd.concat([members, left_out]) if len(left_out) else members)
+    if scored is None:  # An earlier cohort's scores would pass for this one's.
+        files.scores.unlink(missing_ok=True)
+    else:
+        write_frame(files.scores, scored)
+
+
+def cohort_page(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:
+    groups = fit.groups
+    variant, age = _full_variant(fit)
+    return render_page(
+        "cohort.html",
+        fit=fit,
+        cohort=fit.cohort,
+        variant=variant,
+        age=age,
+        coverage=COVERAGE,
+        catalogue=CATALOGUE,
+        parameters=PARAMETERS,
+        weights={term.measure: term.weight for term in fit.cohort.terms},
+        critical_r=critical_r(len(groups)),
+        group_misses=groups[["by_index", "by_regression"]].sub(groups.index, axis=0).abs(),
+        group_r_squared=1 - ((groups["by_index"] - groups.index) ** 2).mean() / groups.index.to_numpy().var(),
+        scored=None if scored is None else _scored_line(scored),
+        listed=LISTED,
+        plots={
+            "parameters": cohort_plots.parameters_plot(fit),
+            "selection": cohort_plots.selection_plot(fit) if fit.factors["linear"].any() else None,
+            "index": cohort_plots.index_plot(fit),
+            "ages": cohort_plots.ages_plot(fit),
+        },
+    )
+
+
+def cohort_summary(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:
+    cohort, (variant, age) = fit.cohort, _full_variant(fit)
+    weights = ", ".join(f"{term.measure} {term.weight:+.3f}" for term in cohort.terms)
+    lines = [
+        cohort.description,
+        f"Index {variant}, {cohort.weights} weights: {weights}",
+        f"Held-out error per person: {age.error_years:.1f} years; by guessing: {age.guess_error_years:.1f}",
+        f"It gives skin ages, to ± {age.margin_years:.1f} years for {COVERAGE:.0%} of people."
+        if age.beats_guessing
+        else "That is not clearly better than guessing, so it gives no skin ages.",
+        *cohort.limits,
+    ]
+    if left_out := fit.people.left_out:
+        lines.append(f"Left out: {len(left_out)}, such as {left_out[0][0]!r}: {left_out[0][1]}")
+    if fit.people.unused_columns:
+        lines.append(f"Columns not used: {', '.join(map(repr, fit.people.unused_columns))}")
+    return "\n".join(lines if scored is None else [*lines, _scored_line(scored)])
+
+
+def _full_variant(fit: CohortFit) -> tuple[str, AgeLine]:
+    name = variant_name(term.measure for term in fit.cohort.terms)
+    return name, fit.cohort.variants[name].age
+
+
+def _scored_line(scored: pd.DataFrame) -> str:
+    text = (
+        f"Of {len(scored):,} other people, {scored[INDEX].count():,} got an index "
+        f"and {scored['skin_age'].count():,} a skin age."
+    )
+    known = scored.dropna(subset=["age", "skin_age"])
+    if known.empty:
+        return text
+    error = (known["skin_age"] - known["age"]).abs().mean()
+    covered = known["age"].between(known["skin_age_low"], known["skin_age_high"]).mean()
+    return (
+        f"{text} The mean error is {error:.1f} years, and the intervals hold {covered:.1%} of the true ages."
+    )
