@@ -8,6 +8,8 @@ from typing import TypedDict
 
 from cutis.errors import UsageError
 from cutis.measures.catalogue import CATALOGUE, select_measures
+from cutis.measures.youthfulness import INDEX
+from cutis.measures.youthfulness_cohort import read_cohort
 from cutis.photo.load import Source
 
 
@@ -24,6 +26,7 @@ class OptionsDict(TypedDict, total=False):
     detector: str
     model: Path | str | None
     device: str
+    cohort: Path | str | None
 
 
 @dataclass(frozen=True)
@@ -38,16 +41,23 @@ class Options:
     detector: str = "network"
     model: Path | str | None = None
     device: str = "cpu"
+    cohort: Path | str | None = None  # For youthfulness; None is the bundled one.
 
     def __post_init__(self) -> None:
         if self.mm_per_px is not None and not 0 < self.mm_per_px < math.inf:
             raise UsageError(f"mm per pixel must be a number above 0, not {self.mm_per_px}")
         if self.measures is not None:
             object.__setattr__(self, "measures", select_measures(self.measures))
+        if self.cohort is not None:
+            read_cohort(self.cohort)  # A wrong file is refused before any work.
 
     @property
     def wanted(self) -> tuple[str, ...]:
-        """The measures to give or to withhold. Those of a UV photo are not missed unless asked for."""
+        """What to give or withhold in each region. A UV photo's measures are not missed unless asked for."""
         named = self.measures or ()
         usable = (name for name, each in CATALOGUE.items() if self.uv is not None or "uv" not in each.needs)
-        return tuple(named or usable)
+        return tuple(name for name in named or usable if name != INDEX)
+
+    @property
+    def wants_index(self) -> bool:
+        return self.measures is None or INDEX in self.measures or self.cohort is not None

@@ -11,6 +11,7 @@ from cutis.analysis.companion import companion_view
 from cutis.analysis.options import Options, OptionsDict
 from cutis.analysis.result import Analysis, Layer, Lesion, Masks
 from cutis.analysis.withholding import Fault, apply_faults, detail_faults, framing_faults, light_faults
+from cutis.analysis.youthfulness import plan_index, rate
 from cutis.arrays import Array
 from cutis.face.expression import read_expression
 from cutis.face.landmarks import find_pupils
@@ -28,6 +29,7 @@ from cutis.measures.colour import colour_sums, tone_sums, uv_sums
 from cutis.measures.features import feature_sums
 from cutis.measures.tally import Columns, Tally, region_sums, summarise
 from cutis.measures.texture import grey_levels, texture_sums
+from cutis.measures.youthfulness import INDEX
 from cutis.photo.chart import calibrate
 from cutis.photo.colour import to_lab
 from cutis.photo.load import Source, load_photo
@@ -73,10 +75,11 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
     if options.uv is None:
         faults.append(Fault("no_uv", "this needs a UV photo: give one with --uv", ["uv"]))
     regions = REGIONS[:1] if options.closeup else REGIONS
-    needs = _needs(options.wanted, regions, faults)
+    models = {"landmarks": LANDMARK_MODELS, "skin": skin_model_name()}
+    index = plan_index(options, subject.mesh is not None, models)
+    needs = _needs([*options.wanted, *index.measures], regions, faults) | index.needs
     sums |= _surface_sums(subject, view, lab, cells, needs, options)
 
-    models = {"landmarks": LANDMARK_MODELS, "skin": skin_model_name()}
     layers, lesions, finest = {"skin": Layer(view.skin, view.to_photo)}, {}, view
     if features := [feature for feature in FEATURES if feature in needs]:
         detector = load_detector(options.detector, options.model, options.device)
@@ -89,7 +92,11 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
                 lesions[feature] = _lesions(seen, found, cells)
 
     tally = Tally(cells.keys, sums)
-    given, withheld = apply_faults(faults, summarise(tally), options.wanted, regions)
+    values = summarise(tally)
+    given, withheld = apply_faults(faults, values, options.wanted, regions)
+    youthfulness, unrated = rate(index, values, faults, options, models)
+    if youthfulness:
+        given["face"][INDEX] = youthfulness.index
     photo, landmarks = subject.photo, subject.landmarks
     return Analysis(
         photo=name,
@@ -107,7 +114,8 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
         capture=capture,
         models=models,
         regions=given,
-        withheld=withheld,
+        withheld=(*withheld, *unrated),
+        youthfulness=youthfulness,
         lesions=lesions,
         pupils=None if landmarks is None else find_pupils(photo, landmarks, options.mirrored),
         landmarks=landmarks,

@@ -14,6 +14,8 @@ from cutis.face.shape import Pose
 from cutis.face.view import warp_mask
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.tally import Tally
+from cutis.measures.youthfulness import INDEX
+from cutis.measures.youthfulness_score import Youthfulness
 from cutis.version import __version__
 
 if TYPE_CHECKING:
@@ -91,6 +93,7 @@ class Analysis:
     models: dict[str, str]
     regions: dict[str, dict[str, float]] = field(repr=False)
     withheld: tuple[Withheld, ...] = field(repr=False)
+    youthfulness: Youthfulness | None = field(repr=False)  # What lies behind that measure.
     lesions: dict[str, tuple[Lesion, ...]] = field(repr=False)  # A withheld kind has no entry.
     pupils: Points | None = field(repr=False)  # The person's right, then left.
     landmarks: Points | None = field(repr=False)
@@ -119,6 +122,7 @@ class Analysis:
                     "models": self.models,
                     "regions": self.regions,
                     "withheld": [asdict(each) for each in self.withheld],
+                    "youthfulness": self.youthfulness and asdict(self.youthfulness),
                     "lesions": {
                         kind: [asdict(each) for each in found] for kind, found in self.lesions.items()
                     },
@@ -149,11 +153,20 @@ def long_rows(result: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
         return
     for region, values in result["regions"].items():
         for name, value in values.items():
-            yield photo, region, name, value, CATALOGUE[name].unit, "ok", None
+            yield photo, region, name, value, unit_of(name, result), "ok", None
     for each in result["withheld"]:
         for region in each["regions"]:
             for name in each["measures"]:
                 yield photo, region, name, None, CATALOGUE[name].unit, "withheld", each["reason"]
+
+
+def unit_of(measure: str, result: Mapping[str, Any]) -> str:
+    """The index's unit names its cohort and variant, since only those that share both can be compared."""
+    unit = CATALOGUE[measure].unit
+    if measure != INDEX:
+        return unit
+    found = result[INDEX]
+    return f"{unit} ({found['cohort']['name']} {found['cohort']['id']}, {found['variant']})"
 
 
 def _heading(photo: str | None, status: str) -> dict[str, Any]:

@@ -34,8 +34,12 @@ Measures = Annotated[
     str | None,
     Option(
         metavar="A,B",
-        help="Only these measures, or groups: area, colour, texture, pores, wrinkles, spots, acne.",
+        help="Only these measures, or groups: area, colour, texture, pores, wrinkles, spots, acne, "
+        "youthfulness.",
     ),
+]
+Cohort = Annotated[
+    Path | None, Option(metavar="FILE", help="Your own reference for youthfulness, from cutis cohort.")
 ]
 DetectorName = Annotated[
     str,

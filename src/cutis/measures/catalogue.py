@@ -147,6 +147,11 @@ _MEASURES = [
             "spots", ("uv",), _ratio("uv_spots", "pixels", 100), "lower"),
 
     *_lesions("acne", "acne", "Acne", "acne lesions"),
+
+    # No tally has this column: the index takes a cohort too, and exists for the whole face only.
+    Measure("youthfulness", "Youthfulness", "points",
+            "Skin Youthfulness Index, from 0 to 100, against a cohort: higher is younger-looking skin.",
+            "youthfulness", (), _total("youthfulness"), "higher"),
 ]  # fmt: skip
 
 CATALOGUE = {measure.name: measure for measure in _MEASURES}

@@ -15,6 +15,7 @@ from cutis.face.subject import MAP_MM
 from cutis.face.view import warp_mask
 from cutis.face.window import compose, transform
 from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.youthfulness import INDEX
 from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes
 from cutis.report.overlays import COLOURS, PIGMENT_RAMP, REDNESS_RAMP, edges, pigment_maps, tint
 from cutis.report.page import render_page
@@ -46,7 +47,7 @@ def analysis_page(analysis: Analysis) -> str:
     asked = {name for values in analysis.regions.values() for name in values} | {name for _, name in marks}
     groups = defaultdict(list)
     for measure in CATALOGUE.values():
-        if measure.name in asked:
+        if measure.name in asked - {INDEX}:  # The index has a section of its own.
             groups[measure.group].append(measure)
     return render_page(
         "analysis.html",
@@ -56,6 +57,7 @@ def analysis_page(analysis: Analysis) -> str:
         size=analysis.picture.image.shape[1::-1],
         overlays=[*_surface_overlays(analysis), *_feature_overlays(analysis)],
         headlines=[CATALOGUE[name] for name in HEADLINES if name in asked],
+        catalogue=CATALOGUE,
         groups=groups,
         notes=notes,
         marks=marks,

@@ -17,6 +17,7 @@ def command(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each photo.")] = False,
     measures: shared.Measures = None,
+    cohort: shared.Cohort = None,
     workers: shared.Workers = None,
     closeup: shared.Closeup = False,
     mm_per_px: shared.MmPerPx = None,
@@ -31,7 +32,7 @@ def command(
     """Measure colour, texture, pores, wrinkles, spots and acne in face photos."""
     from cutis.analysis.options import Options
     from cutis.report.folder import analyze_photos
-    from cutis.report.text import summary
+    from cutis.report.text import cohort_limits, summary
 
     options = Options(
         closeup=closeup,
@@ -44,8 +45,10 @@ def command(
         detector=detector,
         model=model,
         device=device,
+        cohort=cohort,
     )
-    refused = 0
+    refused, limits = 0, ""
+    brief = output is not None or len(photos) > 1 or photos[0].is_dir()
     with progress_bar("Measuring") as progress:
         for result in analyze_photos(photos, options, output, workers, progress):
             if result["status"] == "refused":
@@ -54,7 +57,10 @@ def command(
             if as_json:
                 print(json.dumps(result), flush=True)
             elif result["status"] == "ok":
-                print(summary(result, brief=output is not None or len(photos) > 1 or photos[0].is_dir()))
+                print(summary(result, brief))
+                limits = limits or cohort_limits(result)
+    if brief and limits:
+        print(limits, file=sys.stderr)
     if output is not None:
         print(f"Results are in {output}", file=sys.stderr)
     raise typer.Exit(1 if refused else 0)

@@ -1,0 +1,93 @@
+import cv2
+import numpy as np
+import pytest
+
+import cutis
+from cutis.face.models import LANDMARK_MODELS
+from cutis.face.skin import skin_model_name
+from cutis.features.choose import load_detector
+from cutis.measures.youthfulness_cohort import read_cohort, write_cohort
+from cutis.report.analysis import analysis_page
+from cutis.report.text import summary
+
+
+@pytest.fixture(scope="module")
+def whole(portrait):
+    return cutis.analyze(portrait)
+
+
+def changed_cohort(folder, **changes):
+    write_cohort(folder / "cohort.json", read_cohort().model_copy(update=changes))
+    return folder / "cohort.json"
+
+
+def withheld_code(analysis):
+    assert "youthfulness" not in analysis.regions["face"]
+    (code,) = (each.code for each in analysis.withheld if "youthfulness" in each.measures)
+    return code
+
+
+def test_the_bundled_cohort_was_measured_by_the_shipped_models():
+    shipped = {"landmarks": LANDMARK_MODELS, "skin": skin_model_name(), "detector": load_detector().name}
+    assert read_cohort().models == shipped, "run python -m cutis.cohort.london"
+
+
+def test_a_face_gets_the_index_its_parts_and_its_percentiles(whole):
+    found = whole.youthfulness
+    assert 0 < whole.regions["face"]["youthfulness"] == found.index < 100
+    assert found.index == pytest.approx(found.anchor + sum(each.points for each in found.contributions))
+    assert (found.variant, list(found.left_out)) == ("Wr+T+b+U", ["pore_count"])
+    assert set(found.percentiles) == set(whole.regions["face"]) - {"youthfulness"}
+
+
+def test_every_output_names_the_cohort_and_the_variant(whole):
+    result = whole.to_dict() | {"photo": "a.jpg"}
+    for text in (analysis_page(whole), summary(result, brief=False)):
+        assert "76 people aged 18 to 54" in text and "Wr+T+b+U" in text and "over 40" in text
+    assert "Wr+T+b+U" in summary(result)
+    assert "Wr+T+b+U" in whole.to_frame().set_index("measure")["unit"]["youthfulness"]
+
+
+def test_the_index_alone_is_the_same_and_looks_only_for_what_it_needs(whole, portrait):
+    alone = cutis.analyze(portrait, measures="youthfulness")
+    assert alone.regions == {"face": {"youthfulness": whole.youthfulness.index}}
+    assert set(alone.masks) == {"skin", "wrinkles"}
+    assert "Youthfulness" in analysis_page(alone)
+    assert cutis.analyze(portrait, measures="ita").youthfulness is None
+
+
+def test_a_withheld_parameter_gives_another_variant(whole, portrait):
+    grey = cv2.cvtColor(portrait, cv2.COLOR_RGB2GRAY)
+    found = cutis.analyze(np.dstack([grey] * 3), measures="youthfulness").youthfulness
+    assert found.variant == "Wr+T+U"
+    assert "no colour" in found.left_out["yellowness"]
+
+
+def test_a_tiny_face_and_a_close_up_get_no_index(astronaut, portrait):
+    assert withheld_code(cutis.analyze(astronaut, measures="youthfulness")) == "too_coarse"
+    patch = cutis.analyze(portrait[170:230, 240:360], closeup=True, measures="youthfulness")
+    assert withheld_code(patch) == "no_reference"
+
+
+def test_another_detectors_cohort_ranks_none_of_its_features(portrait, tmp_path):
+    path = changed_cohort(tmp_path, models=read_cohort().models | {"detector": "another"})
+    found = cutis.analyze(portrait, cohort=path).youthfulness
+    assert found.variant == "T+b+U"
+    assert "another detector" in found.left_out["wrinkle_score"]
+    assert "redness" in found.percentiles and "acne_count" not in found.percentiles
+
+
+def test_another_skin_models_cohort_gives_no_index(portrait, tmp_path):
+    path = changed_cohort(tmp_path, models=read_cohort().models | {"skin": "another"})
+    assert withheld_code(cutis.analyze(portrait, cohort=path, measures="youthfulness")) == "other_models"
+
+
+def test_the_translucency_proxy_is_not_set_against_polarised_pairs(portrait, tmp_path):
+    found = cutis.analyze(portrait, cohort=changed_cohort(tmp_path, polarised=True)).youthfulness
+    assert found.variant == "Wr+b+U"
+    assert "translucency" not in found.percentiles
+
+
+def test_a_missing_cohort_is_refused_before_the_photo_is_read(tmp_path):
+    with pytest.raises(cutis.UsageError, match=r"the cohort .* cannot be read"):
+        cutis.analyze(b"no photo", cohort=tmp_path / "none.json")
