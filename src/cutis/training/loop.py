@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.files import replacing
+from cutis.inference.pytorch import half_precision, torch_device
 from cutis.training.plan import Plan
 
 CHECKPOINT_VERSION = 1
@@ -27,14 +28,6 @@ Batch = Sequence[Array | Tensor]
 def step_rng(seed: int, step: int) -> np.random.Generator:
     """The random numbers from which to draw the batch of one step."""
     return np.random.default_rng([seed, step])
-
-
-def torch_device(name: str) -> torch.device:
-    if name not in ("cpu", "cuda"):
-        raise UsageError(f"unknown device {name!r}: use cpu or cuda")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UsageError("PyTorch finds no CUDA device: install a CUDA build of it, or use --device cpu")
-    return torch.device(name)
 
 
 def fit(
@@ -64,12 +57,11 @@ def fit(
         optimiser.load_state_dict(saved["optimiser"])
         average, losses = saved["average"], saved["losses"]
 
-    half = _fast_at_bfloat16(where)
     saved_at = time.monotonic()
     for step in range(len(losses), plan.steps):
         torch.manual_seed(int(np.random.SeedSequence([plan.seed, step]).generate_state(1)[0]))
         images, *targets = (torch.as_tensor(part).to(where) for part in batch_at(step))
-        with torch.autocast(where.type, torch.bfloat16, enabled=half):
+        with half_precision(where):
             output = model(images.contiguous(memory_format=torch.channels_last))
         value = loss(output.float(), *targets)
         losses.append(value.item())
@@ -93,13 +85,6 @@ def fit(
         model.load_state_dict(average)
     model.to("cpu", memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     return losses
-
-
-def _fast_at_bfloat16(device: torch.device) -> bool:
-    """Where bfloat16 is emulated it is several times slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def _optimiser(model: nn.Module, plan: Plan) -> torch.optim.Optimizer:

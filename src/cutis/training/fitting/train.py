@@ -15,6 +15,7 @@ from cutis.errors import UsageError
 from cutis.features.detection import Feature
 from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model, write_model
 from cutis.files import replacing
+from cutis.inference.pytorch import torch_device
 from cutis.training.evaluation.detectors import evaluate
 from cutis.training.evaluation.scores import Scores
 from cutis.training.export import export_onnx
@@ -26,7 +27,7 @@ from cutis.training.fitting.split import people_to_test, people_to_tune
 from cutis.training.fitting.starts import reporting, starting_folders, starting_networks
 from cutis.training.fitting.thresholds import choose_thresholds
 from cutis.training.labels.dataset import Sample
-from cutis.training.loop import fit, torch_device
+from cutis.training.loop import fit
 from cutis.training.networks import Network
 from cutis.training.seen import Seen, people_in, read_seen, write_seen
 from cutis.training.survey import Run
