@@ -4,6 +4,7 @@ import json
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -77,6 +78,8 @@ def _drop_provenance(proto: onnx.ModelProto) -> None:
     graph = proto.graph
     del graph.value_info[:]
     nodes = [*graph.node, *(node for function in proto.functions for node in function.node)]
-    for part in (proto, graph, *proto.functions, *nodes, *graph.input, *graph.output, *graph.initializer):
+    values = [*graph.input, *graph.output, *graph.initializer]
+    parts: list[Any] = [proto, graph, *proto.functions, *nodes, *values]
+    for part in parts:
         part.ClearField("doc_string")
         part.ClearField("metadata_props")

@@ -1,6 +1,6 @@
 """Weak labels of pores, made as in the pore paper: a Photocopy filter, morphology, and limits on each mark.
 
-The paper gives no numbers but the sizes of pores. The others here were set by eye on rendered skin.
+The paper gives no numbers but the sizes of pores.
 """
 
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from cutis.features.encoding import BLACK, skin_mean
 MM_PER_PX = 0.1
 GRAIN_MM = 0.1  # Blurs away the sensor's noise.
 SURROUND_MM = 0.6
-DARKER_BY = 0.025  # Share of the surround's lightness.
+DARKER_BY = 0.02  # Share of the surround's lightness. The best of four values on one labelled face.
 # Pores open 0.05 to 0.5 mm, and the shadow that a photo shows is up to twice as wide.
 AREA_MM2 = (0.04, 0.8)
 MOST_ELONGATION = 3.0  # Longer marks are hair or fine lines.
@@ -51,6 +51,7 @@ def photocopy(view: SkinView) -> Map:
 
 def _shaped_like_pores(mask: Mask, mm_per_px: float) -> Mask:
     count, labels, stats, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    labels = np.asarray(labels, np.int32)
     area_px = np.maximum(stats[:, cv2.CC_STAT_AREA], 1)
     rows, columns = np.nonzero(mask)
     owners = labels[rows, columns]

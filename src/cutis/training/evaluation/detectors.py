@@ -100,9 +100,9 @@ def with_baselines(options: Options) -> dict[str, Options]:
     return named | {name: shipped, "classical": replace(shipped, detector="classical")}
 
 
-def unseen(samples: Sequence[Sample], model: Path | None) -> list[Sample]:
+def unseen(samples: Sequence[Sample], model: Path | str | None) -> list[Sample]:
     """The photos of the people on whom the model was neither trained nor tuned."""
-    seen = read_seen(model)
+    seen = read_seen(Path(model) if model else None)
     known = people_in(samples, seen.trained + seen.tuned)
     fresh = [sample for sample in samples if sample.person not in known]
     if samples and not fresh:

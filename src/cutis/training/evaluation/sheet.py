@@ -63,10 +63,13 @@ def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
 
     def shown(mask: Mask) -> Mask:
-        thickened = cv2.dilate(mask.view(np.uint8), np.ones((max(1, round(2 * step)),) * 2))
+        thickened = cv2.dilate(
+            mask.view(np.uint8), np.ones((round(step) // 2 * 2 + 1 + 2 * (feature == "wrinkles"),) * 2)
+        )
         return cv2.warpAffine(thickened, to_photo, (TILE_PX, TILE_PX), flags=flags) > 0
 
     image[~shown(looked)] //= 3
+    image[~shown(np.ones_like(looked))] = 0
     if feature in LESIONS:
         for meaning, lesions in _sort_lesions(found, labelled).items():
             for x, y, radius, _ in lesions:

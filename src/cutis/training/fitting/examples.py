@@ -92,7 +92,7 @@ def _example(
 
 def _to_view(mask: Array, view: SkinView) -> Map:
     """The share of each of the view's pixels that `mask` covers."""
-    shares = mask.astype(np.float32)
+    shares: Map = mask.astype(np.float32)
     if (step := view.mm_per_px / view.photo_mm_per_px) > 1.5:  # Thin marks would fall between samples.
         shares = cv2.GaussianBlur(shares, (0, 0), step / 3)
     return view.from_photo(shares)

@@ -33,7 +33,7 @@ def batches(examples: Sequence[Example], spec: NetworkSpec, recipe: Recipe) -> C
             example = examples[rng.choice(len(examples), p=chances)]
             centre = rng.choice(example.marks) + rng.integers(-side // 3, side // 3, 2)
         else:
-            example = examples[rng.integers(len(examples))]
+            example = examples[int(rng.integers(len(examples)))]
             middle = (example.skin.min(0) + example.skin.max(0)) // 2
             centre = middle if recipe.whole_face else rng.choice(example.skin) + rng.integers(-8, 9, 2)
         turn = _draw_turn(rng, upright="wrinkles" in spec.thresholds) if recipe.augment else np.eye(2)

@@ -21,7 +21,7 @@ def starting_folders(recipe: Recipe, start: Path | None, afresh: bool) -> list[P
     if afresh and start:
         raise UsageError("--afresh and --from contradict each other: leave one out")
     backed = recipe.fine_tunes and not afresh and (SHIPPED / MANIFEST).exists()
-    return [start] * (start is not None) + [SHIPPED] * backed  # type: ignore[list-item]
+    return ([start] if start else []) + [SHIPPED] * backed
 
 
 def starting_networks(

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from torch import Tensor
+from torch import OutOfMemoryError, Tensor
 
 from cutis.analysis.options import Options
 from cutis.errors import UsageError
@@ -89,7 +89,8 @@ def train(
         tune = [sample for sample, _ in prepared if sample.person in tuners]
         taught = [(sample, examples) for sample, examples in prepared if sample.person not in tuners]
 
-        specs, after = [], {}
+        specs = []
+        after: dict[Feature, Scores] = {}
         for spec, network in starts:
             examples = [own[spec.file] for _, own in taught if spec.file in own]
             checkpoint = _checkpoint(
@@ -171,15 +172,22 @@ def _fit(
     def loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
         return LOSSES[recipe.loss](logits[..., channels, :, :], targets, weights)
 
-    fit(
-        network,
-        batches(examples, spec, recipe),
-        loss,
-        recipe.plan,
-        device=training.device,
-        checkpoint=checkpoint,
-        on_step=lambda done, _: run.on_progress(f"Training {stem}", done, recipe.plan.steps),
-    )
+    def on_step(done: int, _: float) -> None:
+        run.on_progress(f"Training {stem}", done, recipe.plan.steps)
+
+    batch_at = batches(examples, spec, recipe)
+    try:
+        fit(
+            network,
+            batch_at,
+            loss,
+            recipe.plan,
+            device=training.device,
+            checkpoint=checkpoint,
+            on_step=on_step,
+        )
+    except OutOfMemoryError as error:
+        raise UsageError(f"{recipe.batch} patches do not fit in the GPU's memory: lower --batch") from error
 
 
 def _scores_before(tune: Sequence[Sample], options: Options, run: Run) -> dict[Feature, Scores]:

@@ -93,7 +93,7 @@ def _content(sample: Sample, subject: Subject, marks: Mapping[Feature, Marks]) -
         x, y = (on_view.clip(-1, view.size) + 1).T
         amounts[feature] = Counter()
         for label, count in zip(*np.unique(regions[y, x], return_counts=True), strict=True):
-            amounts[feature][_AREA_OF[label]] += count.item() * each  # type: ignore[assignment]
+            amounts[feature][_AREA_OF[label]] += count.item() * each
     return Content(tone_of(sample, typology_angle(subject)), amounts)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cutis.training.labels.classes import CHECKED
 from cutis.training.labels.shapes import Drawing, Shape, bitmaps, box, from_runs, stated_size, tool_points
 
 
@@ -14,7 +15,7 @@ def read_coco(path: Path, content: dict[str, Any]) -> list[Drawing]:
     images = {str(image["id"]): image for image in content["images"]}
     if len(images) != len(content["images"]):
         raise ValueError("two images have the same id")
-    shapes = defaultdict(list)
+    shapes: dict[str, list[Shape]] = defaultdict(list)
     for annotation in content["annotations"]:
         image, category = str(annotation["image_id"]), str(annotation["category_id"])
         if image not in images or category not in names:
@@ -28,6 +29,7 @@ def read_coco(path: Path, content: dict[str, Any]) -> list[Drawing]:
             size=stated_size(image.get("width"), image.get("height")),
             # Some exporters give the size before the EXIF turn and the shapes after it.
             size_is_sure=False,
+            checked=False if CHECKED in names.values() else None,  # CVAT's COCO leaves the tags out.
         )
         for key, image in images.items()
     ]

@@ -96,24 +96,24 @@ def _by_photo(drawings: Iterable[Drawing], index: PhotoIndex, notes: list[str]) 
         else:
             absent.append(drawing.photo or drawing.file.name)
     by_photo: dict[Path, list[Drawing]] = defaultdict(list)
-    for (photo, file), own in found.items():
-        # One file may spell a photo in several ways, or name namesakes that were not given.
-        best = max(index.fit(photo, drawing.photo) for drawing in own)
-        kept = [d for d in own if index.fit(photo, d.photo) in (best, len(name_parts(d.photo)))]
-        if (
-            len({name_parts(d.photo) for d in kept if index.fit(photo, d.photo) < len(name_parts(d.photo))})
-            > 1
-        ):
-            raise UsageError(
-                f"{file.name} labels several photos named {photo.name}: keep them in their folders"
-            )
-        absent += [drawing.photo for drawing in own if drawing not in kept]
-        by_photo[photo].append(replace(kept[0], shapes=tuple(s for d in kept for s in d.shapes)))
+    for (photo, _), own in found.items():
+        meant = _meant(own, photo, index)
+        absent += [drawing.photo for drawing in own if drawing not in meant]
+        if meant:
+            by_photo[photo].append(replace(meant[0], shapes=tuple(s for d in meant for s in d.shapes)))
     if absent:
         notes.append(
-            f"labels of {len(set(absent))} photo(s) that were not given are unused, such as {absent[0]}"
+            f"{len(set(absent))} of the labelled photos are not among those given, such as {absent[0]}"
         )
     return by_photo
+
+
+def _meant(drawings: Sequence[Drawing], photo: Path, index: PhotoIndex) -> list[Drawing]:
+    """One file may spell a photo in several ways, or name its namesakes in folders that were not given."""
+    whole = [d for d in drawings if index.fit(photo, d.photo) == len(name_parts(d.photo))]
+    best = max(index.fit(photo, drawing.photo) for drawing in drawings)
+    nearest = [d for d in drawings if d not in whole and index.fit(photo, d.photo) == best]
+    return whole + nearest * (len({name_parts(drawing.photo) for drawing in nearest}) == 1)
 
 
 def _only(drawing: Drawing, feature: Feature) -> Drawing:

@@ -30,13 +30,14 @@ def read_cvat(path: Path) -> list[Drawing]:
         return []
     if root.find("track") is not None:
         raise UsageError(f"{path.name} holds video tracks: export it as 'CVAT for images 1.1'")
+    unticked = False if any(name.text == CHECKED for name in root.findall("meta//label/name")) else None
     return [
         Drawing(
             path,
             image.attrib["name"],
             tuple(shape for element in image if element.tag != "tag" for shape in _shapes(element)),
             size=stated_size(image.get("width"), image.get("height")),
-            checked=any(tag.get("label", "").casefold() == CHECKED for tag in image.iter("tag")),
+            checked=True if any(tag.get("label") == CHECKED for tag in image.iter("tag")) else unticked,
         )
         for image in root.findall("image")
     ]

@@ -13,7 +13,7 @@ from cutis.training.labels.classes import Vocabulary, parse_features
 from cutis.training.labels.coverage import Labels, labels_by_photo
 from cutis.training.labels.index import PhotoIndex, as_written
 from cutis.training.labels.read import Source, open_source, read_documents, read_text_files
-from cutis.training.labels.rounds import Proposal, count_kept, read_proposal
+from cutis.training.labels.rounds import Proposal, count_kept, is_round, read_proposal
 from cutis.training.labels.shapes import Drawing
 from cutis.training.labels.subjects import Subjects
 
@@ -73,21 +73,30 @@ def open_dataset(paths: Sequence[Path], options: DataOptions | None = None) -> I
         if not names:
             raise UsageError(f"there is no photo in {_listed(paths)}: name the photos' folder too")
 
+        names |= _photo_names(source for source in named if is_round(source.root))
         index = PhotoIndex(names)
         by_labeller: dict[str, list[Sample]] = {}
         for source, drawings in zip(sources, documents, strict=True):
-            drawings = [*drawings, *source.masks, *read_text_files(source.files, index)]
+            # The masks of an analysis are a model's word, and labels only if the user says so.
+            masks = [mask for mask in source.masks if source in named or not _is_result(mask.file)]
+            drawings = [*drawings, *masks, *read_text_files(source.files, index)]
             if not drawings and source in (*named, *label_files):
                 raise UsageError(f"{source.given} holds no labels of these photos as {FORMATS}")
             for labeller in dict.fromkeys(drawing.labeller for drawing in drawings):
                 own = [drawing for drawing in drawings if drawing.labeller == labeller]
                 labelled = labels_by_photo(own, index, vocabulary, notes)
-                by_labeller[f"{source.given}: {labeller}" if labeller else str(source.given)] = [
+                samples = [
                     _sample(photo, names[photo], labels, subjects) for photo, labels in labelled.items()
                 ]
+                samples.sort(key=lambda sample: sample.proposal is not None)  # Corrections come later.
+                by_labeller[f"{source.given}: {labeller}" if labeller else str(source.given)] = samples
         if not by_labeller:
             raise UsageError("; ".join([f"found no {FORMATS} in {_listed(paths)}: give --labels", *notes]))
         yield _assemble(by_labeller, names, subjects, vocabulary.features, options, notes)
+
+
+def _is_result(mask: Path) -> bool:
+    return (mask.parent.parent / "result.json").exists()
 
 
 def list_photos(paths: Sequence[Path]) -> list[Sample]:
@@ -97,7 +106,7 @@ def list_photos(paths: Sequence[Path]) -> list[Sample]:
         if empty := [s.given for s in sources if not s.photos or s.root not in (s.given, Path())]:
             raise UsageError(f"{empty[0]} is not a photo or a folder that holds photos")
     samples = (_sample(photo, name, {}, Subjects()) for photo, name in _photo_names(sources).items())
-    return list({sample.digest: sample for sample in samples}.values())
+    return _merge(samples, (), [])
 
 
 def _photo_names(sources: Iterable[Source]) -> dict[Path, str]:
@@ -117,7 +126,8 @@ def _photos_written(documents: Iterable[list[Drawing]]) -> dict[Path, str]:
 
 def _sample(photo: Path, name: str, labels: Labels, subjects: Subjects) -> Sample:
     drawings = [drawing for drawings in labels.values() for drawing in drawings]
-    proposal, unchecked = read_proposal(photo), False
+    # Without the round's record, a change cannot be seen, and only the tick counts.
+    proposal, unchecked = read_proposal(photo), any(drawing.checked is False for drawing in drawings)
     if proposal:
         name, digest = proposal.photo, proposal.digest
         unchecked = not any(drawing.checked or drawing.mask or drawing.relative for drawing in drawings)
@@ -143,14 +153,23 @@ def _assemble(
 ) -> Dataset:
     every = [sample for samples in by_labeller.values() for sample in samples]
     present = tuple(feature for feature in FEATURES if any(feature in sample.labels for sample in every))
-    if missing := [feature for feature in asked if feature not in present] or ["anything"] * (not present):
+    missing = [feature for feature in asked if feature not in present]
+    if missing or not present:
         found = f": they mark {', '.join(present)}" if present else ""
-        raise UsageError("; ".join([f"the labels do not mark {missing[0]} on these photos{found}", *notes]))
+        raise UsageError(
+            "; ".join(
+                [
+                    f"the labels do not mark {' or '.join(missing) or 'anything'} on these photos{found}",
+                    *notes,
+                ]
+            )
+        )
     features = asked or present
 
     listed = {sample.path for sample in every}
     digests = {sample.digest for sample in every}
-    unlisted = [photo for photo in names if photo not in listed]
+    copied = {sample.name for sample in every if sample.proposal}
+    unlisted = [photo for photo, name in names.items() if photo not in listed and name not in copied]
     if options.unlisted_are_clear:
         clear = (_sample(photo, names[photo], dict.fromkeys(features, ()), subjects) for photo in unlisted)
         every += [sample for sample in clear if sample.digest not in digests]
@@ -159,7 +178,11 @@ def _assemble(
         _note(notes, shown, "with no labels left out (if their skin is clear, add --unlisted-are-clear)")
     if not options.accept_unchecked:
         shown = [sample.name for sample in every if sample.unchecked]
-        _note(notes, shown, "with unchecked proposals left out (tick 'checked', or add --accept-unchecked)")
+        _note(
+            notes,
+            shown,
+            "with unchecked proposals left out (correct them, tick 'checked', or add --accept-unchecked)",
+        )
         every = [sample for sample in every if not sample.unchecked]
     return Dataset(_merge(every, features, [] if options.compare else notes), by_labeller, features, notes)
 
@@ -173,7 +196,7 @@ def _merge(samples: Iterable[Sample], features: tuple[Feature, ...], notes: list
         given = [(f, sample.labels[f]) for sample in group for f in features if f in sample.labels]
         if len(given) > len(dict(given)):
             twice.append(group[0].name)
-        if given:
+        if given or not features:
             original = min(group, key=lambda sample: (sample.proposal is not None, sample.name))
             subject = next((sample.subject for sample in group if sample.subject), "")
             merged.append(replace(original, labels=dict(given), subject=subject))

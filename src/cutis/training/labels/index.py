@@ -70,6 +70,8 @@ class PhotoIndex:
         }
         top = max(ranks.values(), default=None)
         best = [photo for photo, rank in ranks.items() if rank == top]
+        if len(best) > 1 and len(parts) > ranks[best[0]][0]:
+            return None  # Its folder is none of theirs.
         if len(best) > 1:
             raise UsageError(
                 f"{file.name} labels {written!r}, which could be {best[0]} or {best[1]}: "

@@ -31,7 +31,7 @@ def read_labelme(path: Path, content: dict[str, Any]) -> Drawing:
         str(content["imagePath"]),
         tuple(shape for item in content["shapes"] for shape in _shapes(item)),
         size=stated_size(content.get("imageWidth"), content.get("imageHeight")),
-        checked=bool((content.get("flags") or {}).get(CHECKED)),
+        checked=(content.get("flags") or {}).get(CHECKED),
         whole_file=True,
     )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
@@ -101,16 +102,18 @@ def _marked(pixels: Array, file: MaskFile) -> Mask:
     if file.name != REGION and (pixels.min(-1) > 127).mean() > INVERTED_ABOVE:
         pixels = pixels.max() - pixels
     level = pixels.max(-1)
-    marked = level > 0
-    if not marked.any():
-        return marked
-    # A soft edge counts from half its strength.
-    values = pixels[marked]
-    numbered = level.max() <= MOST_CLASS_NUMBER or pixels.dtype != np.uint8
-    strong = marked if numbered else marked & (level >= level.max() / 2)
-    kinds = values if numbered else np.round(pixels[strong] / level[strong, None])
-    if not file.spelling and len(np.unique(kinds, axis=0)) > 1:
+    if level.max() <= MOST_CLASS_NUMBER or pixels.dtype != np.uint8:
+        marked = level > 0
+        kinds = len(np.unique(pixels[marked], axis=0))
+    else:
+        # A soft edge counts from half its strength. A level that fills an area is no edge, however faint.
+        is_flat = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+        filled = np.unique(level[is_flat & (level > MOST_CLASS_NUMBER)])
+        marked = (level >= level.max() / 2) | np.isin(level, filled)
+        hues = np.unique(np.round(pixels[marked] / level[marked, None]), axis=0)
+        kinds = max(len(hues), len(filled))
+    if kinds > 1 and not file.spelling:
         raise PhotoError(
             "bad_labels", f"{file.path.name} holds several classes: name their colours in a labelmap.txt"
         )
-    return strong
+    return marked

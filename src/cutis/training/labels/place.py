@@ -110,7 +110,7 @@ def _fit(
                 "export it as YOLO, CVAT XML or masks",
             )
         layers, lesions, drawn = layers.transpose(0, 2, 1), lesions[:, [1, 0, 2]], drawn[::-1]
-        for axis in np.flatnonzero(backwards):
+        for axis in np.flatnonzero(backwards).tolist():
             layers = np.flip(layers, 2 - axis)
             lesions[:, axis] = drawn[axis] - 1 - lesions[:, axis]
     if drawn == size:

@@ -73,7 +73,7 @@ class Drawing:
     size_is_sure: bool = True
     relative: bool = False  # Coordinates are shares of the width and the height.
     whole_file: bool = False  # The file is about this photo alone, and has its stem.
-    checked: bool = False  # A person ticked the photo as done.
+    checked: bool | None = None  # Whether a person ticked the photo as done; None if there is no box.
     subject: str = ""
     labeller: str = ""
 
@@ -93,7 +93,16 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except KeyError as error:
         raise UsageError(f"{path.name} is not valid {kind}: {error} is missing") from error
-    except (ValueError, TypeError, IndexError, AttributeError, SyntaxError, OverflowError) as error:
+    except (
+        ValueError,
+        TypeError,
+        IndexError,
+        AttributeError,
+        SyntaxError,
+        OverflowError,
+        OSError,
+        RecursionError,
+    ) as error:
         raise UsageError(f"{path.name} is not valid {kind}: {error}") from error
 
 

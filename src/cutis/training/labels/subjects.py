@@ -25,10 +25,14 @@ class Subjects:
             if "subject" in read:
                 read.complain(read.cells.index[read.empty("subject")], "the subject is not given")
             read.check()
-            tones = read.text("skin_tone").mask(read.empty("skin_tone"), "not given" * ("skin_tone" in read))
+            tones = (
+                read.text("skin_tone")
+                .map(lambda text: keyword(text).upper())
+                .mask(read.empty("skin_tone"), "not given" * ("skin_tone" in read))
+            )
             for photo, subject, tone in zip(read.text("photo"), read.text("subject"), tones, strict=True):
                 parts = name_parts(photo)
-                self._rows[parts[0]].append((parts, _subject_key(subject), keyword(tone).upper()))
+                self._rows[parts[0]].append((parts, _subject_key(subject), tone))
 
     def of(self, name: str, stated: str = "") -> tuple[str, str]:
         """The subject and the skin tone, each empty if unknown. `stated` is the label file's subject."""
