@@ -140,14 +140,6 @@ def test_jpeg_quality(quality):
     assert load_photo(saved(Image.new("RGB", (8, 8)), "JPEG", quality=quality)).jpeg_quality == quality
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
-@pytest.mark.parametrize(("tagged", "expected"), [(26, 26), (0, None)])
-def test_focal_length(face, kind, tagged, expected):
-    exif = Image.Exif()
-    exif[ExifTags.IFD.Exif] = {ExifTags.Base.FocalLengthIn35mmFilm: tagged}
-    assert load_photo(saved(Image.fromarray(face), kind, exif=exif.tobytes())).focal_length_35mm == expected
-
-
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 def test_damaged_exif_costs_no_photo(face, kind):
     assert load_photo(saved(Image.fromarray(face), kind, exif=b"Exif\0\0nonsense here")).size == (64, 96)
@@ -210,7 +202,7 @@ def test_files_from_cameras_and_editors(data, capfd):
     photos = {path.stem: load_photo(path) for path in (data / "eval/formats").iterdir()}
     for name in ("Portrait_2", "Portrait_6", "Portrait_7"):
         assert cv2.absdiff(photos[name].pixels, photos["Portrait_1"].pixels).mean() < 5
-    assert (photos["arrow"].size, photos["arrow"].focal_length_35mm) == ((3024, 4032), 28)
+    assert photos["arrow"].size == (3024, 4032)
     for pair in [("tiff_16bit_RGB", "tiff_16bit_RGB_target"), ("RGB_10__128x128", "RGB_16__128x128")]:
         first, second = (to_lab(whole(photos[name])).mean(axis=(0, 1)) for name in pair)
         assert abs(first - second).max() < 0.5

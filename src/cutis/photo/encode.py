@@ -1,9 +1,11 @@
-"""Images as PNG or JPEG bytes, with no metadata.
+"""Images as PNG or JPEG bytes, with no metadata but what the caller gives.
 
 An image is a bool mask, uint8 grey, RGB or RGBA, or floats from 0 to 1. PNG also keeps uint16.
 """
 
 import base64
+import struct
+import zlib
 
 import cv2
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from cutis.arrays import Array
 
 JPEG_QUALITY = 90
+PNG_HEADER_BYTES = 33  # The signature and the IHDR chunk, which must come first.
 
 
 def to_uint8(image: Array) -> Array:
@@ -27,6 +30,18 @@ def png_bytes(image: Array) -> bytes:
     if image.dtype == np.bool_:
         return _encode(".png", image.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])
     return _encode(".png", image if image.dtype == np.uint16 else to_uint8(image), [])
+
+
+def labelled_png(image: Array, description: str, icc: bytes | None = None) -> bytes:
+    """A PNG with a description and a colour profile.
+
+    Pillow cannot write 16-bit colour, and OpenCV's writer adds stray bytes to a text, so both are spliced in.
+    """
+    chunks = [b"iCCPprofile\0\0" + zlib.compress(icc)] if icc else []
+    chunks.append(b"iTXtDescription\0\0\0\0\0" + description.encode())
+    framed = (struct.pack(f">I{len(each)}sI", len(each) - 4, each, zlib.crc32(each)) for each in chunks)
+    bare = png_bytes(image)
+    return b"".join([bare[:PNG_HEADER_BYTES], *framed, bare[PNG_HEADER_BYTES:]])
 
 
 def jpeg_bytes(image: Array, quality: int = JPEG_QUALITY) -> bytes:

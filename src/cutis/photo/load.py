@@ -16,7 +16,7 @@ from cutis.arrays import Array
 from cutis.errors import PhotoError, UsageError
 from cutis.photo.decode import Decoded, check_size, decode_file, decode_image, too_large
 from cutis.photo.icc import ProfileError, srgb_converter
-from cutis.photo.metadata import colour_profile, focal_length_35mm
+from cutis.photo.metadata import colour_profile
 from cutis.photo.photo import Photo
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
@@ -80,16 +80,18 @@ def _integer_pixels(array: Array) -> Array:
 
 
 def _to_photo(decoded: Decoded) -> Photo:
-    pixels, icc, broken = _opaque_rgb(decoded.pixels), None, False
+    pixels, icc, kept, broken = _opaque_rgb(decoded.pixels), None, None, False
+    rgba = decoded.pixels if decoded.pixels.shape[2:] == (4,) else None
     try:
         profile = colour_profile(decoded.info, decoded.exif)
         if profile and profile[16:20] == b"GRAY":
             pixels = _grey_to_srgb(pixels, profile)
-        elif profile and srgb_converter(profile):
-            icc = profile
+            rgba = None if rgba is None else np.dstack([pixels, rgba[..., 3]])
+        elif profile:
+            icc, kept = profile if srgb_converter(profile) else None, profile
     except ProfileError:
         broken = True
-    return Photo(pixels, icc, decoded.jpeg_quality, focal_length_35mm(decoded.exif), broken)
+    return Photo(pixels, icc, decoded.jpeg_quality, broken, kept, rgba)
 
 
 def _opaque_rgb(pixels: Array) -> Array:

@@ -1,8 +1,7 @@
-"""What a file's header says about its colour space, its compression and its lens."""
+"""What a file's header says about its colour space and its compression."""
 
 import os
 import struct
-from numbers import Real
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -74,11 +73,6 @@ def png_cicp(file: BinaryIO) -> tuple[int, int] | None:
         if name == b"cICP":
             return struct.unpack("BB", file.read(2))
         file.seek(length + 4, os.SEEK_CUR)
-
-
-def focal_length_35mm(exif: Image.Exif) -> float | None:
-    length = _directory(exif, ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
-    return float(length) if isinstance(length, Real) and float(length) > 0 else None
 
 
 def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:

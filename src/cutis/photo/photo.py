@@ -17,8 +17,10 @@ class Photo:
     pixels: Array = field(repr=False)  # (height, width, 3) uint8 or uint16; transparent pixels are black
     icc: bytes | None = field(default=None, repr=False)  # The RGB profile of `pixels`; None is sRGB.
     jpeg_quality: int | None = None  # 1 to 100, on libjpeg's scale
-    focal_length_35mm: float | None = None
     broken_profile: bool = False  # The file's colour space could not be read, and sRGB stands in for it.
+    # For writing the photo back as it came: its RGB profile even if that is sRGB, and its transparency.
+    profile: bytes | None = field(default=None, repr=False)
+    rgba: Array | None = field(default=None, repr=False)
     correction: Correction | None = field(default=None, repr=False)  # From the chart
     chart_error: float | None = None  # Mean delta E 2000 left on the chart's patches
     chart_corners: Points | None = field(default=None, repr=False)
