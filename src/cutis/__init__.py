@@ -8,12 +8,17 @@ from cutis.version import __version__
 
 if TYPE_CHECKING:
     from cutis.analysis.pipeline import analyze
+    from cutis.simulation.simulate import simulate
     from cutis.study.study import Study
 
-__all__ = ["CutisError", "PhotoError", "Study", "UsageError", "__version__", "analyze"]
+__all__ = ["CutisError", "PhotoError", "Study", "UsageError", "__version__", "analyze", "simulate"]
 
 # Loaded on first use, so that `cutis --help` needs no numeric library.
-_HOMES = {"analyze": "cutis.analysis.pipeline", "Study": "cutis.study.study"}
+_HOMES = {
+    "analyze": "cutis.analysis.pipeline",
+    "simulate": "cutis.simulation.simulate",
+    "Study": "cutis.study.study",
+}
 
 
 def __getattr__(name: str) -> Any:

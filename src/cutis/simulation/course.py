@@ -1,0 +1,108 @@
+"""A face through a study's time windows."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cutis.analysis.options import Options
+from cutis.analysis.result import Analysis
+from cutis.features.detection import FEATURES, Feature
+from cutis.measures.catalogue import CATALOGUE
+from cutis.photo.load import Source
+from cutis.simulation.forecast import Forecast, Model, Prediction, Window
+from cutis.simulation.loop import AS_MEASURED, realise
+from cutis.simulation.prepare import RANGES, Prepared, prepare
+from cutis.simulation.result import Simulation
+
+
+@dataclass(frozen=True)
+class Step:
+    """One simulated picture."""
+
+    title: str
+    simulation: Simulation
+    day: int | None = None  # The last of its time window. None if the ratios were the user's.
+    predictions: dict[Feature, Prediction] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Course:
+    steps: list[Step]
+    arm: str | None = None
+    forecast: Forecast | None = field(default=None, repr=False)
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def prepared(self) -> Prepared:
+        return self.steps[0].simulation.prepared
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before trusting the pictures."""
+        notes = []
+        for step in self.steps:
+            notes += [f"{name}: not simulated: {why.reason}" for name, why in step.simulation.refused.items()]
+            for name, each in step.predictions.items():
+                if each.outside_range:
+                    low, high = each.study_range
+                    notes.append(
+                        f"{name}: this face is outside the study's range: its {each.measure} is "
+                        f"{each.baseline:.4g}, and the arm started from {low:.4g} to {high:.4g}"
+                    )
+                elif each.baseline is None:
+                    notes.append(
+                        f"{name}: this photo does not give {each.measure} on {each.region}, so the arm's "
+                        "mean is shown, and the face may be outside the study's range"
+                    )
+        detector = self.prepared.analysis.models.get("detector")
+        if self.forecast and self.forecast.detectors and detector not in self.forecast.detectors:
+            notes.append("the study was measured with another detector, so starting values may not compare")
+        return list(dict.fromkeys([*notes, *self.remarks]))
+
+    def to_dict(self) -> dict[str, Any]:
+        results = [step.simulation.to_dict() for step in self.steps]
+        if self.forecast is None:
+            return results[0]
+        windows = [
+            {
+                "title": step.title,
+                "day": step.day,
+                "forecast": {name: asdict(each) for name, each in step.predictions.items()},
+                "changes": result.pop("changes"),
+                "refused": result.pop("refused"),
+            }
+            for step, result in zip(self.steps, results, strict=True)
+        ]
+        return results[0] | {"arm": self.arm, "windows": windows, "notes": self.notes}
+
+
+def simulate_course(
+    source: Source, forecast: Forecast, arm: str | None = None, options: Options | None = None
+) -> Course:
+    """A picture for each time window, in which the study's own measures have changed as it predicts."""
+    arm = forecast.choose_arm(arm)
+    models = [model for window in forecast.windows for model in window.models if arm in model.arms]
+    prepared = prepare(source, options, [name for name in FEATURES if any(m.feature == name for m in models)])
+    windows = [window for window in forecast.windows if any(arm in model.arms for model in window.models)]
+    return Course([_step(prepared, window, arm, forecast.half_faces) for window in windows], arm, forecast)
+
+
+def _baseline(analysis: Analysis, model: Model, half_faces: bool) -> float | None:
+    """The face's starting value, on as much skin as the study's values were."""
+    measure = model.catalogued or ""
+    value = analysis.regions.get(model.region, {}).get(measure)
+    is_total = model.region == "face" and not measure.endswith("_percent")
+    return value / 2 if value and half_faces and is_total and analysis.landmarks is not None else value
+
+
+def _step(prepared: Prepared, window: Window, arm: str, half_faces: bool) -> Step:
+    ratios, quantities, predictions = {}, dict(AS_MEASURED), {}
+    for model in (model for model in window.models if arm in model.arms):
+        prediction = model.predict(arm, _baseline(prepared.analysis, model, half_faces))
+        ratios[model.feature] = float(np.clip(prediction.ratio, *RANGES[model.feature]))
+        if model.catalogued in CATALOGUE:
+            quantities[model.feature] = model.catalogued
+        if model.feature in prepared.features:
+            predictions[model.feature] = prediction
+    return Step(window.title, realise(prepared, ratios, quantities), window.last_day, predictions)

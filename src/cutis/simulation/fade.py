@@ -1,0 +1,185 @@
+"""Fades spots, acne and wrinkles, and leaves the skin's own texture where they were.
+
+A mark is the optical density that it adds to the skin around it. Melanin, haemoglobin and shading all add in
+density, and by the same amount on any skin tone. Real marks mix the three, so they are taken away together.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Affine, Array, Map
+from cutis.face.window import compose, transform
+from cutis.features.detection import Feature
+from cutis.photo.colour import mix_channels
+from cutis.photo.optics import combine, from_density, optical_density, separate
+from cutis.simulation.marks import GRID_MM, Mark, Marks, distance_mm, smooth_step
+from cutis.simulation.pixels import put, sample
+
+FINEST_MM = 0.12  # Finer detail is the skin's grain, so a sharper photo is reduced to this to find the mark.
+GRAIN_RADII = 0.45  # Detail under this share of a mark's radius is texture, unless it stands out.
+FINE_GRAIN_MM = 0.35
+STANDS_OUT = 0.8  # The quantile of the surrounding skin's detail, above which detail is part of the mark.
+ALONG_LINE_MM = 1.0  # A wrinkle stays alike for this far, and the skin's texture does not.
+SKIN_EDGE_MM = 1.0
+NEIGHBOUR_MM = 1.0  # Marks of other kinds are left alone out to here.
+
+
+@dataclass(frozen=True)
+class Patch:
+    """What removing one mark would add to the photo's pixels."""
+
+    index: Array  # Flat
+    change: Array  # (n, 3) levels
+
+
+def find_patches(pixels: Array, marks: Marks, feature: Feature) -> list[Patch]:
+    others = np.zeros_like(marks.view.skin)
+    for mask in (mask for name, mask in marks.masks.items() if name != feature):
+        others |= mask
+    maps = cv2.merge(
+        [
+            marks.clear,
+            smooth_step(distance_mm(~marks.view.skin), 0, SKIN_EDGE_MM),
+            smooth_step(distance_mm(others), 0, NEIGHBOUR_MM),
+        ]
+    )
+    return [
+        _patch(pixels, marks, mark, maps[mark.box], feature == "wrinkles") for mark in marks.each[feature]
+    ]
+
+
+def fade_marks(pixels: Array, original: Array, patches: Iterable[tuple[Patch, float]]) -> None:
+    """Leaves each patch's mark its ratio of contrast in `pixels`, which start as a copy of `original`."""
+    white = np.iinfo(pixels.dtype).max
+    for patch, ratio in patches:
+        before = original.reshape(-1, 3).take(patch.index, axis=0).astype(np.float32)
+        so_far = pixels.reshape(-1, 3).take(patch.index, axis=0) - before
+        change = np.rint(patch.change * np.float32(1 - ratio))
+        # Patches that overlap have seen the same colour, so the larger change stands, not the sum.
+        change = np.maximum(np.maximum(change, so_far), 0) + np.minimum(np.minimum(change, so_far), 0)
+        put(pixels, patch.index, (before + change).clip(0, white).astype(pixels.dtype))
+
+
+def _patch(pixels: Array, marks: Marks, mark: Mark, maps: Array, is_line: bool) -> Patch:
+    """It works on the file's own RGB. Another tone curve only scales density, which cancels."""
+    rows, columns = mark.box
+    to_photo = compose(marks.view.to_photo, np.array([[1.0, 0, columns.start], [0, 1, rows.start]]))
+    (left, top), (right, bottom) = _bounds(to_photo, mark.away_mm.shape, pixels.shape)
+    white = np.iinfo(pixels.dtype).max
+    crop = pixels[top:bottom, left:right]
+    step = max(FINEST_MM / marks.view.photo_mm_per_px, 1)
+    size = np.ceil(np.array(crop.shape[1::-1]) / step).astype(int)
+    steps = crop.shape[1::-1] / size
+    from_work = np.column_stack([np.diag(steps), (steps - 1) / 2 + (left, top)])
+
+    to_work = compose(cv2.invertAffineTransform(from_work), to_photo)
+    away_mm = cv2.warpAffine(mark.away_mm, to_work, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
+    clear, skin, unshared = cv2.split(cv2.warpAffine(maps, to_work, size.tolist()))
+    rgb = cv2.resize(crop, size.tolist(), interpolation=cv2.INTER_AREA) / np.float32(white)
+    mm_per_px = marks.view.photo_mm_per_px * step
+    added = _added_density(optical_density(rgb), mark, away_mm, clear, skin, mm_per_px, is_line)
+    own = smooth_step(away_mm, NEIGHBOUR_MM, 0)
+    weight = mark.window(away_mm) * skin * np.maximum(unshared, own)
+    change = (from_density(optical_density(rgb) - added) - rgb) * (weight * white)[..., None]
+
+    y, x = np.nonzero(cv2.resize(weight, crop.shape[1::-1]) > 0)
+    change = sample(change, (x + 0.5) / steps[0] - 0.5 + 1j * ((y + 0.5) / steps[1] - 0.5))
+    return Patch((y + top) * pixels.shape[1] + x + left, change)
+
+
+def _bounds(to_photo: Affine, shape: tuple[int, ...], photo_shape: tuple[int, ...]) -> Array:
+    height, width = shape
+    corners = transform(to_photo, np.array([[0, 0], [width, 0], [0, height], [width, height]]) - 0.5)
+    return np.clip([corners.min(axis=0), corners.max(axis=0) + 2], 0, photo_shape[1::-1]).astype(int)
+
+
+def _added_density(
+    density: Array, mark: Mark, away_mm: Map, clear: Map, skin: Map, mm_per_px: float, is_line: bool
+) -> Array:
+    """The mark's broad colour, plus the finer detail that is the mark's and not the skin's."""
+    under = _skin_under(density, clear, (mark.radius_mm + mark.skirt_mm) / 2 / mm_per_px)
+    broad = (density - under) * np.minimum(2 * skin, 1)[..., None]
+    core = smooth_step(away_mm, mark.skirt_mm * 0.6, mark.skirt_mm * 0.3)
+    around = clear >= clear.max() / 2
+    detail = np.zeros_like(broad)
+    for grain_mm in _grains_mm(mark.radius_mm):
+        grain_px = max(grain_mm / mm_per_px, 0.5)
+        finer, broad = broad, cv2.GaussianBlur(broad, (0, 0), grain_px)
+        band = finer - broad
+        if is_line:
+            line = _along_line(band, away_mm, core > 0, mm_per_px) * core[..., None]
+            detail += line
+            band -= line
+        energy = cv2.GaussianBlur(_energy(band), (0, 0), max(grain_px, 1))
+        usual = float(np.quantile(energy[around], STANDS_OUT)) + 1e-9
+        detail += band * (core * (1 - usual / np.maximum(energy, usual)))[..., None]
+
+    # Beside a mark, what has another hue or does not weaken outwards is a fold, a hair or a shadow.
+    inside = smooth_step(away_mm, 2 * GRID_MM, 0) + np.float32(1e-9)
+    skirt = _own_pigments(broad, inside)
+    peak = math.sqrt(np.average(_energy(broad), weights=inside))
+    limit = 2 * peak * np.exp(-((2 * away_mm / mark.skirt_mm) ** 2)) + 1e-6
+    within = skirt if is_line else broad
+    skirt = skirt * (limit / np.maximum(np.sqrt(_energy(skirt)), limit))[..., None]
+    return detail + skirt + (within - skirt) * inside[..., None]
+
+
+def _grains_mm(radius_mm: float) -> list[float]:
+    """The blurs that part a mark from the skin's detail: two, if it is wide enough to hide mottling too."""
+    widest = GRAIN_RADII * radius_mm
+    return [widest] if widest < 2 * FINE_GRAIN_MM else [FINE_GRAIN_MM, widest]
+
+
+def _own_pigments(density: Array, inside: Map) -> Array:
+    """The part of `density` that is shading, or melanin and haemoglobin in the mix that the mark has."""
+    melanin, haemoglobin, _ = separate(np.average(density, axis=(0, 1), weights=inside))
+    mix = np.column_stack([combine(melanin, haemoglobin), combine(0.0, 0.0, 1.0)]).astype(float)
+    return mix_channels(density, mix @ np.linalg.pinv(mix))
+
+
+def _energy(colours: Array) -> Map:
+    return cv2.transform(colours * colours, np.ones((1, 3)))
+
+
+def _skin_under(density: Array, clear: Map, sigma_px: float) -> Array:
+    """At each pixel, the plane that best fits the clear skin nearby. A mean would flatten shading."""
+    height, width = clear.shape
+    step = max(sigma_px / 2, 1)
+    size = math.ceil(width / step), math.ceil(height / step)
+    clear = clear + np.float32(1e-6)
+    weight, weighted = (
+        cv2.resize(part, size, interpolation=cv2.INTER_AREA).astype(float)
+        for part in (clear, density * clear[..., None])
+    )
+    y, x = np.indices(weight.shape)
+    terms = np.dstack([np.ones_like(weight), x, y])
+    products = terms[..., None] * np.dstack([terms * weight[..., None], weighted])[:, :, None]
+    sums = cv2.GaussianBlur(
+        products.reshape(*weight.shape, -1), (0, 0), sigma_px / step, borderType=cv2.BORDER_CONSTANT
+    ).reshape(products.shape)
+    # A little stiffness keeps the slope finite where the clear skin lies in one row.
+    normal = sums[..., :3] + sums[..., :1, :1] * np.diag([0, 0.05, 0.05])
+    fitted = np.einsum("yxt,yxtc->yxc", terms, np.linalg.solve(normal, sums[..., 3:]))
+    return cv2.resize(fitted.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)
+
+
+def _along_line(fine: Array, away_mm: Map, where: Array, mm_per_px: float) -> Array:
+    """`fine` averaged in the line's direction, and 0 outside `where`."""
+    sigma_px = ALONG_LINE_MM / mm_per_px
+    right, down = (cv2.Sobel(np.minimum(away_mm, 2 * ALONG_LINE_MM), cv2.CV_32F, dx, 1 - dx) for dx in (1, 0))
+    # Doubling the angle makes the slopes on a line's two sides agree.
+    doubled = cv2.GaussianBlur(cv2.merge([right * right - down * down, 2 * right * down]), (0, 0), sigma_px)
+    y, x = np.nonzero(where)
+    heading = 1j * np.exp(0.5j * np.arctan2(doubled[y, x, 1], doubled[y, x, 0]))
+    offsets = np.linspace(-1.8, 1.8, 11)
+    weights = np.exp(-(offsets**2) / 2)
+    averaged = np.zeros_like(fine)
+    averaged[y, x] = sum(
+        sample(fine, x + 1j * y + heading * (offset * sigma_px)) * weight
+        for offset, weight in zip(offsets, (weights / weights.sum()).tolist(), strict=True)
+    )
+    return averaged

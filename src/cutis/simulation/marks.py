@@ -1,0 +1,103 @@
+"""The spots, acne and wrinkles of a photo on one grid, and the skin that each of them tints."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cutis.analysis.result import Layer
+from cutis.arrays import Array, Map, Mask
+from cutis.face.view import SkinView
+from cutis.features.detection import Feature
+from cutis.features.encoding import log_colour, skin_mean
+
+GRID_MM = 0.3
+FADED: tuple[Feature, ...] = ("spots", "acne", "wrinkles")
+
+# A mask ends where its mark is at half strength, and half of a soft mark's colour lies beyond that.
+SKIRT_RADII = 1.5
+SKIRT_MM = 0.9  # For what the camera spreads, and for the mask's own error.
+SURROUND_SKIRTS = 2.0  # Skin this far out shows what would be under the mark.
+LINE_RADIUS_MM = (0.6, 2.0)  # The half width of a fine line with its flanks, and of a fold.
+LINE_SURROUND_MM = 4.0
+
+
+@dataclass(frozen=True)
+class Mark:
+    box: tuple[slice, slice]  # On the grid: the mark and its surround.
+    away_mm: Map  # In the box: the distance from its mask.
+    radius_mm: float  # Half the width, for a line.
+
+    @property
+    def skirt_mm(self) -> float:
+        return _skirt_mm(self.radius_mm)
+
+    def window(self, away_mm: Map) -> Map:
+        """1 over the mark, falling smoothly to 0 at the end of its skirt."""
+        return smooth_step(away_mm, self.skirt_mm, self.skirt_mm / 2)
+
+
+@dataclass(frozen=True)
+class Marks:
+    view: SkinView  # At `GRID_MM`
+    masks: dict[Feature, Mask]
+    each: dict[Feature, list[Mark]]
+    clear: Map  # From 0 to 1: how far a pixel can be trusted to show unmarked skin.
+
+
+def smooth_step(values: Array, zero_at: float, one_at: float) -> Array:
+    along = ((values - zero_at) / (one_at - zero_at)).clip(0, 1)
+    return along * along * (3 - 2 * along)
+
+
+def distance_mm(mask: Mask) -> Map:
+    """From each pixel of the grid to the nearest marked one."""
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) * GRID_MM
+
+
+def gather_marks(view: SkinView, layers: Mapping[str, Layer]) -> Marks:
+    masks = {
+        feature: cv2.resize(layers[feature].image.astype(np.float32), view.size) > 0.5
+        for feature in FADED
+        if feature in layers
+    }
+    each = {feature: list(_pieces(view, mask, feature == "wrinkles")) for feature, mask in masks.items()}
+    clear = np.ones(view.skin.shape, np.float32)
+    for mark in (mark for marks in each.values() for mark in marks):
+        # In a crowd no skin is wholly clear, and the pixels farthest from any mark must do.
+        np.minimum(clear[mark.box], (mark.away_mm / mark.skirt_mm) ** 4, out=clear[mark.box])
+    return Marks(view, masks, each, clear * view.skin)
+
+
+def _skirt_mm(radius_mm: float) -> float:
+    return SKIRT_RADII * radius_mm + SKIRT_MM
+
+
+def _pieces(view: SkinView, mask: Mask, lines: bool) -> Iterator[Mark]:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    if lines:
+        lightness = log_colour(view.rgb)[..., 0]
+        darkness = skin_mean(lightness, view.skin, LINE_SURROUND_MM / GRID_MM) - lightness
+    for label, (left, top, width, height, area) in enumerate(stats[1:].tolist(), 1):
+        radius_mm = LINE_RADIUS_MM[1] if lines else math.sqrt(area / math.pi) * GRID_MM
+        margin = math.ceil(SURROUND_SKIRTS * _skirt_mm(radius_mm) / GRID_MM)
+        box = np.s_[
+            max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin
+        ]
+        away_mm = distance_mm(labels[box] == label)
+        if lines:
+            radius_mm = _line_radius_mm(darkness[box], away_mm, view.skin[box])
+        yield Mark(box, away_mm, radius_mm)
+
+
+def _line_radius_mm(darkness: Map, away_mm: Map, skin: Mask) -> float:
+    """Masks draw all lines equally wide, so the width is read from how the shadow falls off beside one."""
+    steps = round(2 * LINE_RADIUS_MM[1] / GRID_MM)
+    near = skin & (away_mm < steps * GRID_MM) | (away_mm == 0)
+    rings = np.rint(away_mm[near] / GRID_MM).astype(int)
+    profile = np.bincount(rings, darkness[near]) / np.maximum(np.bincount(rings), 1)
+    profile = np.minimum.accumulate(profile) - profile.min()
+    beyond_mm = profile[1:].sum() / max(profile[0], 1e-6) * GRID_MM
+    return float(np.clip(LINE_RADIUS_MM[0] + beyond_mm, *LINE_RADIUS_MM))

@@ -1,0 +1,100 @@
+"""What a simulation returns."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cutis.arrays import Array
+from cutis.errors import UsageError
+from cutis.features.detection import Feature
+from cutis.files import write_bytes
+from cutis.measures.catalogue import CATALOGUE
+from cutis.photo.encode import labelled_png
+from cutis.photo.photo import Photo
+from cutis.simulation.prepare import Prepared, Refusal
+from cutis.version import __version__
+
+SCHEMA = 1
+CONTRAST = "contrast"
+NOTICE = "Simulation made by cutis, not a photograph of a result."
+
+
+@dataclass(frozen=True)
+class Change:
+    """Each ratio is the share of `quantity` that remains."""
+
+    quantity: str  # A measure of the catalogue, or `CONTRAST`.
+    asked: float
+    reached: float | None  # Measured on the simulated photo. None if that could not be measured.
+    applied: float  # What the picture was drawn at, to get there.
+    before: dict[str, float]  # The feature's measures of the whole face,
+    after: dict[str, float]  # and the same from a fresh search of the simulated photo.
+
+    @property
+    def title(self) -> str:
+        return "summed contrast" if self.quantity == CONTRAST else CATALOGUE[self.quantity].title.lower()
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    prepared: Prepared = field(repr=False)
+    photo: Photo = field(repr=False)
+    changes: dict[Feature, Change]
+    refused: dict[Feature, Refusal]
+
+    @property
+    def pixels(self) -> Array:
+        """The upright picture, at the input's size and depth and in its colour space."""
+        return self.photo.pixels
+
+    @property
+    def description(self) -> str:
+        asked = (f" {name.capitalize()}: {each.asked:.0%} left." for name, each in self.changes.items())
+        return NOTICE + "".join(asked)
+
+    def to_dict(self) -> dict[str, Any]:
+        width, height = self.photo.size
+        return {
+            "schema": SCHEMA,
+            "version": __version__,
+            "photo": self.prepared.analysis.photo,
+            "status": "ok",
+            "simulation": True,
+            "width": width,
+            "height": height,
+            "mm_per_px": self.prepared.analysis.mm_per_px,
+            "models": self.prepared.analysis.models,
+            "changes": {name: asdict(each) for name, each in self.changes.items()},
+            "refused": {name: asdict(each) for name, each in self.refused.items()},
+        }
+
+    def png(self) -> bytes:
+        """With the input's colour profile and transparency, and marked as a simulation."""
+        original, pixels = self.prepared.subject.photo, self.pixels
+        if original.rgba is not None:
+            edited = (pixels != original.pixels).any(axis=2, keepdims=True)
+            pixels = np.dstack([np.where(edited, pixels, original.rgba[..., :3]), original.rgba[..., 3]])
+        return labelled_png(pixels, self.description, original.profile)
+
+    def save(self, path: Path | str) -> None:
+        check_picture_path(Path(path), self.prepared.analysis.photo)
+        write_bytes(Path(path), self.png())
+
+
+def check_picture_path(path: Path, photo: Path | str | None) -> None:
+    check_not_input(path, photo)
+    if path.suffix.lower() != ".png":
+        raise UsageError(f"a simulated picture is a PNG, which keeps every other pixel as it was: not {path}")
+
+
+def check_not_input(path: Path, photo: Path | str | None) -> None:
+    # Resolved, since writing would create a missing folder on the way, as in new/../photo.png.
+    if (
+        photo is not None
+        and Path(photo).exists()
+        and path.resolve().exists()
+        and path.resolve().samefile(photo)
+    ):
+        raise UsageError(f"{path} is an input, and is never overwritten: choose another output")

@@ -1,0 +1,117 @@
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageCms
+from simulation_planted import TONES, make_scene, with_true_masks
+
+import cutis
+from cutis.photo.colour import D65
+from cutis.photo.encode import labelled_png
+from cutis.photo.icc import rgb_profile
+from cutis.photo.load import load_photo
+from cutis.photo.metadata import ADOBE_RGB_PRIMARIES
+from cutis.simulation.loop import next_ratio
+
+CLOSEUP = {"closeup": True, "mm_per_px": 0.08}
+
+
+@pytest.fixture(scope="module")
+def pores():
+    return make_scene("pores", TONES["light"], side_px=240).planted
+
+
+@pytest.mark.parametrize("detector", ["network", "classical"])
+def test_reached_is_what_a_fresh_analysis_finds(pores, detector):
+    options = CLOSEUP | {"detector": detector}
+    result = cutis.simulate(pores, pores=0.6, **options)
+    before, after = (
+        cutis.analyze(each, measures="pores", **options).regions["face"]["pore_area_mm2"]
+        for each in (pores, result.png())
+    )
+    assert result.changes["pores"].reached == pytest.approx(after / before, abs=0.01)
+    assert after / before == pytest.approx(0.6, abs=0.07)
+
+
+def test_as_measured_aims_at_the_detected_area():
+    scene = make_scene("spots", TONES["light"], side_px=300)
+    result = cutis.simulate(
+        scene.planted, spots=0.6, as_measured=True, closeup=True, mm_per_px=0.2, detector="classical"
+    )
+    change = result.changes["spots"]
+    assert change.reached == change.after["spot_area_percent"] / change.before["spot_area_percent"]
+    assert change.reached == pytest.approx(0.6, abs=0.07)
+
+
+@given(st.floats(0.4, 3), st.floats(0.45, 1.4))
+def test_the_search_finds_any_smooth_response(power, target):
+    tried = {target: target**power}
+    for _ in range(5):
+        ratio = max(next_ratio(tried, target), 0)
+        tried[ratio] = ratio**power
+    assert min(abs(each - target) for each in tried.values()) < 0.03
+
+
+def test_a_ratio_of_one_returns_the_same_pixels(portrait, pores):
+    for pixels, options in ((portrait, {}), (pores, CLOSEUP)):
+        result = cutis.simulate(pixels, pores=1, spots=1, acne=1, wrinkles=1, **options)
+        assert np.array_equal(load_photo(result.png()).pixels, pixels)
+
+
+def test_a_feature_that_the_photo_cannot_support_is_refused_alone(portrait):
+    result = cutis.simulate(portrait, pores=0.7, wrinkles=0.6, detector="classical")
+    assert result.refused["pores"].code == "too_coarse"
+    assert list(result.changes) == ["wrinkles"]
+    edited = (result.pixels != portrait).any(axis=2)
+    assert edited[~result.prepared.analysis.masks["skin"]].mean() < 0.005
+    assert edited.any()
+    with pytest.raises(cutis.PhotoError, match="too coarse for pores"):
+        cutis.simulate(portrait, pores=0.7)
+
+
+def test_clear_skin_comes_back_unchanged_and_says_why(pores):
+    with with_true_masks({}):
+        result = cutis.simulate(pores, acne=0.5, **CLOSEUP)
+    assert result.refused["acne"].code == "none_found"
+    assert np.array_equal(result.pixels, pores)
+
+
+@pytest.mark.parametrize(
+    "ratios", [{}, {"pores": 70}, {"pores": 0}, {"acne": -0.1}, {"spots": np.nan}, {"acne": "1"}]
+)
+def test_wrong_ratios_are_refused_before_the_photo_is_read(ratios):
+    with pytest.raises(cutis.UsageError):
+        cutis.simulate("absent.png", **ratios)
+
+
+@pytest.mark.parametrize(
+    "profile",
+    [
+        rgb_profile(ADOBE_RGB_PRIMARIES, D65, (2.2,)),
+        ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(),
+    ],
+    ids=["Adobe RGB", "sRGB"],
+)
+def test_the_png_keeps_depth_profile_and_transparency(pores, profile):
+    rgba = np.dstack([pores, np.full(pores.shape[:2], 255, np.uint8)]) * np.uint16(257)
+    rgba[:12, :, 3] = 1000
+    png = cutis.simulate(labelled_png(rgba, "", profile), pores=0.7, **CLOSEUP).png()
+    info, written = Image.open(io.BytesIO(png)).info, load_photo(png).rgba
+    assert info["icc_profile"] == profile
+    assert info["Description"].startswith("Simulation")
+    assert np.array_equal(written[:8], rgba[:8])
+    assert np.array_equal(written[..., 3], rgba[..., 3])
+    assert 0.05 < (written != rgba).any(axis=2).mean() < 0.8
+
+
+def test_the_input_is_never_overwritten(pores, tmp_path):
+    Image.fromarray(pores).save(path := tmp_path / "skin.png")
+    original = path.read_bytes()
+    result = cutis.simulate(path, pores=0.7, **CLOSEUP)
+    (tmp_path / "link").symlink_to(tmp_path)
+    for output in (path, tmp_path / "link/skin.png", tmp_path / "new/../skin.png", tmp_path / "lossy.jpg"):
+        with pytest.raises(cutis.UsageError):
+            result.save(output)
+    assert path.read_bytes() == original
