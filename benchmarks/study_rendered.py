@@ -45,7 +45,7 @@ def retake(rgb: np.ndarray, rng: np.random.Generator) -> bytes:
 def render_subject(source: Path, treated: str, folder: Path, rng: np.random.Generator) -> list[dict]:
     view = find_subject(load_photo(source)).view(MM_PER_PX)
     view = replace(view, photo_mm_per_px=MM_PER_PX)
-    light, (pores,) = draw_light(rng, view), draw_pores(rng, view, PORES_PER_MM2)
+    light, pores = draw_light(rng, view), draw_pores(rng, view, PORES_PER_MM2)
     grid = (
         np.mgrid[0 : view.size[0] : round(9 / MM_PER_PX), 0 : view.size[1] : round(9 / MM_PER_PX)]
         .reshape(2, -1)
@@ -57,15 +57,16 @@ def render_subject(source: Path, treated: str, folder: Path, rng: np.random.Gene
     def on_treated_side(marks: Blobs) -> np.ndarray:
         return (marks.centres[:, 0] > view.landmarks[NOSE_TIP, 0]) == (treated == "left")
 
-    shrunk = replace(
-        pores, radius_mm=pores.each("radius_mm") * np.where(on_treated_side(pores), REMAINS**0.5, 1)
-    )
+    shrunk = [
+        replace(part, radius_mm=part.each("radius_mm") * np.where(on_treated_side(part), REMAINS**0.5, 1))
+        for part in pores
+    ]
     side = np.flatnonzero(on_treated_side(spots))
     gone = rng.choice(side, round(len(side) * (1 - REMAINS)), replace=False)
     fewer = spots.only(~np.isin(np.arange(len(spots)), gone))
     arms = {f"{each}_arm": "product" if each == treated else "vehicle" for each in ("left", "right")}
     rows = []
-    for day, marks in ((0, [pores, spots]), (28, [shrunk, fewer])):
+    for day, marks in ((0, [*pores, spots]), (28, [*shrunk, fewer])):
         name = f"{source.stem}_{day}.jpg"
         (folder / name).write_bytes(retake(paint(view, marks, light).rgb, rng))
         rows.append({"subject": source.stem, "day": day, "photo": name, **arms})

@@ -66,6 +66,7 @@ def test_every_problem_is_listed_with_its_row(study):
         ),
         ("subject,day,visit", ["1,0,BL", "1,28,W2", "1,14,W4"], "row 4: this visit is dated on or before"),
         ("subject,day,side,region", ["1,0,L,Right cheek"], "row 2: right_cheek is on the other side"),
+        ("subject,day", [",0", ",7"], "rows 2, 3: the subject is empty"),
         ("subject,day", ["1,0.5"], "row 2: day '0.5' is not a whole number"),
         (
             "subject,day,arm,side",

@@ -29,7 +29,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "xtick.color": SOFT,
     "ytick.color": SOFT,
     "grid.color": LINE,
@@ -58,7 +58,7 @@ def inline_svg(figure: Figure, description: str) -> Markup:
     return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(drawing)
 
 
-def series_styles() -> Iterator[dict[str, str]]:
+def series_styles() -> Iterator[dict[str, Any]]:
     """A colour and a marker for each series in turn."""
     for colour, marker in zip(itertools.cycle(COLOURS), itertools.cycle(MARKERS)):
         yield {"color": colour, "marker": marker}

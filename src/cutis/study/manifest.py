@@ -55,6 +55,8 @@ def read_manifest(path: str | Path, plan: Plan, exclusions: Log, flags: Log) -> 
     """Raises one UsageError that lists every problem with its row."""
     table = read_table(path, ["subject", ("day", "date"), ("photo", "value")], ALIASES)
     table.complain(table.cells.index[table.text("subject") == ""], "the subject is empty")
+    if (table.text("subject") == "").all():
+        table.check()
     arm_column = next((name for name in ("arm", *ARM_STAND_INS) if name in table), "arm")
     entries = pd.DataFrame(
         {

@@ -165,7 +165,7 @@ def _by_label(table: Table, named: pd.DataFrame) -> pd.Series:
 
 def _infer(later: pd.DataFrame, plan: Plan) -> pd.Series:
     seen = later[["subject", "day"]].drop_duplicates()
-    planned = {}
+    planned: dict[int, int] = {}
     for days in group_days(seen):
         declared = plan.primary is not None and days[0] <= plan.primary.day <= days[-1]
         day = plan.primary.day if plan.primary and declared else planned_day(days)

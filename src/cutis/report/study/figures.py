@@ -1,5 +1,7 @@
 """A study's plots: trends, box plots by time window, and the forest plot."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
@@ -11,6 +13,8 @@ from cutis.report.study.findings import where
 from cutis.report.study.wording import interval, series_title
 from cutis.study.plan import ALPHA
 from cutis.study.result import Overview, StudyResult
+
+Styles = dict[str, dict[str, Any]]
 
 WIDTH_IN = 8.0
 FOREST_ROWS = 45
@@ -82,7 +86,7 @@ def forest_rows(result: StudyResult, contrast: str) -> pd.DataFrame:
     return rows.head(FOREST_ROWS)
 
 
-def _arm_styles(overview: Overview) -> dict[str, dict[str, str]]:
+def _arm_styles(overview: Overview) -> Styles:
     design = overview.design
     styles = dict(zip(design.arms, series_styles(), strict=False))
     if design.control is not None:
@@ -100,7 +104,7 @@ def _trend_points(result: StudyResult, measure: str, region: str) -> pd.DataFram
     return pd.concat([where(daily, day=0), visits.rename(columns={"contrast": "arm"})])
 
 
-def _draw_trend(axes: Axes, points: pd.DataFrame, styles: dict[str, dict[str, str]]) -> dict:
+def _draw_trend(axes: Axes, points: pd.DataFrame, styles: Styles) -> dict:
     lines = {}
     banded = points["day"].nunique() > BANDS_FROM_DAYS
     for place, (arm, style) in enumerate(styles.items()):
@@ -123,9 +127,7 @@ def _draw_trend(axes: Axes, points: pd.DataFrame, styles: dict[str, dict[str, st
     return lines
 
 
-def _draw_windows(
-    axes: Axes, changes: pd.DataFrame, ends: tuple[int, ...], styles: dict[str, dict[str, str]]
-) -> None:
+def _draw_windows(axes: Axes, changes: pd.DataFrame, ends: tuple[int, ...], styles: Styles) -> None:
     names = {end: f"{start + 1}\u2013{end}" for start, end in zip((0, *ends), ends, strict=False)}
     shown = sorted(changes["window"].unique())
     width = 0.7 / len(styles)

@@ -10,6 +10,7 @@ import pandas as pd
 from cutis.report.study.wording import finding, interval, per_cent
 from cutis.study.plan import ALPHA
 from cutis.study.result import StudyResult
+from cutis.study.stats.changes import SERIES
 from cutis.study.stats.comparisons import PRIMARY
 
 LISTED = 6
@@ -40,7 +41,8 @@ def gather_findings(result: StudyResult) -> Findings:
     rest = main[main["family"] != PRIMARY]
     today = where(rest, day=overview.main_day).sort_values(["p_adjusted", "p"], kind="stable")
     if len(today) > LISTED:
-        today = today[today["p_adjusted"] < ALPHA] if today["p"].notna().any() else today
+        featured = pd.MultiIndex.from_frame(today[SERIES]).isin(overview.featured)
+        today = today[today["p_adjusted"] < ALPHA if today["p"].notna().any() else featured]
         today = today.drop_duplicates(["measure", "contrast"]).head(LISTED)
     secondary = [_sentence(result, row) for row in today.itertuples()]
     return Findings(primary, secondary, _multiplicity(rest), list(_cautions(result, bool(primary))))

@@ -27,12 +27,12 @@ class Job:
 
     def portable(self) -> "Job":
         """The job with its files inside it, for a machine that cannot see them."""
-        options, photo = self.options, self.photo
-        photo, parallel, uv = (
-            source.read_bytes() if isinstance(source, Path) else source
-            for source in (photo, options.parallel, options.uv)
-        )
-        return Job(self.key, photo, replace(options, parallel=parallel, uv=uv))
+
+        def read(source: Any) -> Any:
+            return source.read_bytes() if isinstance(source, Path) else source
+
+        options = replace(self.options, parallel=read(self.options.parallel), uv=read(self.options.uv))
+        return Job(self.key, read(self.photo), options)
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def measure_photo(job: Job) -> tuple[str, bytes]:
     facts = {name: getattr(analysis, name) for name in KEPT} | {
         "models": model_versions(job.options),
         "regions": analysis.regions,
-        "withheld": analysis.withheld,
+        "withheld": [each for each in analysis.withheld if set(each.measures) & set(job.options.wanted)],
         # Against the mean face. One person's is the same in every photo, so it carries the baseline's scale.
         "face_size": None if subject.mesh is None else fit_mean_face(subject.mesh).px_per_mm * MAP_MM,
     }

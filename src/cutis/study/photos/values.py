@@ -34,7 +34,7 @@ def photo_values(
     """The values, and a table that says what became of each photo."""
     photos = measured.photos
     copies = _note_duplicates(photos, exclusions, flags)
-    outcomes = {entry: {"status": "excluded"} for entry in photos.index}
+    outcomes: dict[int, dict[str, object]] = {entry: {"status": "excluded"} for entry in photos.index}
     parts = [np.empty(0, VALUE)]
 
     def usable(entries: pd.DataFrame, side: str) -> Iterator[tuple[int, Record]]:

@@ -76,7 +76,7 @@ def _fit(
         if fit.failure is None:
             break
     else:
-        return failed(fit.failure)
+        return failed(str(fit.failure))
     rows = []
     for contrast, signs in contrasts.items():
         n = changes["subject"][changes["arm"].isin(list(signs))].nunique()

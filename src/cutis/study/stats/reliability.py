@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from cutis.arrays import Array
 from cutis.study.plan import ALPHA
 from cutis.study.stats.changes import SERIES, SITE, group_ids, on_baseline_skin
 
@@ -34,7 +35,7 @@ def estimate_reliability(values: pd.DataFrame, control: str | None, detect_perce
     # Visits that slipped are one occasion; any other day is its own.
     occasion = values["visit"].where(values["at_visit"] & (values["visit"] > 0), values["day"] + 0.5)
     values = values.assign(value=on_baseline_skin(values), occasion=occasion)
-    within = _two_way(values.assign(extra=0.0), [*SITE, "day"], "occasion")
+    within = _two_way(values.assign(extra=0.0), [*SITE, "day"], [], ["time_of_day"])
 
     cell = [*SITE, "time_of_day", "occasion"]
     cells = values.groupby(cell, observed=True)["value"].agg(value="mean", extra="var", count="size")
@@ -43,7 +44,7 @@ def estimate_reliability(values: pd.DataFrame, control: str | None, detect_perce
     untreated = (cells["occasion"] < 1) | (cells["arm"] == control)
     sources = {"untreated skin": cells[untreated], "all skin": cells}
     between = pd.concat(
-        _two_way(part, [*SITE, "time_of_day"], "time_of_day").assign(source=source)
+        _two_way(part, [*SITE, "time_of_day"], ["time_of_day"], ["occasion"]).assign(source=source)
         for source, part in sources.items()
     ).drop_duplicates(SERIES)
 
@@ -68,31 +69,39 @@ def sample_size(standardised: pd.Series, arms: int) -> pd.Series:
     return np.ceil(arms * ((z_alpha + z_power) / standardised) ** 2 + z_alpha**2 / (2 * arms)).clip(lower=3)
 
 
-def _two_way(values: pd.DataFrame, unit: list[str], block: str) -> pd.DataFrame:
-    """The spread that is left after each unit's mean and each occasion's: ICC(3,1) when none is missing."""
+def _two_way(values: pd.DataFrame, unit: list[str], block: list[str], repeat: list[str]) -> pd.DataFrame:
+    """The spread that is left after the mean of each `unit`, and of each `repeat` within an arm's `block`.
+
+    With no value missing, the ICC is Shrout and Fleiss's (3,1).
+    """
     values = values[values.groupby(unit, observed=True)["value"].transform("size") > 1]
-    factors = [group_ids(values, keys) for keys in (unit, [*SERIES, "arm", "occasion", "time_of_day"])]
-    blocks = group_ids(values, [*SERIES, "arm", block])
-    # Each element's share of its group, so that a sum over elements counts groups.
-    of_unit, of_occasion, of_block = (1 / np.bincount(ids)[ids] for ids in (*factors, blocks))
-
-    def centred(level: np.ndarray, ids: np.ndarray, share: np.ndarray) -> np.ndarray:
-        return level - np.bincount(ids, level)[ids] * share
-
-    residual = across = centred(values["value"].to_numpy(), factors[1], of_occasion)
+    arm = [*SERIES, "arm"]
+    units, repeats, blocks, moments = (
+        _Groups(group_ids(values, keys))
+        for keys in (unit, [*arm, *block, *repeat], [*arm, *block], [*arm, "occasion", "time_of_day"])
+    )
+    residual = values["value"].to_numpy()
+    across = moments.centred(residual)
     for _ in range(SWEEPS):
-        residual = centred(centred(residual, factors[0], of_unit), factors[1], of_occasion)
+        residual = repeats.centred(units.centred(residual))
     parts = values.assign(
         residual=residual**2,
-        df=1 - of_unit - of_occasion + of_block,
+        df=1 - units.share - repeats.share + blocks.share,
         across=across**2,
-        across_df=1 - of_occasion,
+        across_df=1 - moments.share,
     ).groupby(SERIES, observed=True)
-    sums = parts[["residual", "df", "across", "across_df"]].sum()
-    extra = parts["extra"].mean()
-    variance = sums["residual"] / sums["df"] + extra
-    table = parts["value"].agg(mean="mean", least="min")
-    table = table.assign(df=sums["df"].round(), sd=np.sqrt(variance.where(sums["df"] > 0.5)))
+    sums, extra = parts[["residual", "df", "across", "across_df"]].sum(), parts["extra"].mean()
+    variance = sums["residual"] / sums["df"].where(sums["df"] > 0.5) + extra
     total = sums["across"] / sums["across_df"] + extra
-    table["icc"] = (1 - variance / total.where(total > 0)).where(parts["subject"].nunique() > 1)
+    table = parts["value"].agg(mean="mean", least="min").assign(df=sums["df"].round(), sd=np.sqrt(variance))
+    table["icc"] = 1 - variance / total.where((total > 0) & (parts["subject"].nunique() > 1))
     return table[table["df"] >= FEWEST_DF].reset_index()
+
+
+class _Groups:
+    def __init__(self, ids: Array) -> None:
+        self._ids = ids
+        self.share = 1 / np.bincount(ids)[ids]  # so that a sum over elements counts the groups
+
+    def centred(self, level: Array) -> Array:
+        return level - np.bincount(self._ids, level)[self._ids] * self.share
