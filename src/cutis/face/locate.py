@@ -9,21 +9,29 @@ import numpy as np
 
 from cutis.arrays import Mask, Points
 from cutis.errors import PhotoError
-from cutis.face.search import TILES, dominant, find_mesh, frame_sweeps, tile_sweeps
+from cutis.face.detector import sight_faces
+from cutis.face.search import QUARTER_TURNS, TILES, dominant, find_mesh, frame_sweeps, tile_sweeps
 from cutis.face.shape import fit_mean_face
-from cutis.face.skin import OTHER, PARTS, SKIN, Segmentation, segment
+from cutis.face.skin import OTHER, SKIN, Segmentation, segment
 from cutis.face.window import Window, transform
 from cutis.photo.photo import Photo
 
 HEAD_MARGIN = 1.55  # The window's side over the mesh's: room for the hairline and the jaw.
 HEAD_LIFT = 0.06
+PIECE_MARGIN = 1.35  # The same, over the box around a piece of skin.
+MAX_YAW_FOR_SCALE = 57.0  # True profiles read 58 to 65 degrees, with a scale that is 5 to 30% out.
 MIN_SKIN_UNDER_MESH = 0.15  # A beard with sunglasses leaves a third; a drawing or an animal leaves none.
 
-# What tells a profile or a part of a face from a wall: eyes, brows or lips that the network is sure of.
-SURE = 0.9
-MIN_PARTS_SHARE = 0.004
+# What tells a profile or a part of a face from a wall: skin that the network is sure of, with an eye,
+# a brow or lips on it.
+SURE = 0.85
+MIN_SURE_SKIN = 0.45
+MIN_PARTS_SHARE = 0.006
+MIN_PROFILE_LOGIT = 1.0
 MIN_PIECE_SHARE = 0.008  # Of the window
-PROFILE_AREA_MM2 = 15000.0  # Skin and parts; the mean of London's profiles, scaled by their front views.
+PROFILE_AREA_MM2 = (
+    15000.0  # Skin and parts; London's profiles then get their front views' scale, to about 10%.
+)
 
 CLOSEUP_LONG_EDGE_MM = 80.0  # What a phone frames at its nearest focus.
 CLOSEUP_COARSEST_MM_PER_PX = 0.1  # Fewer pixels than that needs are taken to be a crop.
@@ -34,7 +42,8 @@ MIN_CLOSEUP_SKIN = 0.15
 class Located:
     segmentation: Segmentation
     piece: Mask  # This face, with its parts, in the segmentation's pixels.
-    mm_per_px: float  # From the mesh, or else assumed.
+    mm_per_px: float
+    scale_source: str = "assumed"
     mesh: Points | None = None  # In the photo's pixels.
 
 
@@ -77,35 +86,48 @@ def _by_mesh(photo: Photo, sweeps: Iterable[list[Window]]) -> Located | None:
         return None
     _, pieces = cv2.connectedComponents((classes != OTHER).view(np.uint8))
     piece = np.isin(pieces, pieces[under]) & (pieces > 0)
-    return Located(seen, piece, 1 / fit_mean_face(mesh.points).px_per_mm, mesh.points)
+    fit = fit_mean_face(mesh.points)
+    if abs(fit.pose.yaw) > MAX_YAW_FOR_SCALE:
+        return Located(seen, piece, _profile_scale(seen, piece), mesh=mesh.points)
+    return Located(seen, piece, 1 / fit.px_per_mm, "face", mesh.points)
 
 
 def _by_skin(photo: Photo) -> Located | None:
     """A first look finds where the face is, and a second, framed on it, must confirm it."""
     first = segment(photo, _whole_frame(photo))
-    if not (pieces := _pieces(first)):
+    if (piece := _face_piece(photo, first)) is None:
         return None
-    faces = [piece for piece in pieces if _has_parts(first, piece)] or [max(pieces, key=np.count_nonzero)]
-    left, top, width, height = cv2.boundingRect(_dominant(faces).view(np.uint8))
-    x, y = transform(first.to_photo, np.array([left + (width - 1) / 2, top + (height - 1) / 2]))
-    side = max(width, height) / len(first.odds) * first.window.side * (HEAD_MARGIN - 0.2)
-    seen = segment(photo, Window(x, y, side))
-    if not (faces := [piece for piece in _pieces(seen) if _has_parts(seen, piece)]):
+    seen = segment(photo, _around(first, piece))
+    if (piece := _face_piece(photo, seen)) is None:
         return None
-    piece = _dominant(faces)
-    return Located(seen, piece, math.sqrt(PROFILE_AREA_MM2 / piece.mean()) / side)
+    return Located(seen, piece, _profile_scale(seen, piece))
 
 
-def _pieces(seen: Segmentation) -> list[Mask]:
+def _profile_scale(seen: Segmentation, piece: Mask) -> float:
+    return math.sqrt(PROFILE_AREA_MM2 / piece.mean()) / seen.window.side
+
+
+def _around(seen: Segmentation, piece: Mask) -> Window:
+    left, top, width, height = cv2.boundingRect(piece.view(np.uint8))
+    x, y = transform(seen.to_photo, np.array([left + (width - 1) / 2, top + (height - 1) / 2]))
+    return Window(x, y, max(width, height) / len(piece) * seen.window.side * PIECE_MARGIN)
+
+
+def _face_piece(photo: Photo, seen: Segmentation) -> Mask | None:
     _, labels = cv2.connectedComponents((seen.classes != OTHER).view(np.uint8))
     shares = np.bincount(labels.ravel()) / labels.size
-    return [labels == label for label in np.flatnonzero(shares >= MIN_PIECE_SHARE) if label]
+    pieces = (labels == label for label in np.flatnonzero(shares >= MIN_PIECE_SHARE) if label)
+    faces = [piece for piece in pieces if _is_face(photo, seen, piece)]
+    return faces[dominant([math.sqrt(piece.sum()) for piece in faces])] if faces else None
 
 
-def _has_parts(seen: Segmentation, piece: Mask) -> bool:
-    sure = (seen.odds[piece] > SURE).mean(axis=0)
-    return bool(sure[PARTS] >= MIN_PARTS_SHARE and sure[SKIN] >= 0.4)
-
-
-def _dominant(faces: list[Mask]) -> Mask:
-    return faces[dominant([math.sqrt(piece.sum()) for piece in faces])]
+def _is_face(photo: Photo, seen: Segmentation, piece: Mask) -> bool:
+    _, skin, parts = seen.odds[piece].T
+    if (skin > SURE).mean() < MIN_SURE_SKIN:
+        return False
+    if parts.max() > SURE and (parts > 0.5).mean() >= MIN_PARTS_SHARE:
+        return True
+    # Shut eyes and pale lips hardly show in profile, but the face detector still knows one.
+    window = _around(seen, piece)
+    sightings = (each for angle in QUARTER_TURNS for each in sight_faces(photo, window.turned(angle)))
+    return any(each.logit >= MIN_PROFILE_LOGIT and window.grown(0.6).holds(each.window) for each in sightings)

@@ -93,7 +93,10 @@ def _is_greyscale(lab: Array, has_lips: bool) -> bool:
 
 
 def _blur_mm(subject: Subject, centre: Points) -> float:
-    if subject.mesh is not None and (gross := _edge_spread_mm(subject, centre, GROSS_STEP_MM)) > GROSS_BLUR_MM:
+    if (
+        subject.mesh is not None
+        and (gross := _edge_spread_mm(subject, centre, GROSS_STEP_MM)) > GROSS_BLUR_MM
+    ):
         return gross
     return _edge_spread_mm(subject, centre, FINE_STEP_MM)
 

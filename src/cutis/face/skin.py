@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cutis.arrays import Affine, Array, Map, Points
+from cutis.arrays import Affine, Array, Map, Mask, Points
 from cutis.face.window import Window, compose
 from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
@@ -32,7 +32,8 @@ def skin_model_name() -> str:
 @dataclass(frozen=True)
 class Segmentation:
     window: Window
-    odds: Array  # (side, side, 3): the probability of each class. Beyond the photo, all is other.
+    odds: Array  # (side, side, 3): the probability of each class.
+    framed: Mask  # Within the photo
 
     @property
     def to_photo(self) -> Affine:
@@ -40,7 +41,7 @@ class Segmentation:
 
     @property
     def classes(self) -> Array:
-        return self.odds.argmax(axis=-1)
+        return np.where(self.framed, self.odds.argmax(axis=-1), OTHER)
 
 
 def segment(photo: Photo, window: Window) -> Segmentation:
@@ -50,18 +51,13 @@ def segment(photo: Photo, window: Window) -> Segmentation:
     logits = (as_is + flipped[..., ::-1]).transpose(1, 2, 0) / 2
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     odds /= odds.sum(axis=-1, keepdims=True)
-    # The margin lets skin be interpolated right up to the photo's edge.
     side = len(odds)
-    framed = in_frame(photo, window.to_photo(side), (side, side), margin_px=window.side / side)
-    odds[framed < 0.5] = np.eye(3)[OTHER]
-    return Segmentation(window, odds)
+    return Segmentation(window, odds, in_frame(photo, window.to_photo(side), (side, side)) > 0)
 
 
-def in_frame(photo: Photo, to_photo: Affine, size: tuple[int, int], margin_px: float = 0) -> Map:
+def in_frame(photo: Photo, to_photo: Affine, size: tuple[int, int]) -> Map:
     """How much of each pixel of a view lies within the photo."""
-    width, height = photo.size
-    start = -0.5 - margin_px
-    frame = np.array([[width + 2 * margin_px, 0, start], [0, height + 2 * margin_px, start]])
+    frame = np.column_stack([np.diag(photo.size), (-0.5, -0.5)])
     to_unit = compose(cv2.invertAffineTransform(frame), to_photo).astype(np.float32)
     x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
     inward = [(0.5 - np.abs(a * x + b * y + c - 0.5)) / np.hypot(a, b) for a, b, c in to_unit]

@@ -9,21 +9,18 @@ import numpy as np
 
 from cutis.arrays import Affine, Array, Map, Points
 from cutis.errors import PhotoError
-from cutis.face import anatomy
 from cutis.face.locate import Located, locate_closeup, locate_face
 from cutis.face.regions import cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
-from cutis.face.skin import PARTS, SKIN, in_frame, outlines_mask
+from cutis.face.skin import in_frame, outlines_mask
 from cutis.face.surface import face_coordinates
+from cutis.face.trim import skin_level, without_parts, without_strands
 from cutis.face.view import SkinView
 from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
 
 MAP_MM = 0.5  # The scale of the skin mask and the regions.
-SKIN_ODDS = 0.65  # Doubtful edges are left out: a little hair harms more than a little skin helps.
-LASHES_MM = 1.5
 CHART_BORDER = 0.25  # The card around the patches
-LARGEST_MARK_MM2 = 80.0  # A smaller hole that is no part of the face is a mole or a scab, and so is skin.
 SPAN_MM = (4.0, 1000.0)  # The skin's longer side. Outside this, the scale must be wrong.
 
 
@@ -103,14 +100,14 @@ def find_subject(
     to_photo, size = _map_frame(located, scale, mirrored)
     from_photo = cv2.invertAffineTransform(to_photo)
 
-    odds = cv2.warpAffine(
-        _skin_odds(located),
+    level = cv2.warpAffine(
+        skin_level(located, keep_small_parts=located.mesh is None and not closeup),
         compose(from_photo, located.segmentation.to_photo),
         size,
         flags=cv2.INTER_CUBIC,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    skin = np.minimum(odds + (0.5 - SKIN_ODDS), in_frame(photo, to_photo, size))
+    skin = np.minimum(level, in_frame(photo, to_photo, size))
     if photo.chart_corners is not None:
         patches = transform(from_photo, photo.chart_corners)
         card = patches + (patches - patches.mean(axis=0)) * CHART_BORDER
@@ -119,13 +116,11 @@ def find_subject(
     if located.mesh is not None:
         points = located.mesh[mirror_order()] if mirrored else located.mesh
         mesh = np.column_stack([transform(from_photo, points[:, :2]), points[:, 2] * scale / MAP_MM])
-        # The landmarks place the eyes and lips more finely than the network can.
-        lashes = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(LASHES_MM / MAP_MM) + 1,) * 2)
-        skin *= 1 - cv2.dilate(outlines_mask(mesh, size, anatomy.EYES), lashes)
-        skin *= 1 - outlines_mask(mesh, size, [anatomy.LIPS])
+        skin = without_parts(skin, mesh, MAP_MM)
+    skin = without_strands(skin, photo.sample(to_photo, size), MAP_MM, mesh)
     if not (skin > 0.5).any():
         raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")
-    source = "given" if mm_per_px else "assumed" if mesh is None else "face"
+    source = "given" if mm_per_px else located.scale_source
     return Subject(photo, scale, source, to_photo, skin, mesh)
 
 
@@ -142,14 +137,3 @@ def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affi
         raise PhotoError("wrong_scale", reason)
     to_window = np.column_stack([np.eye(2), start + 0.5]) * MAP_MM / mm_per_px
     return compose(window.axes(), to_window), (int(width), int(height))
-
-
-def _skin_odds(located: Located) -> Map:
-    seen = located.segmentation
-    odds = seen.odds[..., SKIN] * cv2.dilate(located.piece.view(np.uint8), np.ones((3, 3), np.uint8))
-    count, holes = cv2.connectedComponents((odds < SKIN_ODDS).view(np.uint8))
-    pixel_mm2 = (seen.window.side * located.mm_per_px / len(odds)) ** 2
-    is_mark = np.bincount(holes.ravel()) * pixel_mm2 < LARGEST_MARK_MM2
-    is_mark &= np.bincount(holes[seen.odds[..., PARTS] > 0.3], minlength=count) == 0
-    is_mark[0] = False
-    return np.where(is_mark[holes], np.float32(1), odds)

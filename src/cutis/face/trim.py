@@ -1,0 +1,55 @@
+"""From the network's coarse odds to the skin mask: fills marks in, and cuts finer things out."""
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Map, Points, Rgb
+from cutis.face import anatomy
+from cutis.face.locate import Located
+from cutis.face.skin import PARTS, SKIN, outlines_mask
+
+SKIN_ODDS = 0.65  # Doubtful edges are left out: a little hair harms more than a little skin helps.
+LARGEST_MARK_MM2 = 70.0
+PART_MARGIN_MM = 1.5  # Lashes, and the rim of a nostril
+STRAND_SURROUND_MM = 30.0
+STRAND_DARKNESS = 0.58  # Of the skin's sRGB red nearby: a third of the light. Acne and lines stay above it.
+
+
+def skin_level(located: Located, keep_small_parts: bool) -> Map:
+    """In the segmentation's pixels; skin is above one half. A small hole is a mole or a pustule, so it is
+    filled, unless `keep_small_parts` says that it may be an eye or a nostril that nothing else will cut."""
+    seen = located.segmentation
+    near = cv2.dilate(located.piece.view(np.uint8), np.ones((5, 5), np.uint8))
+    odds = seen.odds[..., SKIN] * near
+    count, holes = cv2.connectedComponents((odds < SKIN_ODDS).view(np.uint8))
+    pixel_mm2 = (seen.window.side * located.mm_per_px / len(odds)) ** 2
+    is_mark = np.bincount(holes.ravel()) * pixel_mm2 < LARGEST_MARK_MM2
+    if keep_small_parts:
+        is_mark &= np.bincount(holes[seen.odds[..., PARTS] > 0.5], minlength=count) == 0
+    is_mark[0] = False
+    return np.where(is_mark[holes], np.float32(1), odds) + (0.5 - SKIN_ODDS)
+
+
+def without_parts(skin: Map, mesh: Points, mm_per_px: float) -> Map:
+    """The landmarks place the eyes, nostrils and lips more finely than the network can."""
+    size = skin.shape[1], skin.shape[0]
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(PART_MARGIN_MM / mm_per_px) + 1,) * 2)
+    holes = cv2.dilate(outlines_mask(mesh, size, [*anatomy.EYES, *anatomy.NOSTRILS]), disc)
+    return skin * (1 - np.maximum(holes, outlines_mask(mesh, size, [anatomy.LIPS])))
+
+
+def without_strands(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points | None) -> Map:
+    """Cuts out what is far darker than the skin and reaches in from its edge: locks and sideburns."""
+    inside = skin > 0.5
+    red, box = rgb[..., 0], (round(STRAND_SURROUND_MM / mm_per_px) | 1,) * 2
+    around = cv2.blur(red * inside, box) / (cv2.blur(inside.astype(np.float32), box) + 1e-6)
+    dark = inside & (red < STRAND_DARKNESS * around)
+    count, pieces = cv2.connectedComponents(dark.view(np.uint8))
+    edge: Array = cv2.dilate((~inside).view(np.uint8), np.ones((3, 3), np.uint8))
+    if mesh is not None:  # Creases beside the eyes and the mouth are lines, however deep.
+        inner = mesh[[*anatomy.BROWS[0], *anatomy.BROWS[1], *anatomy.LIPS], :2]
+        inner = inner + (inner - inner.mean(axis=0)) * 0.1
+        cv2.fillConvexPoly(edge, cv2.convexHull(inner.astype(np.int32)), (0,))
+    reaches_in = np.bincount(pieces[dark & (edge > 0)], minlength=count) > 0
+    strands = cv2.dilate(reaches_in[pieces].astype(np.float32), np.ones((3, 3), np.uint8))
+    return skin * (1 - cv2.blur(strands, (3, 3)))
