@@ -20,10 +20,7 @@ def load_detector(
         return ClassicalDetector()
     if detector != "network":
         raise UsageError(f"unknown detector {detector!r}: use network or classical")
-    if model is None and not (SHIPPED / MANIFEST).exists():
-        return ClassicalDetector()
     folders = (SHIPPED,) if model is None else (Path(model).resolve(), SHIPPED)
-    folders = tuple(f for f in folders if f != SHIPPED or (SHIPPED / MANIFEST).exists())
     return _load_networks(folders, device, _written_at(folders[0]))
 
 

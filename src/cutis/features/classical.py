@@ -15,7 +15,8 @@ MM_PER_PX: dict[Feature, float] = {"pores": 0.1, "acne": 0.3, "spots": 0.3, "wri
 # The filter response that scores one half, in the units of `log_colour`. Each gave the best score
 # on the tuning half of its set in benchmarks/detection.py.
 THRESHOLDS: dict[Feature, float] = {"pores": 0.1, "acne": 0.35, "spots": 0.3, "wrinkles": 0.12}
-PORE_SIGMAS_MM = (0.12, 0.5)
+RIM_MM = 1.5  # The filters would take the dark rim of a face, an eye or a nostril for a feature.
+PORE_SIGMAS_MM = (0.1, 0.25)
 ACNE_SIGMAS_MM = (0.8, 2.5)
 SPOT_SIGMAS_MM = (0.6, 1.2)
 LINE_SIGMAS_MM = (0.4, 0.8)
@@ -30,13 +31,19 @@ class ClassicalDetector:
         return MM_PER_PX[feature]
 
     def detect(self, view: SkinView, features: Sequence[Feature]) -> dict[Feature, Detection]:
-        # Beyond the skin the contrast is zero, as on plain skin, so the mask's edge makes no marks.
-        contrast = local_contrast(view.rgb, view.skin, view.mm_per_px) * view.skin[..., None]
+        contrast = local_contrast(view.rgb, view.skin, view.mm_per_px)
+        inside = cv2.distanceTransform(view.skin.view(np.uint8), cv2.DIST_L2, 3) > RIM_MM / view.mm_per_px
         found = {}
         for feature in features:
-            response = np.maximum(_response(feature, contrast, view), 0)
-            found[feature] = to_detection(feature, response / (response + THRESHOLDS[feature]), view, 0.5)
+            score = filter_score(feature, contrast, view) * inside
+            found[feature] = to_detection(feature, score, view, 0.5)
         return found
+
+
+def filter_score(feature: Feature, contrast: Array, view: SkinView) -> Map:
+    """From 0 to 1, given the view's `local_contrast`."""
+    response = np.maximum(_response(feature, contrast, view), 0)
+    return response / (response + THRESHOLDS[feature])
 
 
 def _response(feature: Feature, contrast: Array, view: SkinView) -> Map:

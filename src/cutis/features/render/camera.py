@@ -27,20 +27,20 @@ class Camera:
 
 
 def draw_camera(rng: Generator, view: SkinView, coarsest_mm_per_px: float) -> Camera:
-    is_coarse = rng.random() < 0.35
-    red, green, blue = rng.uniform(0.65, 1.15) * rng.lognormal(0, 0.05, 3)
+    is_coarse = rng.random() < 0.25
+    red, green, blue = rng.uniform(0.65, 1.1) * rng.lognormal(0, 0.035, 3)
     return Camera(
         mm_per_px=float(log_uniform(rng, view.mm_per_px, coarsest_mm_per_px))
         if is_coarse
         else view.mm_per_px,
-        blur_px=float(log_uniform(rng, 0.25, 0.9)),
+        blur_px=float(log_uniform(rng, 0.2, 0.7)),
         gains=(red, green, blue),
-        contrast=rng.uniform(0.85, 1.25),
-        saturation=rng.uniform(0.8, 1.3),
+        contrast=rng.uniform(0.9, 1.35),
+        saturation=rng.uniform(0.85, 1.4),
         noise=float(log_uniform(rng, 0.001, 0.012)),
         noise_px=float(log_uniform(rng, 0.3, 0.9)),
-        sharpening=rng.uniform(0, 0.9) * (rng.random() < 0.5),
-        jpeg_quality=int(rng.integers(72, 99)),
+        sharpening=rng.uniform(0, 1.1) * (rng.random() < 0.6),
+        jpeg_quality=int(rng.integers(75, 99)),
         seed=int(rng.integers(2**31)),
     )
 

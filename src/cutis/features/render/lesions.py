@@ -1,6 +1,7 @@
 """Draws the parameters of acne, spots and pores, and of the marks that only look like them."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -13,71 +14,78 @@ from cutis.features.render.shapes import Blobs
 
 # Sizes and densities follow the expert circles in the tuning half of ACNE04-v2: the median lesion is
 # 1.3 mm in radius, those under 1 mm are barely red, and redness grows with size.
-ACNE_RADIUS_MM = 1.25
+ACNE_RADIUS_MM = 1.15
 ACNE_BLOOD_PER_MM = 0.062
 ACNE_PALE_BELOW_MM = 0.55
-PORE_RADIUS_MM = 0.19
+PORE_RADIUS_MM = 0.2
 
 
 def draw_acne(rng: Generator, view: SkinView, count: int) -> list[Mark]:
     """Up to `count` raised lesions: comedones, papules, pustules and nodules."""
     centres = scatter(rng, view, count, rng.uniform(0, 0.7))
-    count = len(centres)
-    radius = np.clip(ACNE_RADIUS_MM * rng.lognormal(rng.normal(0, 0.15), 0.42, count), 0.55, 5.0)
-    blood = ACNE_BLOOD_PER_MM * np.minimum(radius - ACNE_PALE_BELOW_MM, 2.6) * rng.lognormal(0, 0.55, count)
-    lesions = Blobs(
-        "acne",
-        centres,
-        radius,
-        blood=blood,
-        melanin=blood * rng.normal(0.2, 0.25, count) + rng.normal(0, 0.012, count),
-        shade=blood * rng.uniform(-0.05, 0.3, count),
-        edge=rng.uniform(1.7, 2.8, count),
-        ragged=rng.uniform(0, 0.2, count),
-        **_foreshortened(rng, count, 0.22),
-    ).apart(view.mm_per_px, 0.9)
+    lesions = replace(_inflamed(rng, centres), feature="acne").apart(view.mm_per_px, 0.9)
     count, radius, blood = len(lesions), lesions.each("radius_mm"), lesions.each("blood")
 
-    def part(share: float, size: Array, wander: float, **looks: Array | float) -> Blobs:
+    def part(share: float | Array, size: Array, wander: float, **looks: Any) -> Blobs:
         offset = rng.normal(0, wander, (count, 2)) * radius[:, None] / view.mm_per_px
         blobs = Blobs(None, lesions.centres + offset, size, aspect=lesions.aspect, angle=lesions.angle)
         return replace(blobs, **looks).only(rng.random(count) < share)
 
-    dome = radius * rng.uniform(0.6, 0.95, count)
+    dome = radius * rng.uniform(0.55, 0.95, count)
     # A pale lesion is seen by its relief alone, so only a steep one would be counted.
-    slope = rng.lognormal(0, 0.35, count) * np.interp(blood, (0, 0.08), (0.34, 0.24))
-    tip = np.minimum(radius * rng.uniform(0.2, 0.45, count), 0.9)
+    slope = rng.lognormal(0, 0.3, count) * np.interp(blood, (0, 0.08), (0.42, 0.34))
+    tip = np.clip(radius * rng.uniform(0.2, 0.45, count), 0.25, 0.9)
     is_inflamed = blood > 0.04
     pus, crust = log_uniform(rng, 0.04, 0.2, count), log_uniform(rng, 0.05, 0.3, count)
+    sebum = rng.exponential(0.015, count) * ~is_inflamed
     return [
         lesions,
-        part(1.0, dome, 0.1, height_mm=dome * slope, edge=rng.uniform(2, 3, count), ragged=0.08),
+        part(
+            1.0, dome, 0.1, height_mm=dome * slope, shade=-sebum, edge=rng.uniform(2, 3, count), ragged=0.08
+        ),
         part(0.4, radius * rng.uniform(1.5, 2.4, count), 0.25, blood=blood * 0.3, ragged=0.3),
-        part(0.2, tip, 0.15, blood=-blood - pus / 3, shade=-pus / 2, height_mm=tip * 0.3, edge=3.0),
-        part(0.2, tip, 0.2, blood=crust * is_inflamed, melanin=crust / 2, ragged=0.25),
+        part(0.4, tip, 0.25, height_mm=tip * rng.uniform(0.3, 0.8, count), shade=-pus / 2, ragged=0.2),
+        part(0.2, tip, 0.15, blood=-blood - pus / 3, shade=-pus / 2, height_mm=tip * 0.4, edge=3.0),
+        part(0.15, tip, 0.2, blood=crust * is_inflamed, melanin=crust / 2, ragged=0.25),
     ]
 
 
 def draw_flat_marks(rng: Generator, view: SkinView, count: int) -> list[Mark]:
     """What healed acne leaves: flat red marks, and pitted scars. Neither counts as acne."""
-    centres = scatter(rng, view, count, rng.uniform(0.3, 1.2))
+    marks = _inflamed(rng, scatter(rng, view, count, rng.uniform(0.3, 1.2)))
+    count = len(marks)
+    blood = 0.02 * rng.lognormal(0, 0.6, count) + marks.each("blood") * rng.uniform(0.2, 0.7, count)
+    radius = marks.each("radius_mm") * rng.uniform(0.6, 1.1, count)
+    is_pitted = rng.random(count) < rng.uniform(0, 0.3)
+    return [
+        replace(
+            marks,
+            radius_mm=radius,
+            blood=blood,
+            melanin=blood * rng.uniform(-0.1, 0.7, count),
+            height_mm=-radius * rng.uniform(0.04, 0.2, count) * is_pitted,
+            ragged=rng.uniform(0.05, 0.5, count),
+            **_foreshortened(rng, count, 0.45),
+        )
+    ]
+
+
+def _inflamed(rng: Generator, centres: Points) -> Blobs:
+    """The colour of acne, without its relief."""
     count = len(centres)
-    radius = np.clip(rng.lognormal(0.05, 0.5, count), 0.35, 5)
-    blood = 0.04 * rng.lognormal(rng.normal(0, 0.3), 0.5, count)
-    is_pitted = rng.random(count) < rng.uniform(0, 0.4)
-    marks = Blobs(
+    radius = np.clip(ACNE_RADIUS_MM * rng.lognormal(rng.normal(0, 0.15), 0.42, count), 0.55, 5.0)
+    blood = ACNE_BLOOD_PER_MM * np.minimum(radius - ACNE_PALE_BELOW_MM, 2.6) * rng.lognormal(0, 0.55, count)
+    return Blobs(
         None,
         centres,
         radius,
         blood=blood,
-        melanin=blood * rng.uniform(0, 0.7, count),
-        shade=blood * rng.uniform(0, 0.3, count),
-        height_mm=-radius * rng.uniform(0.04, 0.2, count) * is_pitted,
-        edge=rng.uniform(1.8, 3, count),
-        ragged=rng.uniform(0.15, 0.5, count),
-        **_foreshortened(rng, count, 0.45),
+        melanin=blood * rng.normal(0.15, 0.25, count) + rng.normal(0, 0.01, count),
+        shade=blood * rng.uniform(-0.05, 0.3, count),
+        edge=rng.uniform(1.7, 2.8, count),
+        ragged=rng.uniform(0, 0.25, count),
+        **_foreshortened(rng, count, 0.22),
     )
-    return [marks]
 
 
 def draw_spots(rng: Generator, view: SkinView, count: int) -> list[Mark]:
@@ -120,7 +128,7 @@ def draw_pores(
     at = tuple(centres.round().astype(int).T[::-1])
     local = smooth_noise(rng, view, 10.0)[at]
     radius = radius_mm * rng.lognormal(0.1 * local, 0.22)
-    density = log_uniform(rng, 0.04, 0.14) * rng.lognormal(0.25 * local, 0.35) * (radius / radius_mm) ** 0.7
+    density = log_uniform(rng, 0.02, 0.07) * rng.lognormal(0.25 * local, 0.35) * (radius / radius_mm) ** 0.7
     plug = rng.uniform(0, 0.6) * rng.uniform(0.3, 1.5, count)
     pores = Blobs(
         "pores",
@@ -129,13 +137,31 @@ def draw_pores(
         shade=density * (1 - plug),
         melanin=density * plug * 0.7,
         blood=density * rng.uniform(0, 0.3),
-        height_mm=-radius * rng.uniform(0.05, 0.35) * rng.lognormal(0, 0.3, count),
+        height_mm=-radius * log_uniform(rng, 0.02, 0.25) * rng.lognormal(0, 0.3, count),
         aspect=1 + rng.uniform(0, 1.1) * rng.gamma(3, 1 / 3, count),
         angle=rng.uniform(0, np.pi) + 0.4 * smooth_noise(rng, view, 20.0)[at] + rng.normal(0, 0.3, count),
-        edge=rng.uniform(2, 3.2),
+        edge=rng.uniform(1.8, 2.8),
         ragged=rng.uniform(0.03, 0.2),
     )
-    return [pores.apart(view.mm_per_px, 1.2)]
+    pores = pores.apart(view.mm_per_px, 1.1)
+    floors = replace(
+        pores,
+        feature=None,
+        centres=pores.centres + rng.normal(0, 0.15 * radius_mm / view.mm_per_px, pores.centres.shape),
+        radius_mm=pores.radius_mm * rng.uniform(0.45, 0.8, len(pores)),
+        height_mm=0.0,
+        **{name: pores.each(name) * rng.uniform(1, 2.2) for name in ("shade", "melanin", "blood")},
+    )
+    return [pores, floors]
+
+
+def draw_specks(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Lone dots of pigment or blood, too small to be spots. Pores, unlike these, come in fields."""
+    centres = scatter(rng, view, count)
+    count = len(centres)
+    density, red = log_uniform(rng, 0.025, 0.12, count), rng.uniform(0, 0.7, count)
+    radius = rng.uniform(0.12, 0.4, count)
+    return [Blobs(None, centres, radius, melanin=density * (1 - red), blood=density * red, ragged=0.2)]
 
 
 def draw_texture(rng: Generator, view: SkinView, amount: float = 1.0) -> list[Mark]:
@@ -147,7 +173,7 @@ def draw_texture(rng: Generator, view: SkinView, amount: float = 1.0) -> list[Ma
     grain_mm = float(log_uniform(rng, 0.2, 0.7))
     relief = smooth_noise(rng, view, grain_mm, float(log_uniform(rng, 1, 3)))
     relief *= np.exp(0.4 * smooth_noise(rng, view, 14.0))
-    slope = amount * float(log_uniform(rng, 0.015, 0.12))
+    slope = amount * float(log_uniform(rng, 0.02, 0.15))
     texture = Texture(
         melanin=mottle(1.2, 0.007) + mottle(4.0, 0.008),
         blood=mottle(1.5, 0.007) + mottle(6.0, 0.016),

@@ -1,11 +1,13 @@
 """Draws wrinkles where a face has them, and the way that they run there."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
+from scipy.spatial.distance import cdist
 
-from cutis.arrays import Points
+from cutis.arrays import Array, Points
 from cutis.face.shape import mean_face
 from cutis.face.view import SkinView
 from cutis.features.render.clutter import arc
@@ -28,31 +30,46 @@ class Family:
     width_mm: tuple[float, float]
     fold: float = 0.3  # The most that the skin overhangs the line.
 
+    def knots(self, between: float) -> Points:
+        return np.multiply(self.first, 1 - between) + np.multiply(self.last, between)
+
 
 FAMILIES = {
     "forehead": Family(
         ((-52, -26), (-32, -33), (0, -26), (32, -33), (52, -26)),
         ((-45, -66), (-25, -72), (0, -72), (25, -72), (45, -66)),
-        0.22,
-        (0.25, 0.8),
+        0.26,
+        (0.3, 1.2),
     ),
-    "frown": Family(((0, -34), (0, -22), (0, -10)), ((11, -34), (7, -22), (10, -9)), 0.08, (0.25, 0.8)),
+    "frown": Family(((0, -34), (0, -22), (0, -10)), ((11, -34), (7, -22), (10, -9)), 0.08, (0.3, 1.2)),
     "bridge": Family(((-9, -9), (0, -10), (9, -9)), ((-8, 3), (0, 1), (8, 3)), 0.03, (0.2, 0.5)),
     "upper_lid": Family(
-        ((17, -1), (24, -7), (37, -8), (49, -1)), ((14, -3), (23, -12), (39, -13), (53, -3)), 0.03, (0.2, 0.5), 0.7
+        ((17, -1), (24, -7), (37, -8), (49, -1)),
+        ((14, -3), (23, -12), (39, -13), (53, -3)),
+        0.06,
+        (0.25, 0.6),
+        0.9,
     ),
-    "crows_feet": Family(((47, -1), (55, -4), (63, -11)), ((46, 9), (56, 17), (60, 32)), 0.2, (0.18, 0.55), 0.6),
+    "crows_feet": Family(
+        ((47, -1), (55, -4), (63, -11)), ((46, 9), (56, 17), (60, 32)), 0.2, (0.22, 0.7), 0.7
+    ),
     "under_eye": Family(
-        ((19, 5), (27, 9), (39, 9), (50, 4)), ((16, 8), (25, 20), (40, 24), (53, 17)), 0.2, (0.18, 0.6), 0.8
+        ((19, 5), (27, 9), (39, 9), (50, 4)), ((16, 8), (25, 20), (40, 24), (53, 17)), 0.14, (0.25, 0.8), 0.9
     ),
     "nasolabial": Family(
-        ((19, 34), (25, 45), (31, 58), (31, 74)), ((20, 30), (31, 42), (40, 58), (37, 82)), 0.08, (0.4, 1.2), 1.0
+        ((19, 34), (25, 45), (31, 58), (31, 74)),
+        ((20, 30), (31, 42), (40, 58), (37, 82)),
+        0.08,
+        (0.4, 1.2),
+        1.0,
     ),
-    "cheek": Family(((40, 50), (42, 68), (33, 96)), ((57, 32), (57, 58), (47, 86)), 0.07, (0.3, 1.0), 0.8),
-    "marionette": Family(((26, 70), (27, 80), (24, 96)), ((30, 66), (35, 78), (33, 96)), 0.04, (0.3, 0.9), 0.9),
+    "cheek": Family(((40, 50), (42, 68), (33, 96)), ((57, 32), (57, 58), (47, 86)), 0.07, (0.4, 1.2), 0.8),
+    "marionette": Family(
+        ((26, 70), (27, 80), (24, 96)), ((30, 66), (35, 78), (33, 96)), 0.04, (0.3, 0.9), 0.9
+    ),
     "lip": Family(((2, 49), (2, 54), (2, 59)), ((24, 51), (22, 57), (20, 63)), 0.03, (0.18, 0.4)),
     "chin": Family(((-18, 88), (0, 81), (18, 88)), ((-16, 94), (0, 88), (16, 94)), 0.02, (0.3, 0.9), 0.8),
-}  # fmt: skip
+}
 
 
 def draw_wrinkles(rng: Generator, view: SkinView, count: int, depth: float = 1.0) -> list[Mark]:
@@ -84,21 +101,28 @@ def draw_wrinkles(rng: Generator, view: SkinView, count: int, depth: float = 1.0
     return lines
 
 
+def landmark_weights(places_mm: Points) -> Array:
+    """The matrix that turns a face's landmarks into its places for `places_mm` of the mean face.
+
+    An affine map carries a place over, and nearby landmarks pull it the rest of the way.
+    """
+    flat, to_affine = _flat_face()
+    pull = (1 + cdist(places_mm, flat[:, :2], "sqeuclidean") / LANDMARK_PULL_MM**2) ** -3.0
+    pull /= pull.sum(axis=1, keepdims=True)
+    return (np.column_stack([places_mm, np.ones(len(places_mm))]) - pull @ flat) @ to_affine + pull
+
+
+@cache
+def _flat_face() -> tuple[Array, Array]:
+    flat = np.column_stack([mean_face()[:, :2], np.ones(len(mean_face()))])
+    return flat, np.linalg.pinv(flat)
+
+
 def _on_face(rng: Generator, family: Family, landmarks: Points) -> Points:
-    between = rng.random()
-    knots = np.multiply(family.first, 1 - between) + np.multiply(family.last, between)
-    knots = (knots + rng.normal(0, 0.012 * np.ptp(knots, axis=0).max() + 0.3, knots.shape)) * (
-        rng.choice([-1, 1]),
-        1,
-    )
-    # An affine map carries the knots over, and nearby landmarks pull them the rest of the way.
-    flat = np.column_stack([mean_face()[:, :2], np.ones(len(landmarks))])
-    affine = np.linalg.lstsq(flat, landmarks, rcond=None)[0]
-    pull = (1 + np.square((knots[:, None] - flat[:, :2]) / LANDMARK_PULL_MM).sum(axis=2)) ** -3.0
-    path = curve(
-        knots @ affine[:2] + affine[2] + pull @ (landmarks - flat @ affine) / pull.sum(axis=1, keepdims=True)
-    )
-    length = max(int(len(path) * rng.uniform(0.45, 1)), 2)
+    knots = family.knots(rng.random()) * (rng.choice([-1, 1]), 1)
+    knots += rng.normal(0, 0.012 * np.ptp(knots, axis=0).max() + 0.3, knots.shape)
+    path = curve(landmark_weights(knots) @ landmarks)
+    length = max(int(len(path) * rng.uniform(0.55, 1)), 2)
     start = rng.integers(len(path) - length + 1)
     return path[start : start + length]
 
@@ -115,10 +139,10 @@ def _groove(
         return np.interp(along, np.linspace(0, 1, knots), rng.normal(size=knots))
 
     wander = np.column_stack([waver(2.5) + 2 * waver(8), waver(2.5) + 2 * waver(8)])
-    strength = np.sin(np.pi * along).clip(0) ** rng.uniform(0.3, 0.8) * (
+    strength = np.sin(np.pi * along).clip(0) ** rng.uniform(0.25, 0.7) * (
         0.85 + 0.14 * waver(2) + 0.16 * waver(7)
     )
-    shade = depth * float(log_uniform(rng, 0.045, 0.2)) * (width_mm / 0.4) ** 0.3
+    shade = depth * float(log_uniform(rng, 0.03, 0.2))
     return Stroke(
         "wrinkles",
         path + wander * rng.uniform(0.03, 0.15) / mm_per_px,

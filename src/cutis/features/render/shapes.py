@@ -40,7 +40,7 @@ class Blobs:
 
     def each(self, name: str) -> Array:
         """The field `name`, with a value for each blob."""
-        return np.broadcast_to(np.asarray(getattr(self, name), np.float32), len(self))
+        return np.full(len(self), getattr(self, name), np.float32)
 
     def only(self, which: Array) -> Self:
         varied = {field.name: getattr(self, field.name) for field in fields(self)}

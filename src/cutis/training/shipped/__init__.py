@@ -1,0 +1,1 @@
+"""The seeded recipe behind the shipped detectors: `python -m cutis.training.shipped`."""

@@ -1,0 +1,110 @@
+"""Labels for the real features in the training photos. They are all model-labelled.
+
+Left unlabelled, real features would teach a network to mark only what looks rendered. In the first
+phase, filters set them aside as doubtful. In the second, the first network proposes labels, which
+anatomy and a review correct.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Map, Mask
+from cutis.face.view import SkinView
+from cutis.features.classical import filter_score
+from cutis.features.detection import Feature
+from cutis.features.encoding import local_contrast
+from cutis.features.marks import find_lesions, find_lines
+from cutis.features.render.scene import LINE_WIDTH_MM
+from cutis.features.skeleton import skeleton
+from cutis.photo.encode import to_uint8
+from cutis.training.centres import centre_map
+from cutis.training.shipped.anatomy import anatomical_fit
+from cutis.training.shipped.review import Verdict
+from cutis.training.shipped.sources import Source
+
+Predict = Callable[[SkinView], dict[str, Map]]
+
+LESIONS: tuple[Feature, ...] = ("acne", "spots")
+DOUBTFUL_RIDGE = 0.45
+DOUBTFUL_LESION = 0.4
+LESION_REACH_MM = 1.5  # Beyond its radius.
+USUAL_RADIUS_MM = 1.2
+SURE_LINE, DOUBTFUL_LINE = 0.3, 0.15
+SHORTEST_SURE_LINE_MM = 7.0
+SURE_PORE = (0.15, 0.45)  # The scores between which a real pore's target rises from 0 to 1.
+
+
+def doubt_ridges(source: Source) -> Source:
+    """`source` with every dark ridge that could be a wrinkle set aside."""
+    view = source.view()
+    score = filter_score("wrinkles", local_contrast(view.rgb, view.skin, view.mm_per_px), view)
+    score *= (score > DOUBTFUL_RIDGE) & _grown(view.skin, 1.0, view)
+    doubt = _grown(score * anatomical_fit(score, view) > DOUBTFUL_RIDGE, 0.6, view)
+    return replace(source, labels={"wrinkles": _label(np.zeros_like(score), doubt)})
+
+
+def propose_lines(source: Source, predict: Predict) -> Source:
+    """Long lines that follow the face's anatomy are wrinkles; those that cross it are not."""
+    view = source.view()
+    score = predict(view)["wrinkles"] * view.skin
+    score *= anatomical_fit(score, view)
+    centres = skeleton(find_lines(score, view.skin, view.mm_per_px, SURE_LINE).mask)
+    _, lines = cv2.connectedComponents(centres.view(np.uint8))
+    centres &= np.bincount(lines.ravel())[lines] * view.mm_per_px >= SHORTEST_SURE_LINE_MM
+    distance_mm = cv2.distanceTransform((~centres).view(np.uint8), cv2.DIST_L2, 3) * view.mm_per_px
+    target = np.clip((LINE_WIDTH_MM / 2 - distance_mm) / view.mm_per_px + 0.7, 0, 1)
+    doubt = _grown(score > DOUBTFUL_LINE, 0.4, view) & (distance_mm > LINE_WIDTH_MM)
+    return replace(source, labels={"wrinkles": _label(target, doubt)})
+
+
+def propose_pores(source: Source, predict: Predict) -> Source:
+    target = np.interp(predict(source.view())["pores"], SURE_PORE, (0, 1))
+    return replace(source, labels={"pores": _label(target, np.zeros(target.shape, bool))})
+
+
+def propose_lesions(source: Source, predict: Predict) -> dict[Feature, Array]:
+    """The x, y, radius and score of whatever may be acne or a spot."""
+    view = source.view()
+    maps = predict(view)
+    return {
+        feature: find_lesions(
+            maps[f"{feature}_centres"], view.skin, view.mm_per_px, DOUBTFUL_LESION, maps[feature] > 0.5
+        ).lesions
+        for feature in LESIONS
+    }
+
+
+def label_lesions(source: Source, proposed: dict[Feature, Array], verdicts: Sequence[Verdict]) -> Source:
+    """A reviewed mark is what the review says. Any other proposal is left in doubt."""
+    view = source.stored
+    to_view = cv2.invertAffineTransform(view.to_photo)
+    places = np.reshape([(*(to_view @ (verdict.x, verdict.y, 1)), 0) for verdict in verdicts], (-1, 3))
+    places[:, 2] = USUAL_RADIUS_MM / view.mm_per_px
+    kinds = np.array([verdict.kind for verdict in verdicts], str)
+    reviewed = _discs(places[kinds != "unsure"], view)
+    labels = {}
+    for feature in LESIONS:
+        target = centre_map(places[kinds == feature], view.skin.shape, view.mm_per_px)
+        doubt = _discs(proposed[feature], view) & ~reviewed | _discs(places[kinds == "unsure"], view)
+        labels[f"{feature}_centres"] = _label(target, doubt)
+    return replace(source, labels=labels)
+
+
+def _discs(lesions: Array, view: SkinView) -> Mask:
+    discs = np.zeros(view.skin.shape, np.uint8)
+    for x, y, radius in lesions[:, :3].tolist():
+        cv2.circle(
+            discs, (round(x), round(y)), round(radius + LESION_REACH_MM / view.mm_per_px), 1, cv2.FILLED
+        )
+    return discs > 0
+
+
+def _grown(mask: Mask, by_mm: float, view: SkinView) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), None, iterations=round(by_mm / view.mm_per_px)) > 0
+
+
+def _label(target: Map, doubt: Mask) -> Array:
+    return to_uint8(np.dstack([target, doubt]).astype(np.float32))

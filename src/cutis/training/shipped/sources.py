@@ -1,0 +1,73 @@
+"""The real skin that the recipe draws on: the photos of the `train` folder, and nothing else."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array
+from cutis.errors import PhotoError
+from cutis.face.subject import find_subject
+from cutis.face.view import SkinView
+from cutis.photo.encode import to_uint8
+from cutis.photo.load import load_photo
+
+CREDITS = (
+    "Face Research Lab London Set, DeBruine & Jones (2017), CC BY 4.0, doi:10.6084/m9.figshare.5047666.v5",
+    "SFHQ and SFHQ-T2I generated faces, SelfishGene, MIT",
+    "Generated portraits, faker-js/assets-person-portrait, CC0",
+    "Skin close-ups, HIAlab/Acne_Multimodal_Nof1, MIT, arXiv:2302.07547",
+    "One face at four distances, Lisa DeBruine, webmorphR.stim, CC0",
+)
+SCALES = (0.1, 0.3, 0.4)  # In mm per pixel. Only the close-ups have detail for the first.
+COARSEST_MM_PER_PX = 0.8  # Coarser faces show only their deepest folds.
+SMALLEST_PHOTO_PX = 300  # The face in a smaller picture is seldom fine enough.
+LEAST_REDNESS = 0.03  # Red less blue, on skin. Below it the picture is grey, or lit in colour.
+# The close-ups' scale is not published. These put each person's pores about 1.4 mm apart.
+CLOSEUP_MM_PER_PX = {"a": 0.05, "b": 0.065}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A photo's skin in 8 bits, with what is known of the real features on it."""
+
+    name: str  # Its path in the `train` folder.
+    stored: SkinView  # Its colours run to 255, so that a thousand faces fit in memory.
+    # By output of the network, as (height, width, 2) uint8: the target, and how far it is in doubt.
+    labels: dict[str, Array] = field(default_factory=dict)
+
+    def view(self) -> SkinView:
+        return replace(self.stored, rgb=np.multiply(self.stored.rgb, 1 / 255, dtype=np.float32))
+
+    @property
+    def is_closeup(self) -> bool:
+        return self.name.startswith("closeups/")
+
+    @property
+    def is_generated(self) -> bool:
+        return self.name.startswith("generated/")
+
+
+def read_sources(train: Path) -> dict[float, list[Source]]:
+    """For each of `SCALES`, the close-ups and the faces that are sharp enough and in natural colour."""
+    sources: dict[float, list[Source]] = {scale: [] for scale in SCALES}
+    for path in sorted(train.rglob("*.jpg")):
+        is_closeup = path.parent.name == "closeups"
+        given = CLOSEUP_MM_PER_PX[path.name[0]] if is_closeup else None
+        photo = load_photo(path)
+        if min(photo.size) < SMALLEST_PHOTO_PX:
+            continue
+        try:
+            subject = find_subject(photo, closeup=is_closeup, mm_per_px=given)
+        except PhotoError:
+            continue
+        if subject.mm_per_px > COARSEST_MM_PER_PX:
+            continue
+        for scale in SCALES if is_closeup else SCALES[1:]:
+            view = subject.view(scale)
+            red, _, blue, _ = cv2.mean(view.rgb, view.skin.view(np.uint8))
+            if red - blue >= LEAST_REDNESS:
+                name = path.relative_to(train).as_posix()
+                sources[scale].append(Source(name, replace(view, rgb=to_uint8(view.rgb))))
+    return sources
