@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cutis.inference.runtime import set_threads
 from cutis.training.fitting.recipes import DEFAULT, PAPER_FEATURES
 from cutis.training.fitting.train import Training, train
 from cutis.training.labels.dataset import open_dataset
@@ -24,6 +25,7 @@ SMALL = {
 
 
 def main() -> None:
+    set_threads(1)
     with open_dataset([Path(os.environ["CUTIS_DATA"]) / "eval/acne"]) as dataset:
         samples = dataset.samples[::5][:45]
     print("network  loss              lesion F1  Dice   found  labelled  pixels labelled")

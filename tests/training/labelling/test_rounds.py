@@ -40,6 +40,14 @@ def edit(path, change):
     path.write_text(json.dumps(content))
 
 
+def exported(round_):
+    """The round as CVAT gives it back."""
+    tree = ElementTree.parse(round_ / "for-cvat/annotations.xml")
+    meta = "<meta><job><labels><label><name>checked</name></label></labels></job></meta>"
+    tree.getroot().insert(1, ElementTree.fromstring(meta))
+    return tree
+
+
 def names(*paths, **options):
     with open_dataset(paths, DataOptions(**options)) as dataset:
         return [sample.name for sample in dataset.samples]
@@ -57,13 +65,16 @@ def test_only_changed_or_ticked_proposals_become_labels(round_, cutis):
     assert [row[key] for key in ("checked", "unchecked", "removed", "added")] == [3, 7, 1, 1]
 
 
-def test_corrections_come_back_from_cvat(round_, tmp_path):
-    tree = ElementTree.parse(round_ / "for-cvat/annotations.xml")
+def test_corrections_come_back_from_cvat(round_, clinic, tmp_path):
+    tree = exported(round_)
     images = tree.findall("image")
     images[1].find("ellipse").set("rx", "15")
     ElementTree.SubElement(images[2], "tag", label="checked")
     tree.write(tmp_path / "export.xml")
     assert names(round_, labels=[tmp_path / "export.xml"]) == ["p0_1.png", "p1_0.png"]
+    with open_dataset([clinic.folder, round_, tmp_path / "export.xml"]) as dataset:
+        files = [sample.labels["acne"][0].file.suffix for sample in dataset.samples]
+    assert files == [".csv", ".xml", ".xml", *[".csv"] * 7]
 
 
 def test_corrections_replace_the_first_labels_of_the_original(round_, clinic):
@@ -84,10 +95,7 @@ def test_apart_from_its_round_only_a_ticked_proposal_counts(round_, clinic, tmp_
     edit(round_ / "p1_0.json", lambda content: content["flags"].update(checked=True))
     back = shutil.copytree(round_, tmp_path / "back", ignore=shutil.ignore_patterns("*.png", "pro*", "for*"))
     assert names(clinic.folder, labels=[back]) == ["p1_0.png"]
-    tree = ElementTree.parse(round_ / "for-cvat/annotations.xml")
-    meta = "<meta><job><labels><label><name>checked</name></label></labels></job></meta>"
-    tree.getroot().insert(1, ElementTree.fromstring(meta))
-    tree.write(tmp_path / "export.xml")
+    exported(round_).write(tmp_path / "export.xml")
     assert names(clinic.folder, labels=[tmp_path / "export.xml"]) == []
 
 

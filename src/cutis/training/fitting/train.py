@@ -115,6 +115,8 @@ def train(
 
 
 def _for_recipe(samples: Sequence[Sample], recipe: Recipe) -> tuple[list[Sample], list[Feature]]:
+    if not samples:
+        raise UsageError("there is no labelled photo to train on")
     cut = [replace(s, labels={f: d for f, d in s.labels.items() if f in recipe.mm_per_px}) for s in samples]
     features = [feature for feature in recipe.mm_per_px if any(feature in sample.labels for sample in cut)]
     if not features:

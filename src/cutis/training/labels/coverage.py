@@ -88,7 +88,7 @@ def _by_photo(drawings: Iterable[Drawing], index: PhotoIndex, notes: list[str]) 
     found: dict[tuple[Path, Path], list[Drawing]] = defaultdict(list)
     absent = []
     for drawing in drawings:
-        photo = index.find(drawing.photo, drawing.file)
+        photo = index.find(drawing.photo, drawing.file, of_round=drawing.checked is not None)
         if not photo and drawing.whole_file:  # The photo and its file were renamed together.
             photo = index.beside(drawing.file)
         if photo:

@@ -177,7 +177,8 @@ def _assemble(
         shown = [names[photo] for photo in unlisted]
         _note(notes, shown, "with no labels left out (if their skin is clear, add --unlisted-are-clear)")
     if not options.accept_unchecked:
-        shown = [sample.name for sample in every if sample.unchecked]
+        done = {sample.digest for sample in every if sample.proposal and not sample.unchecked}
+        shown = list({s.digest: s.name for s in every if s.unchecked and s.digest not in done}.values())
         _note(
             notes,
             shown,

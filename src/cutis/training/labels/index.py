@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from cutis.errors import UsageError
 from cutis.photo.folders import SUFFIXES
 from cutis.tables import keyword
+from cutis.training.labels.rounds import record_path
 
 
 def name_parts(name: str | Path) -> tuple[str, ...]:
@@ -47,13 +48,18 @@ class PhotoIndex:
         namesakes = self._by_stem.get(keyword(file.stem), [])
         return next((photo for photo in namesakes if photo.absolute().parent == file.absolute().parent), None)
 
-    def find(self, written: str, file: Path) -> Path | None:
-        """The photo that `file` calls `written`; with no name, the only photo beside it."""
+    def find(self, written: str, file: Path, *, of_round: bool = False) -> Path | None:
+        """The photo that `file` calls `written`; with no name, the only photo beside it.
+
+        Corrections that are `of_round` mean the round's copy, even if its original is there too.
+        """
         if not written:
             beside = self._by_folder.get(file.absolute().parent, [])
             return beside[0] if len(beside) == 1 else None
         parts = name_parts(written)
         candidates = self._by_stem.get(parts[0], [])
+        if of_round and (in_rounds := [photo for photo in candidates if record_path(photo).exists()]):
+            candidates = in_rounds
         if exact := as_written(written, file):
             copies = (photo for photo in candidates if filecmp.cmp(photo, exact, shallow=False))
             return self._by_place.get(exact.resolve()) or next(copies, None)
