@@ -22,3 +22,19 @@ def astronaut():
     from skimage.data import astronaut
 
     return astronaut()
+
+
+@pytest.fixture(scope="session")
+def portrait(astronaut):
+    """The astronaut's head at about 0.45 mm/px, sharpened and grained until every measure but pores comes."""
+    import cv2
+    import numpy as np
+
+    head = cv2.resize(astronaut[10:230, 125:325], None, fx=3, fy=3, interpolation=cv2.INTER_LANCZOS4)
+    head = head.astype(np.float32)
+    grey = head.mean(axis=2)
+    edges = (
+        9 * np.tanh((grey - cv2.GaussianBlur(grey, (0, 0), 2)) / 2) * (np.abs(cv2.Laplacian(grey, -1)) > 1.5)
+    )
+    grain = np.random.default_rng(0).normal(0, 1.5, grey.shape)
+    return (0.9 * head + (edges + grain)[..., None]).clip(0, 255).astype(np.uint8)

@@ -34,6 +34,7 @@ MIN_JPEG_QUALITY = 15  # Below it, colour breaks into bands however small the bl
 DETAIL = tuple(LIMITS)
 MAX_CLIPPED = 0.25
 MAX_CRUSHED = 0.5
+MIN_HIGHLIGHT = 0.3  # Dark skin is no fault, but a face with nothing brighter than this is unlit.
 MAX_SIDE_LIGHT_STOPS = 1.3
 MIN_FACING = 0.45  # Of what the region shows in a front view.
 MIN_REGION_MM2 = 60.0
@@ -73,7 +74,10 @@ def light_faults(subject: Subject, capture: Capture, exposures: Mapping[str, Exp
     if subject.photo.broken_profile and not subject.photo.calibrated:
         yield Fault("unknown_colour", "its colour profile cannot be read: export it as sRGB", ["colour"])
     dark = [region for region, each in exposures.items() if each.crushed > MAX_CRUSHED]
-    yield Fault("too_dark", "the skin is too dark to read: add light", ["colour", *DETAIL], dark)
+    reason = "the photo is underexposed: add light"
+    yield Fault("too_dark", reason, ["colour", *DETAIL], dark)
+    if subject.mesh is not None and capture.highlight < MIN_HIGHLIGHT:
+        yield Fault("too_dark", reason, ["colour"])
     reason = "the skin is overexposed: lower the exposure, or use softer light"
     burnt = [region for region, each in exposures.items() if each.burnt > MAX_CLIPPED]
     yield Fault("overexposed", reason, DETAIL, burnt)

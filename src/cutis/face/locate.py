@@ -14,6 +14,7 @@ from cutis.face.search import QUARTER_TURNS, TILES, dominant, find_mesh, frame_s
 from cutis.face.shape import fit_mean_face
 from cutis.face.skin import OTHER, SKIN, Segmentation, segment
 from cutis.face.window import Window, transform
+from cutis.photo.colour import to_lab
 from cutis.photo.photo import Photo
 
 HEAD_MARGIN = 1.55  # The window's side over the mesh's: room for the hairline and the jaw.
@@ -36,6 +37,7 @@ PROFILE_AREA_MM2 = (
 CLOSEUP_LONG_EDGE_MM = 80.0  # What a phone frames at its nearest focus.
 CLOSEUP_COARSEST_MM_PER_PX = 0.1  # Fewer pixels than that needs are taken to be a crop.
 MIN_CLOSEUP_SKIN = 0.15
+GREENEST_SKIN, BLUEST_SKIN = -10.0, -20.0  # a* and b*
 
 
 @dataclass(frozen=True)
@@ -55,9 +57,15 @@ def _whole_frame(photo: Photo) -> Window:
 def locate_closeup(photo: Photo) -> Located:
     seen = segment(photo, _whole_frame(photo))
     piece = seen.classes != OTHER
-    if piece.mean() < MIN_CLOSEUP_SKIN * min(photo.size) / max(photo.size):
+    if piece.mean() < MIN_CLOSEUP_SKIN * seen.framed.mean() or not _could_be_skin(photo, seen, piece):
         raise PhotoError("no_skin", "no skin found: fill the frame with bare, evenly lit skin")
     return Located(seen, piece, min(CLOSEUP_LONG_EDGE_MM / max(photo.size), CLOSEUP_COARSEST_MM_PER_PX))
+
+
+def _could_be_skin(photo: Photo, seen: Segmentation, piece: Mask) -> bool:
+    """The network takes any plain surface for skin, but no light makes skin green or blue."""
+    _, redness, yellowness = np.median(to_lab(photo.sample(seen.to_photo, piece.shape)[piece]), axis=0)
+    return bool(redness > GREENEST_SKIN and yellowness > BLUEST_SKIN)
 
 
 def locate_face(photo: Photo) -> Located:

@@ -14,7 +14,7 @@ from cutis.face.window import Window
 from cutis.photo.colour import to_linear
 
 CLIPPED = 0.99  # Of sRGB's range
-CRUSHED = 0.09  # Red, of sRGB's range. Well-lit skin of the deepest tones is three times as bright.
+CRUSHED = 0.11  # Well-lit skin of the deepest tones is more than twice as bright.
 GREY_CHROMA = 1.5
 TONED_CHROMA_SPREAD = 0.45
 
@@ -34,6 +34,7 @@ class Capture:
     blur_mm: float  # The Gaussian that would spread a sharp edge as much, in the worst direction.
     blocking_mm: float  # The width of JPEG's blocks, times how much their edges stand out: 0 is none.
     brightness: float  # The skin's mean luminance, from 0 to 1.
+    highlight: float  # The brightest of the face, such as eyes and teeth, of sRGB's range.
     side_light_stops: float  # How much brighter the person's left half is than the right.
     top_light_stops: float  # The upper half against the lower.
     greyscale: bool
@@ -53,11 +54,11 @@ def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
     rows, columns = np.nonzero(view.skin)
     light = to_linear(view.rgb[..., 1][view.skin]) + 1e-3
     centre = view.photo_points(np.array([columns.mean(), rows.mean()]))
-    # The median splits the skin in equal halves whichever way the head is turned.
     return Capture(
         blur_mm=_blur_mm(subject, centre),
         blocking_mm=_block_excess(subject, centre) * JPEG_BLOCK_PX * subject.mm_per_px,
         brightness=float(np.mean(((lab[..., 0][view.skin] + 16) / 116) ** 3)),
+        highlight=_highlight(view),
         side_light_stops=_stops(light, columns > np.median(columns)),
         top_light_stops=_stops(light, rows < np.median(rows)),
         greyscale=_is_greyscale(lab[::3, ::3].reshape(-1, 3), has_lips=view.landmarks is not None),
@@ -77,6 +78,12 @@ def assess_exposure(view: SkinView, labels: Array) -> dict[str, Exposure]:
         for region, count in zip(REGIONS, counts.T, strict=True)
         if count[0]
     }
+
+
+def _highlight(view: SkinView) -> float:
+    hull = cv2.convexHull(cv2.findNonZero(view.skin.view(np.uint8)))
+    face = cv2.fillConvexPoly(np.zeros(view.skin.shape, np.uint8), hull, (1,)) > 0
+    return float(np.percentile(view.rgb[..., 0][face], 99.7))
 
 
 def _stops(light: Array, half: Mask) -> float:

@@ -1,0 +1,40 @@
+import itertools
+import os
+
+import pytest
+
+from cutis import PhotoError, UsageError
+from cutis.analysis.batch import run_each
+
+
+def make_job():
+    def job(number):  # Local, so that it travels to the workers by value.
+        if number == 2:
+            os._exit(9)
+        if number == 4:
+            raise PhotoError("no_face", "no face found")
+        if number == -1:
+            raise UsageError("wrong for every photo")
+        return 60 // (number - 5)
+
+    return job
+
+
+def test_a_bad_photo_a_bug_or_a_dead_worker_costs_only_its_own_item():
+    outcomes = dict(run_each(make_job(), range(8), workers=2))
+    assert list(outcomes) == list(range(8))
+    plain = [getattr(each, "code", each) for each in outcomes.values()]
+    assert plain == [-12, -15, "worker_died", -30, "no_face", "failed", 60, 30]
+
+
+def test_a_wrong_call_stops_the_batch():
+    with pytest.raises(UsageError):
+        list(run_each(make_job(), [0, -1, 1], workers=1))
+
+
+def test_items_are_drawn_only_as_they_are_needed():
+    items = itertools.count()
+    outcomes = run_each(abs, items, workers=1)
+    assert next(outcomes) == (0, 0)
+    outcomes.close()
+    assert next(items) < 10

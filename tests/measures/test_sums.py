@@ -1,0 +1,167 @@
+"""Each measure against a value known from elsewhere."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from skimage.color import rgb2lab
+from skimage.feature import graycomatrix, graycoprops
+
+from cutis import UsageError
+from cutis.face.regions import REGIONS
+from cutis.face.view import SkinView
+from cutis.features.detection import Detection
+from cutis.measures.catalogue import select_measures
+from cutis.measures.cells import Cells
+from cutis.measures.colour import colour_sums, tone_sums, uv_sums
+from cutis.measures.features import feature_sums
+from cutis.measures.tally import Tally, summarise
+from cutis.measures.texture import LEVELS, grey_levels, texture_sums
+from cutis.photo.colour import to_lab, to_linear, to_srgb
+
+TONE = (0.8, 0.6, 0.5)
+
+
+def patch(mm_per_px=0.5, tone=TONE):
+    """60 mm square."""
+    side = round(60 / mm_per_px)
+    rgb = np.full((side, side, 3), tone, np.float32)
+    return SkinView(rgb, np.ones((side, side), bool), mm_per_px, mm_per_px, np.eye(2, 3))
+
+
+def lit(view, gain, white=0.0):
+    return replace(view, rgb=to_srgb(to_linear(view.rgb) * np.atleast_3d(gain) + np.atleast_3d(white)))
+
+
+def tally_of(add):
+    """The upper half is forehead, and the lower half chin."""
+    labels = np.repeat([REGIONS.index("forehead"), REGIONS.index("chin")], 60)[:, None].repeat(120, axis=1)
+    cells = Cells(patch(), labels)
+    return Tally(cells.keys, {"pixels": cells.add_skin(), "area_mm2": cells.add_skin() / 4} | add(cells))
+
+
+def measured(add):
+    return summarise(tally_of(add))["face"]
+
+
+def marked(feature, view, mask, lesions=np.empty((0, 4))):  # noqa: B008
+    return tally_of(
+        lambda cells: feature_sums(feature, view, Detection(mask * 1.0, mask > 0, lesions), cells)
+    )
+
+
+@given(st.floats(0.25, 0.95), st.floats(0.6, 0.9), st.floats(0.6, 0.9))
+def test_colour_of_even_skin(red, green, blue):
+    tone = (red, red * green, red * green * blue)
+    view = patch(tone=tone)
+    face = measured(lambda cells: colour_sums(view, to_lab(view.rgb), cells))
+    lightness, a, b = rgb2lab(np.array(tone))
+    assert [face[name] for name in ("lightness", "redness", "yellowness")] == pytest.approx(
+        (lightness, a, b), abs=0.05
+    )
+    assert face["ita"] == pytest.approx(math.degrees(math.atan((lightness - 50) / b)), abs=0.3)
+    assert face["hue_angle"] == pytest.approx(math.degrees(math.atan2(b, a)), abs=0.3)
+    assert face["shine"] == 0
+    assert face["skin_area_mm2"] == 3600
+
+
+def test_shine_is_added_white_and_not_more_light():
+    spot = np.zeros((120, 120), np.float32)
+    spot[50:62, 50:62] = 1
+
+    def shine(view):
+        return measured(lambda cells: colour_sums(view, to_lab(view.rgb), cells))["shine"]
+
+    assert shine(lit(patch(), 1, 0.2 * spot)) == pytest.approx(1.0, abs=0.02)
+    assert shine(lit(patch(), 1 + 0.5 * spot)) == 0
+
+
+def test_unevenness_is_a_variance_that_exposure_leaves_alone():
+    blotches = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 1, (120, 120)), (0, 0), 2)
+
+    def unevenness(view):
+        return measured(lambda cells: tone_sums(view, to_lab(view.rgb), cells, None))["unevenness"]
+
+    base = unevenness(lit(patch(), 1 + 0.2 * blotches))
+    assert unevenness(lit(patch(), 1 + 0.4 * blotches)) == pytest.approx(4 * base, rel=0.03)
+    assert unevenness(lit(patch(), (1 + 0.2 * blotches) / 3)) == pytest.approx(base, rel=0.01)
+
+
+def test_translucency_of_a_polarised_pair_is_the_diffuse_share():
+    cross = patch()
+    parallel = lit(cross, 1.5).rgb  # Half the diffuse light, and a quarter as much again from the surface.
+    face = measured(lambda cells: tone_sums(cross, to_lab(cross.rgb), cells, parallel))
+    assert face["translucency"] == pytest.approx(80, abs=0.01)
+
+
+def test_uv_spots():
+    gain = np.ones((120, 120), np.float32)
+    gain[20:28, 20:28] = gain[80:88, 60:68] = 0.6
+    face = measured(lambda cells: uv_sums(patch(), lit(patch(), gain).rgb, cells))
+    assert face["uv_spot_area_percent"] == pytest.approx(100 * 128 / 120**2, rel=0.15)
+
+
+@given(st.integers(0, 1000), st.floats(0.02, 0.2))
+def test_texture_equals_scikit_image(seed, roughness):
+    view = lit(patch(), 1 + roughness * np.random.default_rng(seed).uniform(-1, 1, (120, 120)))
+    levels = grey_levels(view, to_lab(view.rgb)[..., 0])
+    face = measured(lambda cells: texture_sums(view, levels, np.zeros_like(levels), cells))
+    angles = np.arange(4) * np.pi / 4
+    matrix = graycomatrix(levels.astype(np.uint8), [1], angles, LEVELS, symmetric=True).sum(
+        axis=3, keepdims=True
+    )
+    assert face["texture_idm"] == pytest.approx(graycoprops(matrix, "homogeneity").item(), rel=1e-5)
+    assert face["texture_entropy"] == pytest.approx(
+        graycoprops(matrix, "entropy").item() / math.log(2), rel=1e-5
+    )
+
+
+@pytest.mark.parametrize("angle", [20, 90, 135])
+def test_pore_statistics(angle):
+    mask = np.zeros((1200, 1200), np.uint8)
+    for x in range(100, 1100, 100):
+        cv2.ellipse(mask, (x, 200), (12, 6), -angle, 0, 360, 1, -1)
+    regions = summarise(marked("pores", patch(0.05), mask))
+    face = regions["face"]
+    assert (face["pore_count"], regions["forehead"]["pore_count"], regions["chin"]["pore_count"]) == (
+        10,
+        10,
+        0,
+    )
+    assert face["pore_density_per_cm2"] == pytest.approx(10 / 36)
+    assert face["pore_area_mm2"] == pytest.approx(10 * face["pore_mean_area_mm2"]) == mask.sum() * 0.05**2
+    assert face["pore_elongation"] == pytest.approx(2, abs=0.15)
+    assert face["pore_orientation"] == pytest.approx(angle, abs=3)
+    assert "pore_mean_area_mm2" not in regions["chin"]
+
+
+@pytest.mark.parametrize("end", [(175, 25), (145, 115), (131, 131)])
+def test_a_line_twice_as_deep_scores_twice(end):
+    mask = cv2.line(np.zeros((200, 200), np.uint8), (25, 25), end, 1, 3)
+    shallow, deep = (
+        summarise(marked("wrinkles", lit(patch(0.3), 1 - d * mask), mask))["face"] for d in (0.1, 0.2)
+    )
+    assert shallow["wrinkle_length_mm"] == pytest.approx(45, rel=0.07)
+    assert shallow["wrinkle_depth"] == pytest.approx(10, abs=1)
+    assert deep["wrinkle_score"] == pytest.approx(2 * shallow["wrinkle_score"], rel=0.01)
+
+
+def test_lesion_statistics_and_the_stored_tally():
+    mask = cv2.circle(np.zeros((200, 200), np.uint8), (100, 150), 6, 1, -1)
+    view = lit(patch(0.3), 1 - 0.3 * mask)
+    tally = Tally.from_bytes(marked("spots", view, mask, np.array([[100, 150, 6, 0.9]])).to_bytes())
+    chin = summarise(tally)["chin"]
+    assert (chin["spot_count"], chin["spot_area_mm2"]) == (1, pytest.approx(mask.sum() * 0.09))
+    assert chin["spot_contrast"] == pytest.approx(math.dist(*rgb2lab(view.rgb[[0, 150], 100])), abs=0.1)
+    assert summarise(tally, scale=2)["chin"]["spot_area_mm2"] == pytest.approx(4 * chin["spot_area_mm2"])
+    assert summarise(tally, weights=np.array([1, 0]))["face"]["spot_count"] == 0
+
+
+def test_measures_are_chosen_by_name_or_group_in_any_case():
+    assert select_measures(" Texture,ITA, ") == ("ita", "texture_entropy", "texture_idm")
+    with pytest.raises(UsageError, match="try pore_count"):
+        select_measures("pore_cuont")
