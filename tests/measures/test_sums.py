@@ -50,7 +50,7 @@ def measured(add):
 
 def marked(feature, view, mask, lesions=np.empty((0, 4))):  # noqa: B008
     return tally_of(
-        lambda cells: feature_sums(feature, view, Detection(mask * 1.0, mask > 0, lesions), cells)
+        lambda cells: feature_sums(feature, view, Detection(mask.astype(np.float32), mask > 0, lesions), cells)
     )
 
 

@@ -68,16 +68,16 @@ def framing_faults(subject: Subject, area_mm2: Mapping[str, float]) -> Iterator[
 
 
 def light_faults(subject: Subject, capture: Capture, exposures: Mapping[str, Exposure]) -> Iterator[Fault]:
-    if capture.greyscale:
-        reason = "the photo has no colour: retake it in colour, with no filter"
-        yield Fault("greyscale", reason, ["colour", "acne", "spots"])
-    if subject.photo.broken_profile and not subject.photo.calibrated:
-        yield Fault("unknown_colour", "its colour profile cannot be read: export it as sRGB", ["colour"])
     dark = [region for region, each in exposures.items() if each.crushed > MAX_CRUSHED]
     reason = "the photo is underexposed: add light"
     yield Fault("too_dark", reason, ["colour", *DETAIL], dark)
     if subject.mesh is not None and capture.highlight < MIN_HIGHLIGHT:
         yield Fault("too_dark", reason, ["colour"])
+    if capture.greyscale:
+        reason = "the photo has no colour: retake it in colour, with no filter"
+        yield Fault("greyscale", reason, ["colour", "acne", "spots"])
+    if subject.photo.broken_profile and not subject.photo.calibrated:
+        yield Fault("unknown_colour", "its colour profile cannot be read: export it as sRGB", ["colour"])
     reason = "the skin is overexposed: lower the exposure, or use softer light"
     burnt = [region for region, each in exposures.items() if each.burnt > MAX_CLIPPED]
     yield Fault("overexposed", reason, DETAIL, burnt)

@@ -21,6 +21,7 @@ class Detection:
     mask: Mask
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
+    threshold: float = 0.5  # The score from which lines are marked.
 
 
 class Detector(Protocol):

@@ -48,7 +48,7 @@ def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> De
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(followed)
     is_strong = np.bincount(labels[score > threshold], minlength=count) > 0
     span_mm = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) * mm_per_px
-    return Detection(score, (is_strong & (span_mm >= SHORTEST_LINE_MM))[labels])
+    return Detection(score, (is_strong & (span_mm >= SHORTEST_LINE_MM))[labels], threshold=threshold)
 
 
 def find_lesions(

@@ -130,7 +130,8 @@ _MEASURES = [
     Measure("pore_yellowness", "Pore yellowness", "b*", "Mean b* inside pores.",
             "pores", ("pores", "colour"), _ratio("pore_yellowness", "pore_pixels")),
 
-    Measure("wrinkle_length_mm", "Wrinkle length", "mm", "Total length of lines, as they appear.",
+    Measure("wrinkle_length_mm", "Wrinkle length", "mm",
+            "Total length of lines, as they appear. A doubtful line counts in part.",
             "wrinkles", ("wrinkles", "scale"), _total("wrinkle_length_mm"), "lower"),
     Measure("wrinkle_area_percent", "Wrinkle share", "%", "Share of the skin that lines take up.",
             "wrinkles", ("wrinkles",), _share("wrinkle_area_mm2"), "lower"),

@@ -9,6 +9,7 @@ from cutis.arrays import Array, Mask
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 from cutis.features.encoding import skin_mean
+from cutis.features.marks import LINE_FOLLOWING, SQUARE, find_lines
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns
@@ -17,13 +18,15 @@ from cutis.photo.colour import to_lab, to_linear
 LESION_SURROUND_MM = 3.0
 LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
 LINE_GRAIN_MM = 0.25
+# A line near the detector's threshold counts in part, which nearly halves the score's re-shoot noise.
+LINE_RAMP = (0.4, 1.6)
 
 
 def feature_sums(feature: Feature, view: SkinView, found: Detection, cells: Cells) -> Columns:
     if feature == "pores":
         return _pore_sums(view, found.mask, cells)
     if feature == "wrinkles":
-        return _wrinkle_sums(view, found.mask, cells)
+        return _wrinkle_sums(view, found, cells)
     return _lesion_sums(feature, view, found, cells)
 
 
@@ -62,17 +65,19 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
     return {name: cells.add_at(view, at_x, at_y, values) for name, values in by_pore.items()}
 
 
-def _wrinkle_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
-    centres = skeleton(mask)
+def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:
+    faint, plain = (share * found.threshold for share in LINE_RAMP)
+    centres = skeleton(find_lines(found.score, view.skin, view.mm_per_px, faint / LINE_FOLLOWING).mask)
     x, y = _marked(centres)
-    length_mm = _step_lengths(centres, x, y) * view.mm_per_px
+    counted = np.interp(cv2.dilate(found.score, SQUARE)[y, x], (faint, plain), (0, 1))
+    length_mm = counted * _step_lengths(centres, x, y) * view.mm_per_px
 
     light = cv2.GaussianBlur(to_linear(view.rgb[..., 1]), (0, 0), LINE_GRAIN_MM / view.mm_per_px) + 1e-3
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
     # The mask's centre can lie a pixel beside the line's floor.
-    depth = cv2.dilate(1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc), np.ones((3, 3), np.uint8))
+    depth = cv2.dilate(1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc), SQUARE)
     return {
-        "wrinkle_area_mm2": cells.add_at(view, *_marked(mask)) * view.mm_per_px**2,
+        "wrinkle_area_mm2": cells.add_at(view, *_marked(found.mask)) * view.mm_per_px**2,
         "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
         "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
     }
