@@ -117,15 +117,18 @@ def with_true_masks(masks):
 
 
 def measure(scene, true_masks):
-    """The share of the planted area that was found, and what is left at each ratio."""
+    """The share of the planted area that was found, and what each ratio leaves: of all, and of that part."""
     feature = scene.feature
     with with_true_masks({feature: scene.mask}) if true_masks else nullcontext():
         prepared = prepare(scene.planted, scene.options, [feature])
-        # True masks do not follow the pores as they shrink, so there is no loop to close.
+        # True masks do not follow the pores as they change, so there is no loop to close.
         draw = prepared.render if true_masks and feature == "pores" else lambda r: realise(prepared, r).photo
-        left = [share_left(scene, draw({feature: ratio}).pixels) for ratio in RATIOS]
-    near = cv2.dilate(prepared.analysis.masks[feature].view(np.uint8), np.ones((5, 5), np.uint8))
-    return near[scene.mask].mean(), left
+        pictures = [draw({feature: ratio}).pixels for ratio in RATIOS]
+    near = cv2.dilate(prepared.analysis.masks[feature].view(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    x, y = scene.places[:, :2].astype(int).T
+    found = replace(scene, mask=scene.mask & near, places=scene.places[near[y, x]])
+    left = [[share_left(part, pixels) for pixels in pictures] for part in (scene, found)]
+    return near[scene.mask].mean(), np.array(left)
 
 
 def main():
@@ -134,15 +137,18 @@ def main():
     parser.add_argument("--true-masks", action="store_true")
     parser.add_argument("--seeds", type=int, default=2)
     arguments = parser.parse_args()
-    print(f"{'':18}found" + "".join(f"{ratio:7}" for ratio in RATIOS))
+    print(f"Share found; then left of all, and of those found, at the ratios {RATIOS}")
     for feature in arguments.features:
-        misses = []
+        shares, misses = [], []
         for number, (name, tone) in enumerate(TONES.items()):
             for seed in range(arguments.seeds):
                 found, left = measure(make_scene(feature, tone, 10 * seed + number), arguments.true_masks)
-                misses.append(np.abs(np.subtract(left, RATIOS)))
-                print(f"{feature:9}{name:9}{found:5.0%}" + "".join(f"{each:7.3f}" for each in left))
-        print(f"{feature}: mean miss {np.mean(misses):.3f}, largest {np.max(misses):.3f}")
+                shares.append(found)
+                misses.append(np.abs(left - RATIOS))
+                print(f"{feature:9}{name:7}{found:5.0%}", *left.round(3))
+        print(f"{feature}: {np.mean(shares):.0%} found")
+        for title, miss in zip(("all", "those found"), np.swapaxes(misses, 0, 1), strict=True):
+            print(f"  {title}: mean miss {np.nanmean(miss):.3f}, largest {np.nanmax(miss):.3f}")
 
 
 if __name__ == "__main__":

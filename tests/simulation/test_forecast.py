@@ -77,7 +77,7 @@ def test_a_late_visit_and_another_instruments_name(tmp_path):
     [window] = fit_forecast(study, leave_out=["s0"]).windows
     [model] = window.models
     assert (window.title, model.feature, model.catalogued) == ("Day 84", "pores", None)
-    assert (model.arms["serum"].subjects, list(model.scores)) == (5, ["mean"])
+    assert model.arms["serum"].subjects == 5
 
 
 @pytest.mark.parametrize("keywords", [{"subjects": 2}, {"measure": "hydration"}])

@@ -18,7 +18,7 @@ def contrast_left(marks: Marks, feature: Feature, rgb: Rgb) -> float:
 
     A mark's contrast is its CIELAB difference from the skin around it, summed over its original mask. Only
     the part in the direction of the original difference counts, so noise does not set a floor, and a mark
-    that was turned into a pale patch counts below zero.
+    that was turned into a pale patch counts below zero. What is never edited does not count.
     """
     mask = marks.masks[feature]
     around = marks.view.skin & (distance_mm(mask) > GAP_MM)
@@ -28,7 +28,9 @@ def contrast_left(marks: Marks, feature: Feature, rgb: Rgb) -> float:
         difference = to_lab(image[mask]) - to_lab(
             skin_mean(image, around, LESION_SURROUND_MM / GRID_MM)[mask]
         )
-        return np.column_stack([np.bincount(piece, channel) for channel in difference.T])
+        return np.column_stack(
+            [np.bincount(piece, channel * marks.editable[feature][mask] ** 2) for channel in difference.T]
+        )
 
     before, after = summed(marks.view.rgb), summed(rgb)
     size = np.linalg.norm(before, axis=1) + 1e-9

@@ -16,56 +16,66 @@ from cutis.face.window import compose, transform
 from cutis.features.detection import Feature
 from cutis.photo.colour import mix_channels
 from cutis.photo.optics import combine, from_density, optical_density, separate
-from cutis.simulation.marks import GRID_MM, Mark, Marks, distance_mm, smooth_step
+from cutis.simulation.marks import LINE_RADIUS_MM, Mark, Marks, distance_mm, smooth_step
 from cutis.simulation.pixels import put, sample
 
 FINEST_MM = 0.12  # Finer detail is the skin's grain, so a sharper photo is reduced to this to find the mark.
 GRAIN_RADII = 0.45  # Detail under this share of a mark's radius is texture, unless it stands out.
 FINE_GRAIN_MM = 0.35
-STANDS_OUT = 0.8  # The quantile of the surrounding skin's detail, above which detail is part of the mark.
+STANDS_OUT = 1.5  # Detail with this much more energy than the median around it is part of the mark.
+KEPT_POWER = 0.65  # At 1, a cleared cluster looks polished. At 0.5, a mark's outline stays as a ghost.
 ALONG_LINE_MM = 1.0  # A wrinkle stays alike for this far, and the skin's texture does not.
-SKIN_EDGE_MM = 1.0
+ALONG_LINE_KEEPS = 0.2  # About this share of the texture's energy outlasts averaging along a line.
+HIGHLIGHT_SHARE = 0.4  # Of the darkness that a line's skirt can lose. Much brighter skin is a ridge.
 NEIGHBOUR_MM = 1.0  # Marks of other kinds are left alone out to here.
 
 
 @dataclass(frozen=True)
 class Patch:
-    """What removing one mark would add to the photo's pixels."""
+    """What removing all marks of one feature would add to the photo's pixels."""
 
     index: Array  # Flat
     change: Array  # (n, 3) levels
 
 
-def find_patches(pixels: Array, marks: Marks, feature: Feature) -> list[Patch]:
+def find_patch(pixels: Array, marks: Marks, feature: Feature) -> Patch:
     others = np.zeros_like(marks.view.skin)
     for mask in (mask for name, mask in marks.masks.items() if name != feature):
         others |= mask
     maps = cv2.merge(
         [
             marks.clear,
-            smooth_step(distance_mm(~marks.view.skin), 0, SKIN_EDGE_MM),
+            marks.editable[feature],
             smooth_step(distance_mm(others), 0, NEIGHBOUR_MM),
         ]
     )
-    return [
-        _patch(pixels, marks, mark, maps[mark.box], feature == "wrinkles") for mark in marks.each[feature]
+    parts = [
+        _removal(pixels, marks, mark, maps[mark.box], feature == "wrinkles") for mark in marks.each[feature]
     ]
+    index, change, say = map(np.concatenate, zip(*parts, strict=True))
+    # Neighbours disagree a little on the skin under them, so each pixel listens most to its nearest mark.
+    index, pixel = np.unique(index, return_inverse=True)
+    share = say / np.bincount(pixel, say)[pixel]
+    return Patch(index, np.column_stack([np.bincount(pixel, share * each) for each in change.T]).astype("f4"))
 
 
 def fade_marks(pixels: Array, original: Array, patches: Iterable[tuple[Patch, float]]) -> None:
-    """Leaves each patch's mark its ratio of contrast in `pixels`, which start as a copy of `original`."""
+    """Leaves each patch's marks their ratio of contrast in `pixels`, which start as a copy of `original`."""
     white = np.iinfo(pixels.dtype).max
     for patch, ratio in patches:
         before = original.reshape(-1, 3).take(patch.index, axis=0).astype(np.float32)
         so_far = pixels.reshape(-1, 3).take(patch.index, axis=0) - before
         change = np.rint(patch.change * np.float32(1 - ratio))
-        # Patches that overlap have seen the same colour, so the larger change stands, not the sum.
+        # A mark can be found as two features. Then the larger change stands, not the sum.
         change = np.maximum(np.maximum(change, so_far), 0) + np.minimum(np.minimum(change, so_far), 0)
         put(pixels, patch.index, (before + change).clip(0, white).astype(pixels.dtype))
 
 
-def _patch(pixels: Array, marks: Marks, mark: Mark, maps: Array, is_line: bool) -> Patch:
-    """It works on the file's own RGB. Another tone curve only scales density, which cancels."""
+def _removal(pixels: Array, marks: Marks, mark: Mark, maps: Array, is_line: bool) -> tuple[Array, ...]:
+    """The pixels that removing one mark changes, by how much, and the mark's say in each.
+
+    It works on the file's own RGB. Another tone curve only scales density, which cancels.
+    """
     rows, columns = mark.box
     to_photo = compose(marks.view.to_photo, np.array([[1.0, 0, columns.start], [0, 1, rows.start]]))
     (left, top), (right, bottom) = _bounds(to_photo, mark.away_mm.shape, pixels.shape)
@@ -81,14 +91,16 @@ def _patch(pixels: Array, marks: Marks, mark: Mark, maps: Array, is_line: bool) 
     clear, skin, unshared = cv2.split(cv2.warpAffine(maps, to_work, size.tolist()))
     rgb = cv2.resize(crop, size.tolist(), interpolation=cv2.INTER_AREA) / np.float32(white)
     mm_per_px = marks.view.photo_mm_per_px * step
-    added = _added_density(optical_density(rgb), mark, away_mm, clear, skin, mm_per_px, is_line)
+    density = optical_density(rgb)
+    added = _added_density(density, mark, away_mm, clear, skin, mm_per_px, is_line)
     own = smooth_step(away_mm, NEIGHBOUR_MM, 0)
     weight = mark.window(away_mm) * skin * np.maximum(unshared, own)
-    change = (from_density(optical_density(rgb) - added) - rgb) * (weight * white)[..., None]
+    change = (from_density(density - added) - rgb) * (weight * white)[..., None]
 
     y, x = np.nonzero(cv2.resize(weight, crop.shape[1::-1]) > 0)
-    change = sample(change, (x + 0.5) / steps[0] - 0.5 + 1j * ((y + 0.5) / steps[1] - 0.5))
-    return Patch((y + top) * pixels.shape[1] + x + left, change)
+    at = (x + 0.5) / steps[0] - 0.5 + 1j * ((y + 0.5) / steps[1] - 0.5)
+    say = sample(mark.window(away_mm) / (away_mm + NEIGHBOUR_MM) ** 3, at) + 1e-9
+    return (y + top) * pixels.shape[1] + x + left, sample(change, at), say
 
 
 def _bounds(to_photo: Affine, shape: tuple[int, ...], photo_shape: tuple[int, ...]) -> Array:
@@ -106,23 +118,24 @@ def _added_density(
     core = smooth_step(away_mm, mark.skirt_mm * 0.6, mark.skirt_mm * 0.3)
     around = clear >= clear.max() / 2
     detail = np.zeros_like(broad)
-    for grain_mm in _grains_mm(mark.radius_mm):
+    for grain_mm in _grains_mm(max(mark.radius_mm, LINE_RADIUS_MM[1] * is_line)):
         grain_px = max(grain_mm / mm_per_px, 0.5)
         finer, broad = broad, cv2.GaussianBlur(broad, (0, 0), grain_px)
         band = finer - broad
+        usual = STANDS_OUT * float(np.median(_energy(band, grain_px)[around]))
         if is_line:
-            line = _along_line(band, away_mm, core > 0, mm_per_px) * core[..., None]
-            detail += line
+            line = _along_line(band, away_mm, core > 0, mm_per_px)
+            detail += _standing_out(line, usual * ALONG_LINE_KEEPS, grain_px) * core[..., None]
             band -= line
-        energy = cv2.GaussianBlur(_energy(band), (0, 0), max(grain_px, 1))
-        usual = float(np.quantile(energy[around], STANDS_OUT)) + 1e-9
-        detail += band * (core * (1 - usual / np.maximum(energy, usual)))[..., None]
+        detail += _standing_out(band, usual, grain_px) * core[..., None]
 
     # Beside a mark, what has another hue or does not weaken outwards is a fold, a hair or a shadow.
-    inside = smooth_step(away_mm, 2 * GRID_MM, 0) + np.float32(1e-9)
+    inside = smooth_step(away_mm, mark.skirt_mm * 0.4, 0) + np.float32(1e-9)
     skirt = _own_pigments(broad, inside)
     peak = math.sqrt(np.average(_energy(broad), weights=inside))
     limit = 2 * peak * np.exp(-((2 * away_mm / mark.skirt_mm) ** 2)) + 1e-6
+    if is_line:
+        limit[skirt[..., 1] < 0] *= HIGHLIGHT_SHARE
     within = skirt if is_line else broad
     skirt = skirt * (limit / np.maximum(np.sqrt(_energy(skirt)), limit))[..., None]
     return detail + skirt + (within - skirt) * inside[..., None]
@@ -141,8 +154,17 @@ def _own_pigments(density: Array, inside: Map) -> Array:
     return mix_channels(density, mix @ np.linalg.pinv(mix))
 
 
-def _energy(colours: Array) -> Map:
-    return cv2.transform(colours * colours, np.ones((1, 3)))
+def _energy(colours: Array, blur_px: float = 0) -> Map:
+    squares = cv2.transform(colours * colours, np.ones((1, 3)))
+    return cv2.GaussianBlur(squares, (0, 0), max(blur_px, 1)) if blur_px else squares
+
+
+def _standing_out(band: Array, usual: float, grain_px: float) -> Array:
+    """The part of `band` that the skin's `usual` energy does not explain, as in a Wiener filter."""
+    return (
+        band
+        * (1 - ((usual + 1e-9) / np.maximum(_energy(band, grain_px), usual + 1e-9)) ** KEPT_POWER)[..., None]
+    )
 
 
 def _skin_under(density: Array, clear: Map, sigma_px: float) -> Array:

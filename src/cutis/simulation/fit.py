@@ -24,7 +24,7 @@ MEASURES: dict[Feature, tuple[str, ...]] = {
     "wrinkles": ("wrinkle_score", "wrinkle_length_mm", "wrinkle_area_percent"),
 }
 FEWEST_SUBJECTS = 3  # In an arm and a window: one to leave out, and two to give a mean.
-FEWEST_FOR_FOREST = 3 * SMALLEST_LEAF  # With fewer, no tree of a fold can split.
+FEWEST_FOR_FOREST = 2 * SMALLEST_LEAF  # Values. With fewer, no tree can split.
 FOLDS = 5
 
 
@@ -132,7 +132,7 @@ def _cross_validate(rows: pd.DataFrame, arms: list[str]) -> dict[Method, pd.Seri
         pd.factorize(rows["subject"])[0] % FOLDS
     )  # The rows are in order of arm, so each fold has all arms.
     predicted: dict[Method, pd.Series] = {"mean": pd.Series(np.nan, rows.index)}
-    if rows["subject"][rows["baseline"] > 0].nunique() >= FEWEST_FOR_FOREST:
+    if (affected := rows["baseline"].to_numpy() > 0).sum() >= FEWEST_FOR_FOREST and np.ptp(fold[affected]):
         predicted["forest"] = predicted["mean"].copy()
     for held in (fold == number for number in np.unique(fold)):
         train, test = rows[~held], rows[held]

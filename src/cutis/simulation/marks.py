@@ -22,6 +22,10 @@ SKIRT_MM = 0.9  # For what the camera spreads, and for the mask's own error.
 SURROUND_SKIRTS = 2.0  # Skin this far out shows what would be under the mark.
 LINE_RADIUS_MM = (0.6, 2.0)  # The half width of a fine line with its flanks, and of a fold.
 LINE_SURROUND_MM = 4.0
+SKIN_EDGE_MM = 1.0
+# The groove around each wing of the nose is found as a line, but without it the nose melts into the cheek.
+NOSE_WINGS = [129, 358]
+NOSE_WING_MM = (6.0, 13.0)
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Marks:
     masks: dict[Feature, Mask]
     each: dict[Feature, list[Mark]]
     clear: Map  # From 0 to 1: how far a pixel can be trusted to show unmarked skin.
+    editable: dict[Feature, Map]  # 1 on the skin, falling to 0 where nothing may change.
 
 
 def smooth_step(values: Array, zero_at: float, one_at: float) -> Array:
@@ -58,17 +63,30 @@ def distance_mm(mask: Mask) -> Map:
 
 
 def gather_marks(view: SkinView, layers: Mapping[str, Layer]) -> Marks:
-    masks = {
-        feature: cv2.resize(layers[feature].image.astype(np.float32), view.size) > 0.5
-        for feature in FADED
-        if feature in layers
-    }
+    masks = {name: _resized(layers[name].image, view.size) for name in FADED if name in layers}
     each = {feature: list(_pieces(view, mask, feature == "wrinkles")) for feature, mask in masks.items()}
     clear = np.ones(view.skin.shape, np.float32)
     for mark in (mark for marks in each.values() for mark in marks):
         # In a crowd no skin is wholly clear, and the pixels farthest from any mark must do.
-        np.minimum(clear[mark.box], (mark.away_mm / mark.skirt_mm) ** 4, out=clear[mark.box])
-    return Marks(view, masks, each, clear * view.skin)
+        np.minimum(clear[mark.box], (mark.away_mm / mark.skirt_mm) ** 3, out=clear[mark.box])
+    return Marks(view, masks, each, clear * view.skin, _editable(view))
+
+
+def _resized(mask: Mask, size: tuple[int, int]) -> Mask:
+    """A mask that marks anything still does, however fine its own grid was."""
+    cover = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    return cover > cover.max() / 2
+
+
+def _editable(view: SkinView) -> dict[Feature, Map]:
+    editable = dict.fromkeys(FADED, smooth_step(distance_mm(~view.skin), 0, SKIN_EDGE_MM))
+    if view.landmarks is not None:
+        y, x = np.indices(view.skin.shape, np.float32)
+        apart_px = np.minimum(
+            *(np.hypot(x - at_x, y - at_y) for at_x, at_y in view.landmarks[NOSE_WINGS].tolist())
+        )
+        editable["wrinkles"] = editable["wrinkles"] * smooth_step(apart_px * GRID_MM, *NOSE_WING_MM)
+    return editable
 
 
 def _skirt_mm(radius_mm: float) -> float:

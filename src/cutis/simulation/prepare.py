@@ -14,7 +14,7 @@ from cutis.face.subject import Subject
 from cutis.features.detection import FEATURES, Feature
 from cutis.photo.load import Source
 from cutis.photo.photo import Photo
-from cutis.simulation.fade import Patch, fade_marks, find_patches
+from cutis.simulation.fade import Patch, fade_marks, find_patch
 from cutis.simulation.marks import FADED, GRID_MM, Marks, gather_marks
 from cutis.simulation.pixels import LONGEST_SIDE_PX
 from cutis.simulation.warp import Circles, enclose_pores, warp_pores
@@ -46,7 +46,7 @@ class Prepared:
     analysis: Analysis  # Of the features alone.
     features: tuple[Feature, ...]  # Those that can be changed.
     refused: dict[Feature, Refusal]
-    _patches: dict[Feature, list[Patch]] = field(default_factory=dict, repr=False)
+    _patches: dict[Feature, Patch] = field(default_factory=dict, repr=False)
 
     @cached_property
     def circles(self) -> Circles:
@@ -57,9 +57,9 @@ class Prepared:
     def marks(self) -> Marks:
         return gather_marks(self.subject.view(GRID_MM), self.analysis.masks.layers)
 
-    def patches(self, feature: Feature) -> list[Patch]:
+    def patch(self, feature: Feature) -> Patch:
         if feature not in self._patches:
-            self._patches[feature] = find_patches(self.subject.photo.pixels, self.marks, feature)
+            self._patches[feature] = find_patch(self.subject.photo.pixels, self.marks, feature)
         return self._patches[feature]
 
     def render(self, ratios: Ratios) -> Photo:
@@ -69,10 +69,9 @@ class Prepared:
         pixels = photo.pixels.copy()
         changed = {name: ratios[name] for name in self.features if ratios.get(name, 1) != 1}
         # Patches belong to the unmoved pixels, so they go first.
-        patches = (
-            (patch, changed[name]) for name in FADED if name in changed for patch in self.patches(name)
+        fade_marks(
+            pixels, photo.pixels, [(self.patch(name), changed[name]) for name in FADED if name in changed]
         )
-        fade_marks(pixels, photo.pixels, patches)
         if "pores" in changed:
             warp_pores(pixels, self.circles, changed["pores"])
         return replace(photo, pixels=pixels)

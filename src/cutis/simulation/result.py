@@ -10,7 +10,6 @@ from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.features.detection import Feature
 from cutis.files import write_bytes
-from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.encode import labelled_png
 from cutis.photo.photo import Photo
 from cutis.simulation.prepare import Prepared, Refusal
@@ -34,7 +33,8 @@ class Change:
 
     @property
     def title(self) -> str:
-        return "summed contrast" if self.quantity == CONTRAST else CATALOGUE[self.quantity].title.lower()
+        """What the ratios are of, in a word or two."""
+        return "summed contrast" if self.quantity == CONTRAST else self.quantity.split("_")[1]
 
 
 @dataclass(frozen=True, eq=False)
