@@ -50,7 +50,9 @@ def measured(add):
 
 def marked(feature, view, mask, lesions=np.empty((0, 4))):  # noqa: B008
     return tally_of(
-        lambda cells: feature_sums(feature, view, Detection(mask.astype(np.float32), mask > 0, lesions), cells)
+        lambda cells: feature_sums(
+            feature, view, Detection(mask.astype(np.float32), mask > 0, lesions), cells
+        )
     )
 
 
@@ -125,7 +127,7 @@ def test_pore_statistics(angle):
     mask = np.zeros((1200, 1200), np.uint8)
     for x in range(100, 1100, 100):
         cv2.ellipse(mask, (x, 200), (12, 6), -angle, 0, 360, 1, -1)
-    regions = summarise(marked("pores", patch(0.05), mask))
+    regions = summarise(marked("pores", lit(patch(0.05), 1 - 0.3 * mask), mask))
     face = regions["face"]
     assert (face["pore_count"], regions["forehead"]["pore_count"], regions["chin"]["pore_count"]) == (
         10,
@@ -165,3 +167,12 @@ def test_measures_are_chosen_by_name_or_group_in_any_case():
     assert select_measures(" Texture,ITA, ") == ("ita", "texture_entropy", "texture_idm")
     with pytest.raises(UsageError, match="try pore_count"):
         select_measures("pore_cuont")
+
+
+def test_a_pore_is_sized_by_the_photo_and_not_by_its_mask():
+    y, x = np.mgrid[:1200, :1200]
+    radius_mm = np.hypot(x - 600, y - 300) * 0.05
+    view = lit(patch(0.05), 1 - 0.2 * 0.5 ** ((radius_mm / 0.2) ** 4))
+    for reach_mm in (0.3, 0.4):
+        face = summarise(marked("pores", view, (radius_mm < reach_mm).astype(np.uint8)))["face"]
+        assert face["pore_area_mm2"] == pytest.approx(math.pi * 0.2**2, rel=0.06)

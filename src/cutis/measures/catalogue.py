@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Literal
 
 from cutis.errors import UsageError
+from cutis.measures.noise import Noise, reshoot_noise
 
 Sums = Mapping[str, float]
 Formula = Callable[[Sums], float]
@@ -26,6 +27,11 @@ class Measure:
     needs: tuple[Need, ...]
     formula: Formula  # Raises ZeroDivisionError where there is nothing to average.
     better: Literal["lower", "higher"] | None = None
+
+    @property
+    def noise(self) -> Noise | None:
+        """The least by which the measure moves over the whole face when nothing has changed."""
+        return reshoot_noise().get(self.name)
 
 
 def _total(column: str) -> Formula:
@@ -112,7 +118,7 @@ _MEASURES = [
             "pores", ("pores",), _total("pores"), "lower"),
     Measure("pore_density_per_cm2", "Pore density", "per cm²", "Visible pores in a square centimetre.",
             "pores", ("pores", "scale"), _ratio("pores", "area_mm2", 100), "lower"),
-    Measure("pore_area_mm2", "Pore area", "mm²", "Total area of visible pores.",
+    Measure("pore_area_mm2", "Pore area", "mm²", "Total area of visible pores, each taken at half its darkness.",
             "pores", ("pores", "scale"), _total("pore_area_mm2"), "lower"),
     Measure("pore_area_percent", "Pore share", "%", "Share of the skin that pores take up.",
             "pores", ("pores",), _share("pore_area_mm2"), "lower"),

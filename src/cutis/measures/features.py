@@ -8,13 +8,15 @@ import numpy as np
 from cutis.arrays import Array, Mask
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
-from cutis.features.encoding import skin_mean
+from cutis.features.encoding import BLACK, skin_mean
 from cutis.features.marks import LINE_FOLLOWING, SQUARE, find_lines
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns
 from cutis.photo.colour import to_lab, to_linear
 
+PORE_SURROUND_MM = 0.6
+PORE_EDGE_RAMP = (0.3, 0.7)
 LESION_SURROUND_MM = 3.0
 LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
 LINE_GRAIN_MM = 0.25
@@ -54,7 +56,7 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
     by_pore = {
         "pores": np.ones(len(pixels)),
         "pore_pixels": pixels,
-        "pore_area_mm2": pixels * view.mm_per_px**2,
+        "pore_area_mm2": np.bincount(pores, _open_shares(view, mask, (y, x), pores)) * view.mm_per_px**2,
         "pore_elongation": np.sqrt((1 + stretch) / (1 - stretch)),
         "pore_cosine": cosine,
         "pore_sine": sine,
@@ -63,6 +65,18 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
         "pore_yellowness": np.bincount(pores, yellowness),
     }
     return {name: cells.add_at(view, at_x, at_y, values) for name, values in by_pore.items()}
+
+
+def _open_shares(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Array) -> Array:
+    """How far each marked pixel counts as open: a pore's edge is where it is half as dark as its floor.
+
+    A detector's mask follows a change in a pore's size less than half way.
+    """
+    green = view.rgb[..., 1] + np.float32(BLACK)
+    depth = 1 - green[at] / skin_mean(green, view.skin & ~mask, PORE_SURROUND_MM / view.mm_per_px)[at]
+    floor = np.full(pores.max(initial=0) + 1, 1e-3, np.float32)
+    np.maximum.at(floor, pores, depth)
+    return np.interp(depth / floor[pores], PORE_EDGE_RAMP, (0, 1))
 
 
 def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:

@@ -1,0 +1,165 @@
+"""The noise of every measure: `python benchmarks/repeatability.py [PART...]`.
+
+The parts are reshoots, change, mirror and real. `reshoots` rewrites the catalogue's noise figures.
+"""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from reshoots import reshoot
+from simulation_planted import TONES
+
+import cutis
+from cutis.analysis.batch import run_each
+from cutis.features.render.lesions import draw_pores, draw_spots
+from cutis.features.render.light import draw_light
+from cutis.features.render.lines import draw_wrinkles
+from cutis.features.render.plant import plain_skin
+from cutis.features.render.scene import paint
+from cutis.files import write_csv
+from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.noise import NOISE_FILE
+from cutis.photo.encode import to_uint8
+from cutis.photo.load import load_photo
+
+DATA = Path(os.environ["CUTIS_DATA"])
+SHOTS = 4
+CLOSEUP_MM_PER_PX = 0.06
+HEADLINES = ["skin_area_mm2", "wrinkle_score", "pore_area_mm2", "spot_area_mm2", "acne_count", "youthfulness"]
+WITHOUT_CV = ("ita", "hue_angle", "pore_orientation")  # Angles have no true zero.
+
+
+def every(step, pattern):
+    return sorted(DATA.glob(pattern))[::step]
+
+
+def frame(function, items):
+    """The rows that `function` gives for each item."""
+    return pd.DataFrame([row for _, rows in run_each(function, items) for row in rows])
+
+
+def reshot(path):
+    pixels, rng = load_photo(path).pixels, np.random.default_rng(list(path.name.encode()))
+    closeup = path.parent.name == "closeups"
+    rows = []
+    for jpeg, zoom in (reshoot(pixels, rng) for _ in range(SHOTS)):
+        face = cutis.analyze(jpeg, closeup=closeup, mm_per_px=CLOSEUP_MM_PER_PX / zoom if closeup else None)
+        values = face.regions["face"]
+        rows.append({"photo": path, "closeup": closeup} | values)
+    table = pd.DataFrame(rows)
+    # Close-ups stand in for pores alone, which few of the faces are fine enough to show.
+    return (table.filter(regex="^(photo|pore_)") if closeup else table.drop(columns="closeup")).to_dict(
+        "records"
+    )
+
+
+def spread(table, by="photo"):
+    """For each measure: the number of groups, their median SD and CV, and the one-way ICC."""
+    groups = table.groupby(by)[[name for name in CATALOGUE if name in table]]
+    sd = groups.std()
+    mean, within = groups.mean().where(sd.notna()), (sd**2).mean()
+    between = (mean.var() - within / groups.size().mean()).clip(lower=0)
+    cv = (100 * sd / mean.abs()).drop(columns=list(WITHOUT_CV), errors="ignore").median()
+    columns = {"photos": sd.count(), "sd": sd.median(), "cv_percent": cv, "icc": between / (between + within)}
+    return pd.DataFrame(columns).reindex(sd.columns)
+
+
+def reshoots():
+    faces = every(3, "train/london/neutral_front/*.jpg") + every(3, "eval/wrinkles/photos/*.jpg")
+    faces += every(25, "eval/acne/*.jpg") + every(1, "eval/pores/photo.png")
+    table = frame(reshot, faces + every(8, "train/closeups/*.jpg"))
+    noise = spread(table).round(4)
+    print(noise.round(2).to_string())
+    write_csv(NOISE_FILE, ["measure", *noise], noise.astype(object).where(noise.notna(), None).itertuples())
+
+    people = table.dropna(subset="ita")
+    tone = pd.qcut(people.groupby("photo")["ita"].transform("mean"), 3, ["darkest", "middle", "lightest"])
+    by_tone = {
+        name: spread(part)[["cv_percent", "icc"]] for name, part in people.groupby(tone, observed=True)
+    }
+    print(pd.concat(by_tone, axis=1).round(2).to_string())
+    counts = people.groupby("photo")["acne_count"]
+    close = (people["acne_count"] - counts.transform("mean")).abs() <= (0.1 * counts.transform("mean")).clip(
+        1
+    )
+    print(f"Acne counts within 1 or 10% of the photo's mean: {close.mean():.0%}")
+
+
+def smaller(marks):
+    return [replace(each, radius_mm=each.each("radius_mm") * 0.9**0.5) for each in marks]
+
+
+def planted_change(case):
+    """A measure before and after a true fall of 10%, on rendered skin."""
+    measure, tone, seed = case
+    rng = np.random.default_rng(seed)
+    view = plain_skin((500, 500), 0.08 if measure.startswith("pore") else 0.2, TONES[tone], seed)
+    if measure == "wrinkle_score":
+        before = draw_wrinkles(rng, view, 12)
+        after = [replace(each, strength=0.9 * each.strength) for each in before]
+    else:
+        before = draw_pores(rng, view, 0.5) if measure.startswith("pore") else draw_spots(rng, view, 60)
+        after = smaller(before)
+    light, row = draw_light(rng, view), {"measure": measure, "tone": tone}
+    for name, marks in (("before", before), ("after", after)):
+        pixels = to_uint8(paint(view, marks, light).rgb + rng.normal(0, 1 / 255, view.rgb.shape))
+        result = cutis.analyze(pixels, closeup=True, mm_per_px=view.mm_per_px, measures=measure)
+        row[name] = result.regions["face"].get(measure)
+    return [row]
+
+
+def change():
+    measures = ("wrinkle_score", "pore_area_mm2", "spot_area_mm2")
+    table = frame(planted_change, [(m, tone, seed) for m in measures for tone in TONES for seed in range(5)])
+    sums = table.dropna().groupby(["measure", "tone"])[["before", "after"]].sum()
+    print("A planted fall of 10% reads as:")
+    print((100 * (1 - sums["after"] / sums["before"])).unstack().round(1).to_string())
+
+
+def mirrored(path):
+    pixels = load_photo(path).pixels
+    both = cutis.analyze(pixels), cutis.analyze(pixels[:, ::-1], mirrored=True)
+    sides = ("left_cheek", "right_cheek")
+    return [{"photo": f"{path} {side}"} | each.regions.get(side, {}) for each in both for side in sides]
+
+
+def mirror():
+    table = frame(mirrored, every(8, "train/london/neutral_front/*.jpg"))
+    print("Each cheek, as it is and mirrored:", spread(table).round(2).to_string(), sep="\n")
+
+
+def cheeks(path):
+    regions = cutis.analyze(path, measures="colour,spots").regions
+    return [{"photo": f"{path.stem} {side}"} | regions[side] for side in regions if side.endswith("cheek")]
+
+
+def whole(path):
+    closeup = path.parent.name == "closeups"
+    result = cutis.analyze(path, closeup=closeup)
+    return [{"photo": path.name, "person": "a"} | result.regions["face"]]
+
+
+def real():
+    shown = ["lightness", "redness", "spot_count", "pore_area_percent", *HEADLINES]
+
+    def show(title, table, by):
+        print(title, spread(table, by).filter(shown, axis=0).round(2).to_string(), sep="\n")
+
+    show("One person from four distances:", frame(whole, every(1, "train/distances/*.jpg")), "person")
+    views = ("neutral_front", "neutral_left_3quarter", "neutral_right_3quarter")
+    paths = [path for view in views for path in every(3, f"train/london/{view}/*.jpg")]
+    show("A cheek from the front and from three-quarters:", frame(cheeks, paths), "photo")
+    series = pd.read_csv(DATA / "train/closeups/series_a.csv", parse_dates=["taken"])
+    table = frame(whole, [DATA / "train/closeups" / name for name in series["photo"]])
+    show("Close-ups within a day:", table.assign(day=series["taken"].dt.date), "day")
+    show("Close-ups over the whole series:", table, "person")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (reshoots, change, mirror, real)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

@@ -1,0 +1,32 @@
+"""Each measure's noise, as `benchmarks/repeatability.py` found it."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+NOISE_FILE = Path(__file__).with_name("noise.csv")
+SOURCE = "simulated re-shoots of real photos: a floor, since real skin and light also vary from day to day"
+
+
+@dataclass(frozen=True)
+class Noise:
+    photos: int
+    sd: float  # The median within a photo, in the measure's unit.
+    cv_percent: float | None  # None for angles, which have no true zero.
+    icc: float
+    source: str = SOURCE
+
+
+@cache
+def reshoot_noise() -> dict[str, Noise]:
+    with NOISE_FILE.open(encoding="utf-8", newline="") as file:
+        return {
+            row["measure"]: Noise(
+                int(row["photos"]),
+                float(row["sd"]),
+                float(row["cv_percent"]) if row["cv_percent"] else None,
+                float(row["icc"]),
+            )
+            for row in csv.DictReader(file)
+        }
