@@ -106,6 +106,14 @@ def test_slipped_visits_are_grouped(study, planned, given):
     assert found["day"].tolist() == [day + slip for _, day, slip in slips]
 
 
+def test_visits_can_be_given_as_the_manifest_numbers_them(study):
+    assert entries(study, "subject,day", "1,7", "1,21", "1,36", visits="7,21,35")["visit"].tolist() == [
+        0,
+        14,
+        28,
+    ]
+
+
 def test_daily_photos_stay_daily(study):
     rows = [f"{subject},{day}" for subject in range(4) for day in range(6) if (subject, day) != (1, 2)]
     found = entries(study, "subject,day", *rows)

@@ -50,7 +50,10 @@ def find_design(table: Table, entries: pd.DataFrame, control: str | None) -> tup
     placed = entries[["row", "subject", "side", "visit"]].assign(arm=arms)[arms != ""]
     arms_each = placed.groupby("subject")["arm"].nunique()
     arms_at_baseline = placed[placed["visit"] == 0].groupby("subject")["arm"].nunique()
-    within = len(names) > 1 and (arms_at_baseline > 1).sum() * 2 >= max(len(arms_at_baseline), 1)
+    two_sided = placed[placed["side"] != ""].groupby("subject")["side"].nunique() > 1
+    paired = set(arms_at_baseline.index[arms_at_baseline > 1])
+    paired |= set(arms_each.index[arms_each > 1]) & set(two_sided.index[two_sided])
+    within = len(paired) * 2 >= max(len(arms_each), 1)
     # Without sides, a within-subject trial has only the arm to tell its two sites apart.
     suspects = placed[placed["subject"].isin(arms_each.index[arms_each > 1])]
     sites = (

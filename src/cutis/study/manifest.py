@@ -13,6 +13,7 @@ from cutis.study.times import match_times
 from cutis.study.visits import Schedule, schedule_visits
 from cutis.tables import Table, column_key, keyword, read_table
 from cutis.tables.cells import number_readings
+from cutis.tables.table import Locate
 
 ALIASES = {
     **dict.fromkeys(["subject_id", "participant", "participant_id", "panelist", "panellist"], "subject"),
@@ -51,7 +52,9 @@ class Manifest:
     unused_columns: tuple[str, ...]
 
 
-def read_manifest(path: str | Path, plan: Plan, exclusions: Log, flags: Log) -> Manifest:
+def read_manifest(
+    path: str | Path, plan: Plan, exclusions: Log, flags: Log, locate: Locate | None = None
+) -> Manifest:
     """Raises one UsageError that lists every problem with its row."""
     table = read_table(path, ["subject", ("day", "date"), ("photo", "value")], ALIASES)
     table.complain(table.cells.index[table.text("subject") == ""], "the subject is empty")
@@ -66,10 +69,10 @@ def read_manifest(path: str | Path, plan: Plan, exclusions: Log, flags: Log) -> 
             "measure": _names(table, "measure"),
             "region": table.each("region", lambda text: column_key(text) or "face"),
             "value": table.numbers("value"),
-            "photo": table.paths("photo"),
+            "photo": table.paths("photo", locate),
             "mm_per_px": table.numbers("mm_per_px"),
             **{name: table.flags(name) for name in PHOTO_FLAGS},
-            **{name: table.paths(name) for name in PHOTO_COMPANIONS},
+            **{name: table.paths(name, locate) for name in PHOTO_COMPANIONS},
         }
     )
     table.reject("mm_per_px", entries["mm_per_px"] <= 0, "is not above 0")

@@ -21,6 +21,7 @@ from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check
 from cutis.study.stats.changes import SERIES, on_baseline_skin
 from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
 from cutis.study.stats.run import compute_tables, feature_series, main_visit, model_series
+from cutis.tables.table import Locate
 from cutis.version import __version__
 
 Names = str | Iterable[str]
@@ -31,7 +32,8 @@ class Study:
     """A trial. Making one reads and checks the manifest, and measures nothing.
 
     The arguments are the options of `cutis study`. `photo_options` are those of `cutis.analyze`, and hold for
-    each row that does not set its own.
+    each row that does not set its own. `locate` finds the file for a photo's name, in place of the search
+    from the manifest's folder.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class Study:
         clean_days: int = Plan.clean_days,
         clean_sd: float = Plan.clean_sd,
         detect_percent: float = Plan.detect_percent,
+        locate: Locate | None = None,
         **photo_options: Unpack[OptionsDict],
     ) -> None:
         plan = Plan(
@@ -72,7 +75,7 @@ class Study:
         if self.options.parallel is not None or self.options.uv is not None:
             raise UsageError("a parallel or UV twin belongs to one photo: name it in the manifest's column")
         self._exclusions, self._flags = Log(), Log()
-        self.manifest = read_manifest(manifest, plan, self._exclusions, self._flags)
+        self.manifest = read_manifest(manifest, plan, self._exclusions, self._flags, locate)
         measures, regions = (set(self.manifest.values[name].unique()) for name in SERIES)
         photos = self.manifest.entries.dropna(subset="photo")
         if len(photos):
@@ -84,13 +87,14 @@ class Study:
         self,
         output: str | Path | None = None,
         *,
+        cache: str | Path | None = None,
         workers: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> StudyResult:
         """Measures the photos and computes every table. `output` gets the tables and the cache of photos.
 
-        `progress` is told how many photos are done, and how many there are.
+        `cache` names another folder for the cache. `progress` is told how many photos are done, and how many there are.
         """
         manifest, plan = self.manifest, self.plan
         folder = None if output is None else Path(output)
@@ -101,9 +105,9 @@ class Study:
         sources = [manifest.values.assign(baseline_shift=0.0)]
         photos, counts = pd.DataFrame(columns=PHOTO_COLUMNS), PhotoCounts()
         if manifest.entries["photo"].notna().any():
-            with open_cache(folder) as cache:
-                measured = measure_photos(manifest.entries, self.options, cache, workers, address, progress)
-                from_photos, photos = photo_values(measured, cache, exclusions, flags)
+            with open_cache(folder if cache is None else Path(cache)) as store:
+                measured = measure_photos(manifest.entries, self.options, store, workers, address, progress)
+                from_photos, photos = photo_values(measured, store, exclusions, flags)
             sources.append(from_photos)
             refused = photos["row"][photos["status"] == "refused"].nunique()
             counts = PhotoCounts(photos["row"].nunique(), measured.fresh, refused, tuple(measured.models))

@@ -31,6 +31,8 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
     if entries.empty:
         table.check()
     origin, at_baseline, words = _baselines(entries, plan.baseline, numbered)
+    if numbered and plan.visits and (origin == plan.visits[0]).mean() >= COMMON_START:
+        plan = replace(plan, visits=tuple(day - plan.visits[0] for day in plan.visits))  # as in 1,15,29
     day = entries["day"] - origin
     table.complain(day.index[day.abs() > LONGEST_STUDY_DAYS], "the day is over a century from the baseline")
     entries["day"] = day

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -10,6 +11,8 @@ import pandas as pd
 
 from cutis.errors import UsageError
 from cutis.tables.cells import MISSING, YES_NO, date_readings, keyword, number_readings
+
+Locate = Callable[[str], Path | None]
 
 ROWS_NAMED = 8
 PROBLEMS_LISTED = 100
@@ -107,9 +110,13 @@ class Table:
         self.reject(column, only[other], f"does not put the {first} first, as the other dates do")
         return dmy.fillna(mdy) if order == "dmy" else mdy.fillna(dmy)
 
-    def paths(self, column: str) -> pd.Series:
-        """Files named in the column, relative to the table's folder; None where empty or not found."""
-        found = self.each(column, lambda text: _locate(self.path.parent, text) if text else None)
+    def paths(self, column: str, locate: Locate | None = None) -> pd.Series:
+        """The files that the column names; None where empty or not found.
+
+        They are sought from the table's folder, or by `locate` alone if it is given.
+        """
+        find = locate or partial(_locate, self.path.parent)
+        found = self.each(column, lambda text: find(text) if text else None)
         self.reject(column, found.isna() & ~self.empty(column), "is not a file")
         return found
 

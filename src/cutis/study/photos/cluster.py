@@ -58,10 +58,12 @@ def run_on_cluster(
         client = distributed.Client(
             address, security=security, timeout=CONNECT_WAIT_S, set_as_default=False, direct_to_workers=False
         )
-    except (OSError, TypeError, RuntimeError) as error:  # Missing certificates come as the last two.
+    except (TypeError, RuntimeError) as error:  # So Dask reports missing certificates.
         raise UsageError(
-            f"cannot connect to the scheduler at {address}: {str(error).splitlines()[0]}"
+            f"{address} needs certificates under distributed.comm.tls in Dask's configuration"
         ) from error
+    except OSError as error:
+        raise UsageError(f"cannot connect to the scheduler at {address}: {error}") from error
     with client:
         suspects = []
         for item, outcome in _stream(client, function, iter(items)):

@@ -8,10 +8,11 @@ from typing import Any
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.analysis.result import Analysis
 from cutis.face.models import LANDMARK_MODELS
 from cutis.face.shape import fit_mean_face
 from cutis.face.skin import skin_model_name
-from cutis.face.subject import MAP_MM
+from cutis.face.subject import MAP_MM, Subject
 from cutis.features.choose import load_detector
 from cutis.measures.tally import Tally
 from cutis.version import __version__
@@ -45,14 +46,18 @@ def measure_photo(job: Job) -> tuple[str, bytes]:
     """A record's facts as JSON, and its tally as bytes."""
     subject = open_subject(job.photo, job.options)
     analysis = measure_subject(subject, job.options)
+    return photo_facts(subject, analysis, job.options), analysis.tally.to_bytes()
+
+
+def photo_facts(subject: Subject, analysis: Analysis, options: Options) -> str:
     facts = {name: getattr(analysis, name) for name in KEPT} | {
-        "models": model_versions(job.options),
+        "models": model_versions(options),
         "regions": analysis.regions,
-        "withheld": [each for each in analysis.withheld if set(each.measures) & set(job.options.wanted)],
+        "withheld": [each for each in analysis.withheld if set(each.measures) & set(options.wanted)],
         # Against the mean face. One person's is the same in every photo, so it carries the baseline's scale.
         "face_size": None if subject.mesh is None else fit_mean_face(subject.mesh).px_per_mm * MAP_MM,
     }
-    return json.dumps(facts, default=asdict), analysis.tally.to_bytes()
+    return json.dumps(facts, default=asdict)
 
 
 def model_versions(options: Options) -> list[str]:
