@@ -1,6 +1,6 @@
 """A split-face trial on real faces, in which planted features fall by 20% on one side.
 
-Run: CUTIS_DATA=... python benchmarks/study_rendered.py FOLDER [SUBJECTS]
+Run: CUTIS_DATA=... python benchmarks/study_rendered.py FOLDER [SUBJECTS] [PORE_RADIUS_MICRONS]
 
 Pores and spots are rendered onto London's faces. By day 28, the treated side's pores have lost a fifth of
 their area and a fifth of its spots are gone. Each photo has its own distance, tilt, exposure and noise.
@@ -42,10 +42,12 @@ def retake(rgb: np.ndarray, rng: np.random.Generator) -> bytes:
     return jpeg_bytes(moved * np.float32(rng.uniform(0.95, 1.05)) + 0.004 * noise, 95)
 
 
-def render_subject(source: Path, treated: str, folder: Path, rng: np.random.Generator) -> list[dict]:
+def render_subject(
+    source: Path, treated: str, folder: Path, pore_mm: float, rng: np.random.Generator
+) -> list[dict]:
     view = find_subject(load_photo(source)).view(MM_PER_PX)
     view = replace(view, photo_mm_per_px=MM_PER_PX)
-    light, pores = draw_light(rng, view), draw_pores(rng, view, PORES_PER_MM2)
+    light, pores = draw_light(rng, view), draw_pores(rng, view, PORES_PER_MM2, pore_mm)
     grid = (
         np.mgrid[0 : view.size[0] : round(9 / MM_PER_PX), 0 : view.size[1] : round(9 / MM_PER_PX)]
         .reshape(2, -1)
@@ -73,7 +75,7 @@ def render_subject(source: Path, treated: str, folder: Path, rng: np.random.Gene
     return rows
 
 
-def main(folder: Path, subjects: int = 10) -> None:
+def main(folder: Path, subjects: int = 10, pore_microns: int = 200) -> None:
     manifest = folder / "trial.csv"
     if not manifest.exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -81,7 +83,9 @@ def main(folder: Path, subjects: int = 10) -> None:
         rng = np.random.default_rng(0)
         chosen = enumerate(faces[:: len(faces) // subjects][:subjects])
         rows = [
-            row for n, face in chosen for row in render_subject(face, ("left", "right")[n % 2], folder, rng)
+            row
+            for n, face in chosen
+            for row in render_subject(face, ("left", "right")[n % 2], folder, pore_microns / 1000, rng)
         ]
         pd.DataFrame(rows).to_csv(manifest, index=False)
     result = Study(manifest, control="vehicle", primary="pore_area_mm2:face:28").run(folder / "results")

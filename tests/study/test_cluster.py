@@ -9,7 +9,7 @@ from PIL import Image
 from cutis.errors import UsageError
 from cutis.features.render.plant import plain_skin
 from cutis.photo.encode import to_uint8
-from cutis.study.photos.cluster import checked_address
+from cutis.study.photos.cluster import checked_address, run_on_cluster
 
 distributed = pytest.importorskip("distributed")
 
@@ -78,3 +78,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(study, cluster, tm
     assert workers[0].wait() != 0
     assert (remote.overview.photos.measured, remote.overview.photos.refused) == (12, 0)
     pd.testing.assert_frame_equal(remote.effects, trial.run(workers=1).effects)
+
+
+def test_tls_without_certificates_is_refused_before_connecting(monkeypatch):
+    monkeypatch.setattr(distributed, "Client", None)
+    with pytest.raises(UsageError, match="needs certificates"):
+        next(run_on_cluster(str, [1], "tls://127.0.0.1:8786"))

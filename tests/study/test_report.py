@@ -25,7 +25,9 @@ def test_a_control_allows_an_effect_and_noise_does_not(study, trial):
             0
         ][0]
 
-    assert re.match(r"Acne count: the effect of A against B at day 28 is \u2212[34]\..*favours A", sentence())
+    assert re.match(
+        r"Acne count: the estimated effect of A against B at day 28 is \u2212[34]\..*favours A", sentence()
+    )
     assert "no clear effect" in sentence(noise=100)
 
 

@@ -94,7 +94,7 @@ class Study:
     ) -> StudyResult:
         """Measures the photos and computes every table. `output` gets the tables and the cache of photos.
 
-        `cache` names another folder for the cache. `progress` is told how many photos are done, and how many there are.
+        `cache` names another folder for the cache. `progress` is told how many photos are done, of how many.
         """
         manifest, plan = self.manifest, self.plan
         folder = None if output is None else Path(output)

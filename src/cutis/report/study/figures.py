@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from cutis.report.plots import COLOURS, INK, SOFT, inline_svg, series_styles, styled_figure
 from cutis.report.study.findings import where
-from cutis.report.study.wording import interval, series_title
+from cutis.report.study.wording import change_unit, interval, series_title
 from cutis.study.plan import ALPHA
 from cutis.study.result import Overview, StudyResult
 
@@ -18,6 +18,7 @@ Styles = dict[str, dict[str, Any]]
 
 WIDTH_IN = 8.0
 FOREST_ROWS = 45
+FOREST_DF = 3  # with fewer, one interval is so wide that it flattens the rest
 LONGEST_LABEL = 36
 WELL_ATTENDED = 0.5
 BANDS_FROM_DAYS = 8  # with more days than this, error bars crowd each other
@@ -28,7 +29,7 @@ def course_plot(result: StudyResult, measure: str, region: str) -> Markup:
     overview = result.overview
     styles = _arm_styles(overview)
     windows = where(result["windows"], measure=measure, region=region)
-    unit = overview.measures[measure].unit
+    unit = change_unit(overview, measure)
     with styled_figure(WIDTH_IN, 2.7) as figure:
         axes = figure.subplots(
             1, 2 if len(windows) else 1, squeeze=False, width_ratios=[3, 2][: 1 + bool(len(windows))]
@@ -52,7 +53,7 @@ def course_plot(result: StudyResult, measure: str, region: str) -> Markup:
 
 def forest_plot(overview: Overview, rows: pd.DataFrame) -> Markup:
     """Each estimate over its own SD, so that measures in different units share an axis."""
-    with styled_figure(WIDTH_IN, 0.75 + 0.2 * len(rows)) as figure:
+    with styled_figure(WIDTH_IN, 0.7 + 0.175 * len(rows)) as figure:
         axes = figure.subplots()
         place = np.arange(len(rows))
         axes.axvline(0, color=SOFT, linewidth=0.7)
@@ -64,7 +65,7 @@ def forest_plot(overview: Overview, rows: pd.DataFrame) -> Markup:
         axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Estimate and 95% interval, in standard deviations")
         numbers = axes.secondary_yaxis("right")
         numbers.set_yticks(
-            place, [f"{interval(row)} {overview.measures[row.measure].unit}" for row in rows.itertuples()]
+            place, [f"{interval(row)} {change_unit(overview, row.measure)}" for row in rows.itertuples()]
         )
         for each in (axes, numbers):
             each.tick_params(axis="y", length=0)
@@ -77,6 +78,7 @@ def forest_rows(result: StudyResult, contrast: str) -> pd.DataFrame:
     """The main day's tests. Where they are many, one region for all measures, chosen without looking at p."""
     overview = result.overview
     rows = where(result["comparisons"], contrast=contrast, day=overview.main_day).dropna(subset="p")
+    rows = rows[rows["df"] >= min(FOREST_DF, rows["df"].max())]
     if len(rows) > FOREST_ROWS:
         preferred = [overview.plan.primary.region] if overview.plan.primary else []
         region = next(

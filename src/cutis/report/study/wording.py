@@ -46,10 +46,8 @@ def p_value(p: float) -> str:
     )
 
 
-def per_cent(value: float, signed: bool = True) -> str:
-    return (
-        NOTHING if pd.isna(value) else f"{value:{'+' if signed else ''}z.{int(signed)}f}%".replace("-", MINUS)
-    )
+def per_cent(value: float, signed: bool = True, decimals: int = 1) -> str:
+    return NOTHING if pd.isna(value) else f"{value:{'+' if signed else ''}z.{decimals}f}%".replace("-", MINUS)
 
 
 def series_title(overview: Overview, measure: str, region: str) -> str:
@@ -57,12 +55,18 @@ def series_title(overview: Overview, measure: str, region: str) -> str:
     return title if region == "face" else f"{title}, {label(region).lower()}"
 
 
+def change_unit(overview: Overview, measure: str) -> str:
+    """A share that falls from 5% to 4% falls by one point, which must not read as 1%."""
+    unit = overview.measures[measure].unit
+    return "points" if unit == "%" else unit
+
+
 def finding(overview: Overview, row: Any, percent: float = math.nan) -> str:
     """One row of the comparisons. Only a comparison with a control is called an effect."""
     design, outcome = overview.design, overview.measures[row.measure]
     pair = next((pair for pair in design.pairs if contrast_name(*pair) == row.contrast), None)
     what = outcome.title if row.region == "face" else f"{outcome.title} ({label(row.region).lower()})"
-    unit = f" {outcome.unit}" if outcome.unit else ""
+    unit = f" {change_unit(overview, row.measure)}".rstrip()
     people = f"{row.n} subject{'s' * (row.n != 1)}"
     where = f" in arm {row.contrast}" if len(design.arms) > 1 else ""
     if pd.isna(row.estimate):
@@ -93,7 +97,7 @@ def finding(overview: Overview, row: Any, percent: float = math.nan) -> str:
         arm, other = pair
         verdict = f"This favours {arm if for_better else other}."
         if design.control:
-            claim = f"{what}: the effect of {arm} against {other} at {day} is {size}"
+            claim = f"{what}: the estimated effect of {arm} against {other} at {day} is {size}"
             doubt = f"{what} shows no clear effect of {arm} against {other} at {day}: {size}"
         else:
             claim = f"{what} changed differently with {arm} than with {other} by {day}: {size}"

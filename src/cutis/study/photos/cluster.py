@@ -54,14 +54,13 @@ def run_on_cluster(
     with needs_extra("cluster"):
         import distributed
     security = distributed.Security(require_encryption=True) if address.startswith("tls") else None
+    # Checked first, since a client that fails for want of them can deadlock the next one.
+    if security is not None and security.get_connection_args("client")["ssl_context"] is None:
+        raise UsageError(f"{address} needs certificates under distributed.comm.tls in Dask's configuration")
     try:
         client = distributed.Client(
             address, security=security, timeout=CONNECT_WAIT_S, set_as_default=False, direct_to_workers=False
         )
-    except (TypeError, RuntimeError) as error:  # So Dask reports missing certificates.
-        raise UsageError(
-            f"{address} needs certificates under distributed.comm.tls in Dask's configuration"
-        ) from error
     except OSError as error:
         raise UsageError(f"cannot connect to the scheduler at {address}: {error}") from error
     with client:

@@ -31,7 +31,8 @@ def fit_trends(days: pd.DataFrame, daily: pd.DataFrame) -> pd.DataFrame:
     """The mean of the subjects' own slopes, in normalised per cent a day, and `r2` of the daily means."""
     slopes = _lines(days, SUBJECT).dropna(subset="slope").reset_index()
     trends = t_tests(slopes, ARM, "slope")[["n", "estimate", "ci_low", "ci_high", "t", "p"]]
-    return trends.join(_lines(daily, ARM)["r2"]).reset_index()
+    r2 = _lines(daily, ARM)["r2"].where(daily.groupby(ARM, observed=True).size() > 2)  # two points always fit
+    return trends.join(r2).reset_index()
 
 
 def rank_trends(trends: pd.DataFrame) -> pd.DataFrame:
