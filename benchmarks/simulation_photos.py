@@ -15,7 +15,7 @@ from cutis.analysis.pipeline import analyze
 from cutis.errors import PhotoError
 from cutis.features.detection import FEATURES
 from cutis.simulation.display import display
-from cutis.simulation.loop import AS_MEASURED, QUANTITIES, realise
+from cutis.simulation.loop import AS_MEASURED, realise
 from cutis.simulation.prepare import AREAS, prepare
 
 RATIOS = (0.5, 0.7, 0.9)
@@ -45,7 +45,7 @@ def quality(prepared, photo=None):
     return np.array([niqe(face), piqe(face)])
 
 
-def measure(path, feature, quantities):
+def measure(path, feature, measures):
     """For each ratio: asked, applied, reached, the fresh ratio, NIQE and PIQE before, and both after."""
     closeup = path.parent.name == "closeups"
     prepared = prepare(path, Options(closeup=closeup), [feature])
@@ -54,7 +54,7 @@ def measure(path, feature, quantities):
     face, before = prepared.analysis.regions["face"], quality(prepared)
     name = AS_MEASURED[feature] if AS_MEASURED[feature] in face else AREAS[feature]
     for ratio in RATIOS:
-        result = realise(prepared, {feature: ratio}, quantities)
+        result = realise(prepared, {feature: ratio}, measures)
         fresh = analyze(result.png(), closeup=closeup, measures=name).regions["face"].get(name, np.nan)
         change = result.changes[feature]
         reached = np.nan if change.reached is None else change.reached
@@ -85,7 +85,7 @@ def main():
         rows = []
         for path in photos(feature, arguments.photos):
             try:
-                own = list(measure(path, feature, AS_MEASURED if arguments.as_measured else QUANTITIES))
+                own = list(measure(path, feature, AS_MEASURED if arguments.as_measured else None))
             except PhotoError as error:
                 print(f"{path.name:15} refused: {error}")
                 continue

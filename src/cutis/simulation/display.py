@@ -14,12 +14,17 @@ MARGIN = 0.08  # Around the skin, as a share of its size.
 
 def display(prepared: Prepared, photo: Photo | None = None, longest_px: int = LONGEST_PX) -> Array:
     """The box around the skin in 8-bit sRGB, from `photo` or else from the original."""
+    return crop(photo or prepared.subject.photo, *display_box(prepared), longest_px)
+
+
+def display_box(prepared: Prepared) -> tuple[Points, Points]:
+    """Where the box around the skin starts and stops, in the photo's pixels."""
     subject = prepared.subject
     height, width = subject.skin.shape
     corners = transform(subject.to_photo, np.array([[0, 0], [width, 0], [0, height], [width, height]]))
     margin = MARGIN * np.ptp(corners, axis=0)
     start, stop = np.clip([corners.min(axis=0) - margin, corners.max(axis=0) + margin], 0, subject.photo.size)
-    return crop(photo or subject.photo, start, stop, longest_px)
+    return start, stop
 
 
 def crop(photo: Photo, start: Points, stop: Points, longest_px: int) -> Array:

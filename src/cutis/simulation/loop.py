@@ -1,6 +1,7 @@
 """Closes the loop: draws, measures, and corrects the strength until the photo shows the ratio asked for."""
 
-from collections.abc import Callable, Collection, Mapping
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
@@ -22,24 +23,28 @@ Setting = tuple[tuple[Feature, float], ...]
 QUANTITIES: Quantities = {"pores": AREAS["pores"], **dict.fromkeys(FADED, CONTRAST)}
 # What `cutis analyze` leads with. A faded mark can drop out of these altogether, so they fall faster.
 AS_MEASURED: Quantities = AREAS | {"acne": "acne_count", "wrinkles": "wrinkle_score"}
-CONTRAST_TOLERANCE = 0.015
-DETECTED_TOLERANCE = 0.03
+TOLERANCE = 0.015
+# The warp's geometry is exact, and the measure of pore area reads a change a little short. Correcting all of
+# that would overshoot the true area, so a user's own ratio is corrected only for the miss beyond this.
+PORE_SLACK = 0.045
 MOST_ROUNDS = 6
 
 
-def realise(prepared: Prepared, ratios: Ratios, quantities: Quantities = QUANTITIES) -> Simulation:
+def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = None) -> Simulation:
     """The photo in which each feature's quantity is as near to its ratio as can be reached.
 
+    `measures` names the catalogue's measure that a feature's ratio is of, in place of `QUANTITIES`.
     Raises PhotoError if a change is asked for and the photo supports none of the features.
     """
     check_ratios(ratios)
+    measures = measures or {}
     refused = {name: why for name, why in prepared.refused.items() if name in ratios}
     asked = {name: float(ratios[name]) for name in prepared.features if name in ratios}
     faults = [why for why in refused.values() if why.code != NONE_FOUND]
     if len(faults) == len(ratios) and any(ratio != 1 for ratio in ratios.values()):
         raise PhotoError(faults[0].code, "; ".join(dict.fromkeys(why.reason for why in faults)))
     before = prepared.analysis.regions["face"]
-    quantity = {name: _measurable(quantities.get(name, QUANTITIES[name]), name, before) for name in asked}
+    quantity = {name: _measurable(measures.get(name, QUANTITIES[name]), name, before) for name in asked}
 
     @cache
     def detected(setting: Setting) -> dict[str, float]:
@@ -60,10 +65,9 @@ def realise(prepared: Prepared, ratios: Ratios, quantities: Quantities = QUANTIT
         return None if after is None else after / before[quantity[name]]
 
     faded = [name for name in asked if quantity[name] == CONTRAST]
-    applied = _solve(asked, asked, faded, reached, CONTRAST_TOLERANCE)  # These need no detector.
-    applied = _solve(
-        asked, applied, [name for name in asked if name not in faded], reached, DETECTED_TOLERANCE
-    )
+    applied = _solve(asked, asked, dict.fromkeys(faded, 0.0), reached)  # These need no detector.
+    slack = {name: 0.0 if name in measures else PORE_SLACK for name in asked if name not in faded}
+    applied = _solve(asked, applied, slack, reached)
     setting = tuple(applied.items())
     changes = {
         name: Change(
@@ -94,23 +98,25 @@ def next_ratio(tried: Mapping[float, float], target: float) -> float:
 def _solve(
     asked: Ratios,
     start: Ratios,
-    names: Collection[Feature],
+    slack: Mapping[Feature, float],
     reached: Callable[[Setting, Feature], float | None],
-    tolerance: float,
 ) -> dict[Feature, float]:
-    """Features hardly affect each other, so each round serves them all."""
+    """Corrects each feature in `slack` until it misses by no more than that. Each round serves them all."""
     applied = dict(start)
-    tried: dict[Feature, dict[float, float]] = {name: {} for name in names if asked[name] != 1}
+    tried: dict[Feature, dict[float, float]] = {name: {} for name in slack if asked[name] != 1}
     for _ in range(MOST_ROUNDS):
         setting = tuple(applied.items())
         for name, results in tried.items():
             if (result := reached(setting, name)) is not None:
                 results[applied[name]] = result
-                if abs(result - asked[name]) > tolerance:
-                    applied[name] = float(np.clip(next_ratio(results, asked[name]), *RANGES[name]))
+                if abs(miss := result - asked[name]) > slack[name] + TOLERANCE:
+                    target = asked[name] + math.copysign(slack[name], miss)
+                    applied[name] = float(np.clip(next_ratio(results, target), *RANGES[name]))
     for name, results in tried.items():
-        misses = {ratio: abs(result - asked[name]) for ratio, result in results.items()}
-        applied[name] = min(misses, key=misses.__getitem__, default=asked[name])
+        # Of the ratios that miss by about as little, the one nearest to what was asked for.
+        misses = {ratio: max(abs(result - asked[name]) - slack[name], 0) for ratio, result in results.items()}
+        good = [ratio for ratio, miss in misses.items() if miss <= min(misses.values()) + TOLERANCE / 2]
+        applied[name] = min(good, key=lambda ratio: abs(ratio - asked[name]), default=asked[name])
     return applied
 
 

@@ -6,7 +6,7 @@ from cutis.analysis.options import Options, OptionsDict
 from cutis.errors import UsageError
 from cutis.features.detection import FEATURES, Feature
 from cutis.photo.load import Source
-from cutis.simulation.loop import AS_MEASURED, QUANTITIES, realise
+from cutis.simulation.loop import AS_MEASURED, realise
 from cutis.simulation.prepare import Ratios, check_ratios, prepare
 from cutis.simulation.result import Simulation
 
@@ -35,7 +35,7 @@ def simulate_with(source: Source, ratios: Ratios, options: Options, as_measured:
         raise UsageError("nothing to simulate: give a ratio for pores, spots, acne or wrinkles, or a study")
     check_ratios(ratios)
     prepared = prepare(source, options, ratios)
-    return realise(prepared, ratios, AS_MEASURED if as_measured else QUANTITIES)
+    return realise(prepared, ratios, AS_MEASURED if as_measured else None)
 
 
 def given_ratios(**ratios: float | None) -> dict[Feature, float]:
