@@ -49,6 +49,11 @@ def test_the_forest_learns_who_gains_and_its_interval_covers_new_people(forecast
     )
 
 
+def test_an_arm_without_an_effect_is_named(forecast):
+    arms = forecast.windows[0].models[0].arms
+    assert (arms["serum"].beyond_chance, arms["vehicle"].beyond_chance) == (True, False)
+
+
 def test_a_face_outside_the_range_or_without_the_measure(forecast):
     model = forecast.windows[0].models[0]
     assert [model.predict("serum", area).outside_range for area in (10, 100, 900)] == [True, False, True]

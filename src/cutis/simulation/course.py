@@ -15,6 +15,8 @@ from cutis.simulation.loop import AS_MEASURED, realise
 from cutis.simulation.prepare import RANGES, Prepared, prepare
 from cutis.simulation.result import Simulation
 
+NOTABLE_MISS = 0.07
+
 
 @dataclass(frozen=True)
 class Step:
@@ -43,7 +45,19 @@ class Course:
         notes = []
         for step in self.steps:
             notes += [f"{name}: not simulated: {why.reason}" for name, why in step.simulation.refused.items()]
+            when = "" if step.day is None else f" ({step.title.lower()})"
+            for name, change in step.simulation.changes.items():
+                if change.reached is None or abs(change.reached - change.asked) > NOTABLE_MISS:
+                    notes.append(
+                        f"{name}{when}: the {change.title} could not be brought to {change.asked:.2f}"
+                    )
             for name, each in step.predictions.items():
+                if not each.beyond_chance:
+                    notes.append(f"{name}{when}: the arm's change in the study may be chance alone")
+                if each.ratio != (drawn := step.simulation.changes[name].asked):
+                    notes.append(
+                        f"{name}{when}: a forecast of {each.ratio:.2f} can be drawn only as {drawn:.2f}"
+                    )
                 if each.outside_range:
                     low, high = each.study_range
                     notes.append(

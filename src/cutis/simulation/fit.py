@@ -12,6 +12,7 @@ from cutis.features.detection import Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.simulation.forecast import COVERAGE, Arm, Forecast, Method, Model, Score, Window, forest_rows
 from cutis.simulation.forest import SMALLEST_LEAF, Tree, fit_forest, predict_forest
+from cutis.study.plan import ALPHA
 from cutis.study.result import StudyResult
 from cutis.tables import column_key
 
@@ -98,6 +99,7 @@ def _fit_model(feature: Feature, rows: pd.DataFrame) -> Model | None:
                 lowest=own["baseline"].min(),
                 highest=own["baseline"].max(),
                 ratio=means[arm],
+                beyond_chance=_beyond_chance(own["value"] - own["baseline"]),
                 margins={method: _margins(own, ratios[own.index]) for method, ratios in predicted.items()},
             )
             for arm, own in rows.groupby("arm")
@@ -113,6 +115,10 @@ def _mean_ratios(rows: pd.DataFrame) -> pd.Series:
     """A ratio of means. A mean of people's ratios would show a rise in counts that have not changed."""
     sums = rows.groupby("arm")[["value", "baseline"]].sum()
     return sums["value"] / sums["baseline"].where(sums["baseline"] > 0)
+
+
+def _beyond_chance(changes: pd.Series) -> bool:
+    return bool(abs(changes.mean()) > stats.t.ppf(1 - ALPHA / 2, len(changes) - 1) * changes.sem())
 
 
 def _forest(rows: pd.DataFrame, arms: list[str]) -> list[Tree]:

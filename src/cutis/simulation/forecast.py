@@ -33,6 +33,7 @@ class Arm(Stored):
     lowest: FiniteFloat  # The range of starting values.
     highest: FiniteFloat
     ratio: FiniteFloat  # The mean value over the mean baseline.
+    beyond_chance: bool  # Whether a paired t test tells the arm's mean change from none.
     # The interval, as what is added to the square root of a predicted ratio.
     margins: dict[Method, tuple[FiniteFloat, FiniteFloat]]
 
@@ -75,6 +76,7 @@ class Model(Stored):
             baseline=baseline,
             study_range=(seen.lowest, seen.highest),
             outside_range=baseline is not None and not seen.lowest <= baseline <= seen.highest,
+            beyond_chance=seen.beyond_chance,
             scores={name: score.model_dump() for name, score in self.scores.items()},
         )
 
@@ -128,6 +130,7 @@ class Prediction:
     baseline: float | None  # This face's. None if the photo does not give the study's measure.
     study_range: tuple[float, float]
     outside_range: bool
+    beyond_chance: bool
     scores: Mapping[Method, Mapping[str, float | None]]
 
 
