@@ -6,6 +6,7 @@ import cutis
 from cutis.face.models import LANDMARK_MODELS
 from cutis.face.skin import skin_model_name
 from cutis.features.choose import load_detector
+from cutis.features.render.plant import plain_skin
 from cutis.measures.youthfulness_cohort import read_cohort, write_cohort
 from cutis.report.analysis import analysis_page
 from cutis.report.text import summary
@@ -63,9 +64,9 @@ def test_a_withheld_parameter_gives_another_variant(whole, portrait):
     assert "no colour" in found.left_out["yellowness"]
 
 
-def test_a_tiny_face_and_a_close_up_get_no_index(astronaut, portrait):
+def test_a_tiny_face_and_a_close_up_get_no_index(astronaut):
     assert withheld_code(cutis.analyze(astronaut, measures="youthfulness")) == "too_coarse"
-    patch = cutis.analyze(portrait[170:230, 240:360], closeup=True, measures="youthfulness")
+    patch = cutis.analyze(plain_skin((200, 200), 0.3).rgb, closeup=True, measures="youthfulness")
     assert withheld_code(patch) == "no_reference"
 
 

@@ -43,7 +43,7 @@ def test_a_missing_parameter_names_another_variant(fit):
 def test_skin_age_stops_at_the_cohorts_ages(fit):
     old = score(fit.cohort, {"wrinkle_score": 2000}).skin_age
     assert (old.years, old.high, old.at_limit) == (60, 60, True)
-    far = score(fit.cohort, {"wrinkle_score": 10_000})
+    far = score(fit.cohort, {"wrinkle_score": 10_000, "pore_count": 10_000})
     assert far.skin_age is None
     assert "beyond" in far.skin_age_withheld
 

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cutis.face.regions import cell_keys, region_labels
 from cutis.measures import youthfulness as syi
+from cutis.measures.youthfulness_lines import stillness
 
 WORKED = {"translucency": 80, "wrinkle_score": 50, "pore_count": 400, "yellowness": 17, "unevenness": 4}
 
@@ -37,14 +39,9 @@ def test_a_variant_has_one_name_whatever_the_order():
 
 def test_hiding_skin_does_not_lower_a_total():
     def face(share):
-        return {
-            region: {"wrinkle_score": 30 * share, "skin_area_mm2": 3000 * share}
-            for region in syi.PARAMETERS["wrinkle_score"].regions
-        }
+        return {"face": {"pore_count": 30 * share, "skin_area_mm2": 3000 * share}}
 
-    assert (
-        syi.read_inputs(face(1), "regions") == syi.read_inputs(face(0.5), "regions") == {"wrinkle_score": 100}
-    )
+    assert syi.read_inputs(face(1), "regions") == syi.read_inputs(face(0.5), "regions") == {"pore_count": 100}
 
 
 def test_cheeks_are_averaged_by_area_and_one_is_enough():
@@ -65,3 +62,16 @@ def test_parameters_take_part_while_most_people_can_stay():
     people = np.arange(100)
     known = {"a": people >= 15, "b": people >= 0, "c": people < 90, "d": people < 0}
     assert syi.taking_part(known) == ["b", "c"]
+
+
+def test_a_face_is_read_by_its_resting_lines():
+    face = {"face": {"wrinkle_score": 500, "resting_wrinkle_score": 12}}
+    assert [syi.read_inputs(face, basis)["wrinkle_score"] for basis in ("regions", "face")] == [12, 500]
+
+
+def test_the_skin_that_a_smile_folds_does_not_count():
+    forehead_and_glabella = [(30, -35), (-30, -35), (0, -15)]
+    eyelid_crows_foot_and_fold = [(30, 10), (-56, 2), (30, 50)]
+    points = np.array([forehead_and_glabella + eyelid_crows_foot_and_fold], float)
+    weights = stillness(cell_keys(points, region_labels(points)))[0]
+    assert weights.round(3).tolist() == [1, 1, 1, 0, 0, 0]

@@ -9,7 +9,7 @@ from cutis.analysis.withholding import Fault, apply_faults
 from cutis.face.regions import REGIONS
 from cutis.features.detection import FEATURES
 from cutis.measures.catalogue import Need
-from cutis.measures.youthfulness import INDEX, Regions, read_inputs, regions_of
+from cutis.measures.youthfulness import AREA, INDEX, Regions, read_inputs, regions_of, source_of
 from cutis.measures.youthfulness_cohort import Cohort, read_cohort
 from cutis.measures.youthfulness_score import Youthfulness, score
 
@@ -34,7 +34,7 @@ def plan_index(options: Options, has_landmarks: bool, models: Mapping[str, str])
         cause = "other_models", "other models found the cohort's skin: make it again with cutis cohort"
     else:
         needs: set[Need] = {"colour"} if any(term.tone for term in cohort.terms) else set()
-        return IndexPlan(cohort, (), [term.measure for term in cohort.terms], needs)
+        return IndexPlan(cohort, (), [source_of(term.measure, cohort.basis) for term in cohort.terms], needs)
     return IndexPlan(withheld=_withheld(*cause))
 
 
@@ -44,13 +44,13 @@ def rate(
     """The index, or why there is none. `values` are the tally's, before any is withheld."""
     if (cohort := plan.cohort) is None:
         return None, plan.withheld
-    measures = list(dict.fromkeys([*options.wanted, *plan.measures, "skin_area_mm2"]))
+    measures = list(dict.fromkeys([*options.wanted, *plan.measures, AREA]))
     given, withheld = apply_faults([*faults, *_detector_faults(cohort, models)], values, measures, REGIONS)
     causes = {
-        name: (each.code, each.reason)
+        term.measure: (each.code, each.reason)
+        for term, source in zip(cohort.terms, plan.measures, strict=True)
         for each in withheld
-        for name in set(each.measures) & {*plan.measures}
-        if regions_of(name, cohort.basis)[0] in each.regions
+        if source in each.measures and regions_of(term.measure, cohort.basis)[0] in each.regions
     }
     inputs = read_inputs(given, cohort.basis)
     face = {name: value for name, value in given["face"].items() if name in (*options.wanted, *plan.measures)}
@@ -64,7 +64,7 @@ def rate(
     if found := score(cohort, inputs, face, reasons, values["face"].get("lightness")):
         return found, ()
     unranked = "no_reference", "this photo's measures cannot be set against the cohort's"
-    return None, _withheld(*next((causes[name] for name in plan.measures if name in causes), unranked))
+    return None, _withheld(*next(iter(causes.values()), unranked))
 
 
 def _withheld(code: str, reason: str) -> tuple[Withheld, ...]:

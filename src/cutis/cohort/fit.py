@@ -131,7 +131,7 @@ def fit_cohort(
 
 def score_people(cohort: Cohort, people: People) -> pd.DataFrame:
     """The index and skin age of people outside the cohort, who were measured as its own were."""
-    pairs = [(cohort.basis, people.basis), (cohort.polarised, people.polarised)]
+    pairs: list[tuple[object, object]] = [(cohort.basis, people.basis), (cohort.polarised, people.polarised)]
     pairs += [(model, people.models.get(kind)) for kind, model in cohort.models.items()]
     if any(ours != theirs and None not in (ours, theirs) for ours, theirs in pairs):
         raise UsageError(

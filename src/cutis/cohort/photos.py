@@ -33,7 +33,8 @@ def measure_people(
             raise UsageError(f"a cohort needs {FEWEST_PEOPLE} people with ages, not {count}{example}")
     # A polarised pair and one photo measure different things as translucency, so only one kind can stay.
     polarised = 2 * sum(each.options.parallel is not None for each in sittings) > len(sittings)
-    records, models, refused = [], {}, 0
+    records, refused = [], 0
+    models: dict[str, str] = {}
     progress(0, len(sittings))
     for done, (sitting, outcome) in enumerate(run_each(_measure, sittings, workers), 1):
         if isinstance(outcome, PhotoError):

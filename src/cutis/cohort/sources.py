@@ -15,7 +15,7 @@ from cutis.cohort.people import People, Record, gather
 from cutis.cohort.photos import Sitting, measure_people
 from cutis.errors import UsageError
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.youthfulness import CHEEKS, INDEX, PARAMETERS, Basis
+from cutis.measures.youthfulness import AREA, CHEEKS, INDEX, PARAMETERS, Basis, source_of
 from cutis.photo.folders import find_photos
 from cutis.tables import Table, column_key, read_table
 
@@ -136,7 +136,9 @@ def _from_measures(table: Table, who: pd.DataFrame, closeup: bool) -> People:
     table.check()
 
     values = pd.concat([part for _, part in columns]).dropna(subset=["measure", "value"])
-    by_region = ((values["measure"] == "skin_area_mm2") & values["region"].isin(CHEEKS)).any()
+    held = set(values["measure"].unique())
+    by_region = AREA in set(values["measure"][values["region"].isin(CHEEKS)].unique())
+    by_region &= all(source_of(name, "regions") in held for name in held & set(PARAMETERS))
     if not (by_region or (values["measure"].isin(PARAMETERS) & (values["region"] == "face")).any()):
         raise UsageError(
             f"{table.path.name} has no value of the whole face for any of {', '.join(PARAMETERS)}"

@@ -64,7 +64,7 @@ def ages_by_index(
 
 
 def ages_by_guessing(folds: list[Fold], ages: Array) -> Array:
-    return sum(~fold.fitted * ages[fold.fitted].mean() for fold in folds)
+    return np.sum([~fold.fitted * ages[fold.fitted].mean() for fold in folds], axis=0)
 
 
 def ages_by_regression(folds: list[Fold], people: People) -> Array:

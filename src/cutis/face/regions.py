@@ -61,6 +61,12 @@ def region_of(keys: Array) -> Array:
     return keys % len(REGIONS)
 
 
+def cell_centres_mm(keys: Array) -> tuple[Array, Array]:
+    """x and y on the mean face."""
+    row, column = np.divmod(keys // len(REGIONS), _CELLS_ACROSS)
+    return (column + 0.5 - _CELLS_ACROSS // 2) * CELL_MM, (row + 0.5 - _CELLS_ACROSS // 2) * CELL_MM
+
+
 def facing(points: Points) -> dict[str, float]:
     """For each named region, the share of its area that shows from the camera: 1 square on, 0 edge on."""
     centres, area, seen = facets(points)

@@ -118,7 +118,8 @@ _MEASURES = [
             "pores", ("pores",), _total("pores"), "lower"),
     Measure("pore_density_per_cm2", "Pore density", "per cm²", "Visible pores in a square centimetre.",
             "pores", ("pores", "scale"), _ratio("pores", "area_mm2", 100), "lower"),
-    Measure("pore_area_mm2", "Pore area", "mm²", "Total area of visible pores, each taken at half its darkness.",
+    Measure("pore_area_mm2", "Pore area", "mm²",
+            "Total area of visible pores, each taken at half its darkness.",
             "pores", ("pores", "scale"), _total("pore_area_mm2"), "lower"),
     Measure("pore_area_percent", "Pore share", "%", "Share of the skin that pores take up.",
             "pores", ("pores",), _share("pore_area_mm2"), "lower"),
@@ -147,6 +148,10 @@ _MEASURES = [
     Measure("wrinkle_score", "Wrinkle score", "",
             "Millimetres of line weighted by depth: a line 10% deep counts once, one 30% deep three times.",
             "wrinkles", ("wrinkles", "scale"), lambda sums: sums["wrinkle_depth_mm"] / 10, "lower"),
+    Measure("resting_wrinkle_score", "Resting wrinkle score", "",
+            "Mean of depth times the detector's score, both in per cent, so that faint lines count in part. "
+            "It is taken on the skin that a smile leaves still, wherever the region has some.",
+            "wrinkles", ("wrinkles",), _ratio("still_lines", "still_pixels", 10_000), "lower"),
 
     *_lesions("spot", "spots", "Spot", "pigmented spots"),
     Measure("uv_spot_area_percent", "UV spot share", "%",

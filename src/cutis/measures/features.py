@@ -13,6 +13,7 @@ from cutis.features.marks import LINE_FOLLOWING, SQUARE, find_lines
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns
+from cutis.measures.youthfulness_lines import resting_sums
 from cutis.photo.colour import to_lab, to_linear
 
 PORE_SURROUND_MM = 0.6
@@ -88,12 +89,13 @@ def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:
 
     light = cv2.GaussianBlur(to_linear(view.rgb[..., 1]), (0, 0), LINE_GRAIN_MM / view.mm_per_px) + 1e-3
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
-    # The mask's centre can lie a pixel beside the line's floor.
-    depth = cv2.dilate(1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc), SQUARE)
+    darkness = 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc)
+    depth = cv2.dilate(darkness, SQUARE)  # The mask's centre can lie a pixel beside the line's floor.
     return {
         "wrinkle_area_mm2": cells.add_at(view, *_marked(found.mask)) * view.mm_per_px**2,
         "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
         "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
+        **resting_sums(view, found.score * darkness, cells),
     }
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from cutis.arrays import Array, Mask
 
-INDEX = "youthfulness"
+INDEX, AREA = "youthfulness", "skin_area_mm2"
 POINTS_PER_LOG = 10.0
 AGE_AT_ZERO, YEARS_PER_POINT = 194.38, 2.26
 PUBLISHED_WEIGHTS = {
@@ -34,7 +34,6 @@ Basis = Literal["regions", "face", "closeup"]
 Regions = Mapping[str, Mapping[str, float]]
 
 CHEEKS = ("left_cheek", "right_cheek")
-STILL = ("forehead", "glabella", "nose")
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,11 @@ class Parameter:
     regions: tuple[str, ...]
     total: bool = False  # It grows with the area of skin.
     offset: float = 0.0  # Added before the logarithm.
+    on_faces: str | None = None  # The measure that stands in for it, where the basis is `regions`.
 
 
 PARAMETERS = {
-    "wrinkle_score": Parameter("Wr", STILL, total=True),
+    "wrinkle_score": Parameter("Wr", ("face",), total=True, on_faces="resting_wrinkle_score"),
     "spot_count": Parameter("S", ("face",), total=True),
     "uv_spot_area_percent": Parameter("Suv", ("face",)),
     "pore_count": Parameter("P", ("face",), total=True),
@@ -54,7 +54,7 @@ PARAMETERS = {
     "redness": Parameter("a", CHEEKS),
     "yellowness": Parameter("b", CHEEKS),
     "ita": Parameter("ITA", CHEEKS, offset=90.0),  # The angle is negative on dark skin.
-    "unevenness": Parameter("U", STILL),
+    "unevenness": Parameter("U", ("forehead", *CHEEKS)),
     "texture_entropy": Parameter("E", CHEEKS),
     "texture_idm": Parameter("IDM", CHEEKS),
 }
@@ -105,14 +105,20 @@ def regions_of(measure: str, basis: Basis) -> tuple[str, ...]:
     return PARAMETERS[measure].regions if basis == "regions" else ("face",)
 
 
+def source_of(measure: str, basis: Basis) -> str:
+    return (basis == "regions" and PARAMETERS[measure].on_faces) or measure
+
+
 def read_inputs(regions: Regions, basis: Basis) -> dict[str, float]:
     """Each parameter that a photo's measures give, over those of its regions that were measured."""
     inputs = {}
     for name, parameter in PARAMETERS.items():
-        parts = [regions[region] for region in regions_of(name, basis) if name in regions.get(region, ())]
-        if len(parts) == 1 and (basis == "face" or not parameter.total):
-            inputs[name] = float(parts[0][name])
-        elif parts := [part for part in parts if part.get("skin_area_mm2", 0) > 0]:
-            amounts = (part[name] * (PER_MM2 if parameter.total else part["skin_area_mm2"]) for part in parts)
-            inputs[name] = sum(amounts) / sum(part["skin_area_mm2"] for part in parts)
+        source = source_of(name, basis)
+        per_area = parameter.total and source == name and basis != "face"
+        parts = [regions[region] for region in regions_of(name, basis) if source in regions.get(region, ())]
+        if len(parts) == 1 and not per_area:
+            inputs[name] = float(parts[0][source])
+        elif parts := [part for part in parts if part.get(AREA, 0) > 0]:
+            amount = sum(part[source] * (PER_MM2 if per_area else part[AREA]) for part in parts)
+            inputs[name] = amount / sum(part[AREA] for part in parts)
     return inputs

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutis.measures.youthfulness import PARAMETERS, PUBLISHED_WEIGHTS, variant_name
+from cutis.measures.youthfulness import PARAMETERS, PUBLISHED_WEIGHTS, Basis, source_of, variant_name
 from cutis.measures.youthfulness_cohort import COVERAGE, PERCENTS, Cohort, Term, Variant
 
 LEAST_WEIGHT = 0.1  # Of 1. With less, such as yellowness alone, everyone gets the cohort's average.
@@ -15,7 +15,7 @@ OTHER_UNITS = 10.0  # This many times beyond all of a table's values, a value is
 
 @dataclass(frozen=True)
 class Contribution:
-    measure: str
+    measure: str  # The one that was read, over the parameter's own regions.
     value: float
     usual: float  # The cohort's geometric mean; at this skin tone, where the cohort allows for it.
     floor: float
@@ -77,7 +77,7 @@ def score(
     """
     face, reasons = inputs if face is None else face, reasons or {}
     lightness = face.get("lightness", math.nan) if lightness is None else lightness
-    contributions, left_out = [], {}
+    used, left_out = [], {}
     for term in cohort.terms:
         value = inputs.get(term.measure, math.nan)
         if math.isnan(value):
@@ -87,14 +87,15 @@ def score(
         elif not cohort.models and _in_other_units(term, value):
             left_out[term.measure] = "it is far from all of the cohort's values, which may be in other units"
         else:
-            contributions.append(_contribution(term, value, lightness))
-    if sum(abs(each.weight) for each in contributions) < LEAST_WEIGHT:
+            used.append(term)
+    if sum(abs(term.weight) for term in used) < LEAST_WEIGHT:
         return None
     if cohort.weights == "published":
         lacking = (name for name in PUBLISHED_WEIGHTS if name not in [term.measure for term in cohort.terms])
         left_out |= dict.fromkeys(lacking, "the cohort has no reference for it")
 
-    name = variant_name(each.measure for each in contributions)
+    contributions = [_contribution(term, inputs[term.measure], lightness, cohort.basis) for term in used]
+    name = variant_name(term.measure for term in used)
     variant, index = cohort.variants[name], cohort.anchor + sum(each.points for each in contributions)
     age = _skin_age(index, variant, cohort.ages)
     return Youthfulness(
@@ -136,11 +137,13 @@ def _in_other_units(term: Term, value: float) -> bool:
     return value > OTHER_UNITS * greatest > 0 or 0 < value < least / OTHER_UNITS
 
 
-def _contribution(term: Term, value: float, lightness: float) -> Contribution:
+def _contribution(term: Term, value: float, lightness: float, basis: Basis) -> Contribution:
     offset = PARAMETERS[term.measure].offset
     usual = math.exp(term.usual_log(lightness)) - offset
     points = float(term.points(value, lightness))
-    return Contribution(term.measure, value, usual, term.floor - offset, term.weight, points)
+    return Contribution(
+        source_of(term.measure, basis), value, usual, term.floor - offset, term.weight, points
+    )
 
 
 def _skin_age(index: float, variant: Variant, ages: tuple[float, float]) -> SkinAge | str:
@@ -153,7 +156,7 @@ def _skin_age(index: float, variant: Variant, ages: tuple[float, float]) -> Skin
         )
     estimate = line.intercept + line.slope * index
     beyond = max(variant.quantiles[0] - index, index - variant.quantiles[-1])
-    if beyond * abs(line.slope) > line.error_years:
+    if beyond * abs(line.slope) > line.margin_years:
         return f"the index lies well beyond that of anyone in the cohort, aged {ages[0]:g} to {ages[1]:g}"
     years = float(np.clip(estimate, *ages))
     low, high = np.clip([years - line.margin_years, years + line.margin_years], *ages).tolist()

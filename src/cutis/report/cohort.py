@@ -10,7 +10,6 @@ from cutis.cohort.fit import CohortFit
 from cutis.cohort.weights import critical_r
 from cutis.errors import UsageError
 from cutis.files import write_text
-from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.youthfulness import INDEX, PARAMETERS, variant_name
 from cutis.measures.youthfulness_cohort import COHORT_FILE, COVERAGE, AgeLine, write_cohort
 from cutis.report import cohort_plots
@@ -70,7 +69,7 @@ def cohort_page(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:
         variant=variant,
         age=age,
         coverage=COVERAGE,
-        catalogue=CATALOGUE,
+        titles=cohort_plots.parameter_titles(fit),
         parameters=PARAMETERS,
         weights={term.measure: term.weight for term in fit.cohort.terms},
         critical_r=critical_r(len(groups)),

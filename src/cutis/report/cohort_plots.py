@@ -10,11 +10,15 @@ from scipy import stats
 
 from cutis.cohort.fit import CohortFit
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.youthfulness import INDEX, PARAMETERS
+from cutis.measures.youthfulness import INDEX, PARAMETERS, source_of
 from cutis.report.plots import COLOURS, SOFT, inline_svg, styled_figure
 
 PANELS_ACROSS = 5
 MOST_DOTS = 1500
+
+
+def parameter_titles(fit: CohortFit) -> dict[str, str]:
+    return {name: CATALOGUE[source_of(name, fit.cohort.basis)].title for name in PARAMETERS}
 
 
 def parameters_plot(fit: CohortFit) -> Markup:
@@ -26,7 +30,7 @@ def parameters_plot(fit: CohortFit) -> Markup:
             axes, factors = figure.add_subplot(rows, PANELS_ACROSS, place), fit.factors.loc[name]
             colour = COLOURS[0] if factors["linear"] else SOFT
             axes.errorbar(means.index, means[name], errors[name], color=colour, marker="o", linewidth=1)
-            axes.set(title=f"{CATALOGUE[name].title}\nr = {factors['r']:.2f}", xlabel="Age")
+            axes.set(title=f"{parameter_titles(fit)[name]}\nr = {factors['r']:.2f}", xlabel="Age")
         return inline_svg(figure, "The mean of each parameter in each age group")
 
 

@@ -1,0 +1,102 @@
+"""The youthfulness index: on simulated cohorts of known structure, and on real faces.
+
+    python benchmarks/youthfulness.py [--cohorts 100] [--workers N]
+
+The real faces are found through CUTIS_DATA, and skipped without it.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from cutis.cohort.fit import fit_cohort, score_people
+from cutis.cohort.simulated import INFORMATIVE, simulate_people
+from cutis.cohort.sources import read_people
+from cutis.cohort.terms import Method, fit_terms, tone_gap
+from cutis.measures.youthfulness import YEARS_PER_POINT, index_change, published_age
+from cutis.measures.youthfulness_cohort import read_cohort
+
+FULL_FITS = 10
+
+
+def simulated(cohorts):
+    print(f"10% less wrinkle score: {YEARS_PER_POINT * index_change({'wrinkle_score': 0.9}):.2f} years")
+    for by in ("people", "groups"):
+        found = []
+        for seed in range(cohorts):
+            people = simulate_people(seed=seed)
+            found.append(
+                {term.measure for term in fit_terms(people, people.ages, Method(select_by=by)).terms}
+            )
+        exact = sum(each == INFORMATIVE for each in found)
+        noisy = sum(bool(each - INFORMATIVE) for each in found)
+        print(f"Selection by {by}: exactly right in {exact} of {cohorts} cohorts; noise kept in {noisy}")
+    rows = []
+    for seed in range(min(cohorts, FULL_FITS)):
+        fit = fit_cohort(simulate_people(seed=seed), "simulated")
+        new = score_people(fit.cohort, simulate_people(seed=10_000 + seed))
+        figures = {
+            "share given an age": new["skin_age"].notna().mean(),
+            "share covered": new["age"].between(new["skin_age_low"], new["skin_age_high"]).mean(),
+            "error, new people": (new["skin_age"] - new["age"]).abs().mean(),
+            "error, group means": np.abs(fit.groups["by_index"] - fit.groups.index).mean(),
+        }
+        rows.append(figures | fit.errors["mean"].add_prefix("held-out error, ").to_dict())
+    print(pd.DataFrame(rows).agg(["mean", "min", "max"]).T.round(3), "\n")
+
+
+def indexed(people):
+    """Those whom the bundled cohort gives its full variant."""
+    cohort = read_cohort()
+    table = score_people(cohort, people).set_index("person")
+    full = table[table["variant"] == max(cohort.variants, key=len)]
+    return full.assign(ita=people.face["ita"])
+
+
+def against_age(title, people):
+    table, published = indexed(people), Method(weights="published")
+    index, age = table["youthfulness"], table["age"]
+    print(f"{title}: {len(table)} of {len(people)} people have the full variant")
+    print(f"  Spearman with age: {index.corr(age, method='spearman'):+.2f}; SD {index.std():.2f}")
+    print(f"  lightest less darkest third by ITA, at equal age: {tone_gap(index, age, table['ita']):+.2f} SD")
+    print(f"  error per person on the paper's line: {(published_age(index) - age).abs().mean():.1f} years")
+    if table["skin_age"].count():
+        print(f"  error of the bundled cohort's skin age: {(table['skin_age'] - age).abs().mean():.1f} years")
+    for method in (published, Method()):
+        cohort = fit_cohort(people, title, method).cohort
+        name = max(cohort.variants, key=len)
+        line = cohort.variants[name].age
+        print(
+            f"  as its own cohort, {cohort.weights} weights, {name}: held-out error {line.error_years:.1f}, "
+            f"guessing {line.guess_error_years:.1f}, {'gives' if line.beats_guessing else 'no'} skin age"
+        )
+
+
+def real(data, workers):
+    london, spots = data / "train" / "london", data / "eval" / "spots"
+    neutral, smiling = (
+        read_people(london / f"{face}_front", london / "subjects.csv", workers=workers)
+        for face in ("neutral", "smiling")
+    )
+    against_age("London", neutral)
+    at_rest = indexed(neutral)["youthfulness"]
+    moved = (indexed(smiling)["youthfulness"] - at_rest).dropna() / at_rest.std()
+    print(
+        f"  a smile, in SD between people, over {len(moved)} pairs: mean {moved.mean():+.2f}; "
+        f"either way, median {moved.abs().median():.2f} and mean {moved.abs().mean():.2f}"
+    )
+    against_age("Estimated ages", read_people(spots, spots / "estimated_ages.csv", workers=workers))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cohorts", type=int, default=100, help="simulated cohorts; 0 skips them")
+    parser.add_argument("--workers", type=int)
+    arguments = parser.parse_args()
+    if arguments.cohorts:
+        simulated(arguments.cohorts)
+    if "CUTIS_DATA" in os.environ:
+        real(Path(os.environ["CUTIS_DATA"]), arguments.workers)
