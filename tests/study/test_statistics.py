@@ -140,7 +140,8 @@ def test_the_primary_endpoint_is_not_corrected(study, trial):
         .run()["comparisons"]
         .query("contrast == 'A - B'")
     )
-    assert tests["family"].value_counts().to_dict() == {"pores, face, A - B": 3, "primary": 1}
+    families = {"pores, face, A - B": 3, "youthfulness, face, A - B": 2, "primary": 1}
+    assert tests["family"].value_counts().to_dict() == families
     assert (tests["p_adjusted"] == tests["p"])[tests["family"] == "primary"].all()
     assert (tests["p_adjusted"] > tests["p"]).sum() >= 2
 

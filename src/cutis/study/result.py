@@ -27,6 +27,7 @@ IN_WORKBOOK = (
     "summary",
     "mixed",
     "sensitivity",
+    "youthfulness",
     "trends",
     "reliability",
     "exclusions",

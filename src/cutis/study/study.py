@@ -9,6 +9,7 @@ import pandas as pd
 from cutis.analysis.options import Options, OptionsDict
 from cutis.errors import CutisError, PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.youthfulness import INDEX
 from cutis.study.log import Log
 from cutis.study.manifest import read_manifest
 from cutis.study.outcomes import describe_measures, respell
@@ -21,6 +22,7 @@ from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check
 from cutis.study.stats.changes import SERIES, on_baseline_skin
 from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
 from cutis.study.stats.run import compute_tables, feature_series, main_visit, model_series
+from cutis.study.youthfulness import can_derive, change_in_years, index_values, with_parameters
 from cutis.tables.table import Locate
 from cutis.version import __version__
 
@@ -71,13 +73,17 @@ class Study:
             clean_sd=clean_sd,
             detect_percent=detect_percent,
         )
-        self.options = Options(**photo_options)
+        self.options = with_parameters(Options(**photo_options))
+        if self.options.cohort is not None:
+            raise UsageError("a study takes no cohort: it compares each subject with their own baseline")
         if self.options.parallel is not None or self.options.uv is not None:
             raise UsageError("a parallel or UV twin belongs to one photo: name it in the manifest's column")
         self._exclusions, self._flags = Log(), Log()
         self.manifest = read_manifest(manifest, plan, self._exclusions, self._flags, locate)
         measures, regions = (set(self.manifest.values[name].unique()) for name in SERIES)
         photos = self.manifest.entries.dropna(subset="photo")
+        if self.options.wants_index and can_derive(measures):
+            measures, regions = measures | {INDEX}, regions | {"face"}
         if len(photos):
             measures |= set(self.options.measures or CATALOGUE)
             regions |= possible_regions(photos, self.options.closeup)
@@ -113,13 +119,17 @@ class Study:
             counts = PhotoCounts(photos["row"].nunique(), measured.fresh, refused, tuple(measured.models))
         if not any(map(len, sources)):
             raise _nothing_to_analyse(exclusions.table(manifest.entries), counts)
-        values = pd.concat(filter(len, sources), ignore_index=True).astype(dict.fromkeys(SERIES, "category"))
+        values, variant = _joined(sources), ""
+        if self.options.wants_index and can_derive(values["measure"].unique()):
+            index, variant = index_values(values, manifest.entries, exclusions)
+            values = _joined([values, index])
 
         outcomes = describe_measures(values["measure"].unique().tolist(), plan)
         tables = compute_tables(values, manifest, plan, outcomes, exclusions)
         day, featured = main_visit(tables["changes"], plan), feature_series(tables, plan)
         tables |= {
             "mixed": model_series(tables["changes"], manifest, featured, day),
+            "youthfulness": change_in_years(tables["comparisons"], variant),
             "exclusions": exclusions.table(manifest.entries),
             "flags": flags.table(manifest.entries),
             "photos": photos,
@@ -143,6 +153,10 @@ class Study:
         if folder is not None:
             result.save(folder)
         return result
+
+
+def _joined(sources: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(filter(len, sources), ignore_index=True).astype(dict.fromkeys(SERIES, "category"))
 
 
 def _nothing_to_analyse(exclusions: pd.DataFrame, counts: PhotoCounts) -> CutisError:

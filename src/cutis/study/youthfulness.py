@@ -1,10 +1,12 @@
 """Change in the youthfulness index, and in years: from ratios within a subject, so with no cohort."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from cutis.analysis.options import Options
 from cutis.measures.youthfulness import (
     INDEX,
     PARAMETERS,
@@ -21,14 +23,22 @@ from cutis.tables import column_key
 
 COURSE = ["subject", "arm", "side", "time_of_day"]
 SITTING = [*COURSE, "day"]
+STAND_INS = {each.on_faces: name for name, each in PARAMETERS.items() if each.on_faces}
 IN_POINTS = ["variant", "day", "contrast", "n", "estimate", "ci_low", "ci_high"]
 DECIMALS = 10  # Beyond them, a difference from the average baseline is rounding.
+
+
+def with_parameters(options: Options) -> Options:
+    """A list of measures that names the index gets those that it is made from."""
+    if options.measures is None or INDEX not in options.measures:
+        return options
+    return replace(options, measures=[*options.measures, *PUBLISHED_WEIGHTS, *STAND_INS])
 
 
 def can_derive(measures: Iterable[str]) -> bool:
     """Whether `measures` hold a parameter of the index. An index that the user supplies is left alone."""
     keys = set(map(column_key, measures))
-    return INDEX not in keys and not keys.isdisjoint(PUBLISHED_WEIGHTS)
+    return INDEX not in keys and not keys.isdisjoint([*PUBLISHED_WEIGHTS, *STAND_INS])
 
 
 def index_values(values: pd.DataFrame, entries: pd.DataFrame, exclusions: Log) -> tuple[pd.DataFrame, str]:
@@ -36,12 +46,11 @@ def index_values(values: pd.DataFrame, entries: pd.DataFrame, exclusions: Log) -
 
     Zero is the study's average baseline: a level from 0 to 100 would need a cohort.
     """
-    keys = (
-        values["measure"].map({name: column_key(name) for name in values["measure"].unique()}).astype(object)
-    )
-    rows = values.assign(measure=keys)[keys.isin(PUBLISHED_WEIGHTS)].join(
-        entries[[*SITTING, "visit"]], on="entry"
-    )
+    named = {column_key(name): name for name in values["measure"].unique()}
+    named |= {parameter: named[source] for source, parameter in STAND_INS.items() if source in named}
+    parameters = {named[name]: name for name in PUBLISHED_WEIGHTS if name in named}
+    rows = values[values["measure"].isin(parameters)].join(entries[[*SITTING, "visit"]], on="entry")
+    rows = rows.assign(measure=rows["measure"].astype(object).map(parameters))
     rows = rows[_in_own_regions(rows)]
     rows = with_baselines(rows).dropna(subset="baseline")
     by_region = rows.groupby([*SITTING, "measure", "region"], observed=True)[["value", "baseline"]].mean()

@@ -12,6 +12,7 @@ from cutis.report.study import figures, wording
 from cutis.report.study.faces import face_pairs
 from cutis.report.study.findings import gather_findings, where
 from cutis.study.photos.compare import LEAST_SHARED
+from cutis.study.plan import ALPHA
 from cutis.study.result import REPORT_FILE, StudyResult
 from cutis.study.stats.over_visits import MOST_VISITS, thinned
 
@@ -32,7 +33,7 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
     days = [0, *thinned(later, overview.main_day)]
     counts = changes[changes["day"].isin(days)].groupby(["arm", "day"], observed=True)["subject"].nunique()
     forests = [(name, figures.forest_rows(result, name)) for name in overview.design.main_contrasts[:FORESTS]]
-    reliability = result["reliability"]
+    reliability, years = result["reliability"], result["youthfulness"]
     return render_page(
         "study.html",
         study=overview,
@@ -49,6 +50,8 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
         series=[
             _series(result, measure, region, days) for measure, region in overview.featured if len(later)
         ],
+        years=list(years[years["day"].isin(days)].itertuples()),
+        alpha=ALPHA,
         trends=list(result["trends"].head(RANKED).itertuples()),
         reliability=[
             row

@@ -45,7 +45,7 @@ class Record:
 def measure_photo(job: Job) -> tuple[str, bytes]:
     """A record's facts as JSON, and its tally as bytes."""
     subject = open_subject(job.photo, job.options)
-    analysis = measure_subject(subject, job.options)
+    analysis = measure_subject(subject, replace(job.options, measures=job.options.wanted))
     return photo_facts(subject, analysis, job.options), analysis.tally.to_bytes()
 
 
