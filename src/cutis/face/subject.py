@@ -14,7 +14,7 @@ from cutis.face.regions import cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
 from cutis.face.skin import in_frame, outlines_mask
 from cutis.face.surface import face_coordinates
-from cutis.face.trim import skin_level, without_parts, without_strands
+from cutis.face.trim import skin_level, with_exact_parts, without_strands
 from cutis.face.view import SkinView
 from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
@@ -112,12 +112,12 @@ def find_subject(
         patches = transform(from_photo, photo.chart_corners)
         card = patches + (patches - patches.mean(axis=0)) * CHART_BORDER
         skin *= 1 - outlines_mask(card, size, [[0, 1, 2, 3]])
-    mesh = None
+    rgb, mesh = photo.sample(to_photo, size), None
     if located.mesh is not None:
         points = located.mesh[mirror_order()] if mirrored else located.mesh
         mesh = np.column_stack([transform(from_photo, points[:, :2]), points[:, 2] * scale / MAP_MM])
-        skin = without_parts(skin, mesh, MAP_MM)
-    skin = without_strands(skin, photo.sample(to_photo, size), MAP_MM, mesh)
+        skin = with_exact_parts(skin, rgb, MAP_MM, mesh)
+    skin = without_strands(skin, rgb, MAP_MM, mesh)
     if not (skin > 0.5).any():
         raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")
     source = "given" if mm_per_px else located.scale_source

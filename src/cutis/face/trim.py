@@ -8,9 +8,13 @@ from cutis.face import anatomy
 from cutis.face.locate import Located
 from cutis.face.skin import PARTS, SKIN, outlines_mask
 
-SKIN_ODDS = 0.65  # Doubtful edges are left out: a little hair harms more than a little skin helps.
+SKIN_ODDS = 0.6  # Doubtful edges are left out: a little hair harms more than a little skin helps.
 LARGEST_MARK_MM2 = 70.0
 PART_MARGIN_MM = 1.5  # Lashes, and the rim of a nostril
+LID_MM = 5.5
+EYE_HOLE_MM = 45.0  # Skin must lie above and below, brow included, so a lid never grows into hair or air.
+BARE_AROUND_EYES = 0.45
+MASCARA_DARKNESS = 0.62
 STRAND_SURROUND_MM = 30.0
 STRAND_DARKNESS = 0.58  # Of the skin's sRGB red nearby: a third of the light. Acne and lines stay above it.
 
@@ -30,11 +34,26 @@ def skin_level(located: Located, keep_small_parts: bool) -> Map:
     return np.where(is_mark[holes], np.float32(1), odds) + (0.5 - SKIN_ODDS)
 
 
-def without_parts(skin: Map, mesh: Points, mm_per_px: float) -> Map:
+def with_exact_parts(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points) -> Map:
     """The landmarks place the eyes, nostrils and lips more finely than the network can."""
     size = skin.shape[1], skin.shape[0]
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(PART_MARGIN_MM / mm_per_px) + 1,) * 2)
-    holes = cv2.dilate(outlines_mask(mesh, size, [*anatomy.EYES, *anatomy.NOSTRILS]), disc)
+
+    def near(outlines: list[list[int]], reach_mm: float) -> Map:
+        outside = (outlines_mask(mesh, size, outlines) < 0.5).view(np.uint8)
+        distance = cv2.distanceTransform(outside, cv2.DIST_L2, 3)
+        return np.clip(reach_mm / mm_per_px + 1 - distance, 0, 1)
+
+    # The network's hole for an eye takes in the lid and its crease. Under glasses or mascara they stay out.
+    lids = near(anatomy.EYES, LID_MM) * (1 - near(anatomy.BROWS, PART_MARGIN_MM))
+    beyond = cv2.dilate(lids, np.ones((3, 3), np.uint8), iterations=round(LID_MM / 2 / mm_per_px)) > lids
+    if beyond.any() and (skin[beyond] > 0.5).mean() > BARE_AROUND_EYES:
+        closed = cv2.morphologyEx(
+            skin, cv2.MORPH_CLOSE, np.ones((round(EYE_HOLE_MM / mm_per_px) | 1, 1), np.uint8)
+        )
+        red = cv2.GaussianBlur(rgb[..., 0], (0, 0), PART_MARGIN_MM / 2 / mm_per_px)
+        unmade = np.clip((red / np.median(red[beyond]) - MASCARA_DARKNESS) * 5 + 0.5, 0, 1)
+        skin = np.maximum(skin, closed * lids * unmade)
+    holes = near([*anatomy.EYES, *anatomy.NOSTRILS], PART_MARGIN_MM)
     return skin * (1 - np.maximum(holes, outlines_mask(mesh, size, [anatomy.LIPS])))
 
 
