@@ -182,6 +182,14 @@ def test_the_mixed_model_gives_plain_means_when_nobody_leaves(study, trial, desi
     )
 
 
+def test_adjusting_for_the_baseline_does_not_narrow_one_arms_interval(study):
+    rng = np.random.default_rng(0)
+    result = study(long(rng.normal(50, 10, (40, 1)) * [1, 0.5, 0.5] + rng.normal(0, 1, (40, 3)))).run()
+    assert row_of(result["mixed"], "all", 2)["se"] == pytest.approx(
+        row_of(result["comparisons"], "all", 2)["se"], rel=0.05
+    )
+
+
 def test_the_mixed_model_copes_with_those_who_leave_when_worse(study):
     rng = np.random.default_rng(1)
     wide = 50 + rng.normal(0, 1, (80, 3)) + rng.normal(0, 5, (80, 1)) * [0, 1, 1]

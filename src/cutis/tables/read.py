@@ -38,19 +38,23 @@ class _Sheet:
 
 
 def read_table(
-    path: str | Path, needs: Sequence[str | tuple[str, ...]], aliases: Mapping[str, str] | None = None
+    path: str | Path,
+    needs: Sequence[str | tuple[str, ...]],
+    aliases: Mapping[str, str] | None = None,
+    content: bytes | None = None,
 ) -> Table:
     """The table whose header has every column of `needs`; a tuple there means any one of its names.
 
     Columns are named by `column_key`, then through `aliases`. Rows above the header and empty rows are left
-    out. Call `check` on the result after reading its columns.
+    out. Call `check` on the result after reading its columns. With `content`, `path` is only a name.
     """
     path = Path(path)
-    if not path.is_file():
-        raise UsageError(f"{path} is not a file")
+    if content is None:
+        if not path.is_file():
+            raise UsageError(f"{path} is not a file")
+        _refuse_large(path, path.stat().st_size)
+        content = path.read_bytes()
     wanted = [(need,) if isinstance(need, str) else need for need in needs]
-    _refuse_large(path, path.stat().st_size)
-    content = path.read_bytes()
     try:
         sheets = _worksheets(path, content) if content.startswith(b"PK\x03\x04") else _splits(path, content)
         sheet, at, names = _find_header(path, sheets, wanted, aliases or {})

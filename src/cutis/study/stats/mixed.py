@@ -52,10 +52,14 @@ def fit_mixed(frame: pd.DataFrame, terms: Terms) -> MixedFit:
         # statsmodels also warns of a variance near zero, which is a valid fit, so its flag decides.
         with warnings.catch_warnings(action="ignore"):
             fit = model.fit(reml=terms.reml, method=OPTIMISERS)
-            covariance = _coefficient_covariance(model, fit)
+            covariance, log_likelihood = _coefficient_covariance(model, fit), float(fit.llf)
     except (np.linalg.LinAlgError, ValueError):
         return MixedFit("the model did not converge")
-    sound = np.isfinite(fit.llf) and (np.diag(covariance) > 0).all() and fit.scale > 1e-10 * model.endog.var()
+    sound = (
+        np.isfinite(log_likelihood)
+        and (np.diag(covariance) > 0).all()
+        and fit.scale > 1e-10 * model.endog.var()
+    )
     if not (fit.converged and sound):
         return MixedFit("the model did not converge")
     names = fit.fe_params.index
@@ -65,7 +69,7 @@ def fit_mixed(frame: pd.DataFrame, terms: Terms) -> MixedFit:
         subject_covariance=fit.cov_re,
         within_subject_sd=float(np.sqrt(fit.vcomp[0])) if nested else None,
         residual_sd=float(np.sqrt(fit.scale)),
-        log_likelihood=float(fit.llf),
+        log_likelihood=log_likelihood,
     )
 
 

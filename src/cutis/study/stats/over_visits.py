@@ -77,6 +77,8 @@ def _fit(
             break
     else:
         return failed(str(fit.failure))
+    terms = [name for name in columns if name.startswith("covariate_")]
+    by_covariates = (frame[terms] @ fit.coefficients[terms]).groupby(frame["subject"]).first()
     rows = []
     for contrast, signs in contrasts.items():
         n = changes["subject"][changes["arm"].isin(list(signs))].nunique()
@@ -85,6 +87,10 @@ def _fit(
                 {means[arm, d]: sign / len(span) for arm, sign in signs.items() for d in span}
             )
             variance = weights @ fit.covariance.loc[weights.index, weights.index] @ weights
+            # An arm's own change also carries the doubt about the means that were centred on.
+            slopes = fit.coefficients[[f"baseline_{d}" for d in span]].mean() if on_baseline else 0
+            explained = slopes * (baselines / baselines.std() if on_baseline else 0) + by_covariates
+            variance += sum(signs.values()) ** 2 * explained.var() / len(subjects)
             # As for the same contrast at its last visit alone, which errs on the safe side.
             df = (changes["day"] == span[-1]).sum() - len(arms) - on_baseline - len(adjusters)
             rows.append((day, contrast, n, weights @ fit.coefficients[weights.index], np.sqrt(variance), df))
