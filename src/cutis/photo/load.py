@@ -16,7 +16,7 @@ from cutis.arrays import Array
 from cutis.errors import PhotoError, UsageError
 from cutis.photo.decode import Decoded, check_size, decode_file, decode_image, too_large
 from cutis.photo.icc import ProfileError, srgb_converter
-from cutis.photo.metadata import colour_profile
+from cutis.photo.metadata import colour_profile, date_taken
 from cutis.photo.photo import Photo
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
@@ -91,7 +91,7 @@ def _to_photo(decoded: Decoded) -> Photo:
             icc, kept = profile if srgb_converter(profile) else None, profile
     except ProfileError:
         broken = True
-    return Photo(pixels, icc, decoded.jpeg_quality, broken, kept, rgba)
+    return Photo(pixels, icc, decoded.jpeg_quality, broken, kept, rgba, date_taken(decoded.exif))
 
 
 def _opaque_rgb(pixels: Array) -> Array:

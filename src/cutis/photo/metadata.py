@@ -2,6 +2,7 @@
 
 import os
 import struct
+from datetime import datetime
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -73,6 +74,14 @@ def png_cicp(file: BinaryIO) -> tuple[int, int] | None:
         if name == b"cICP":
             return struct.unpack("BB", file.read(2))
         file.seek(length + 4, os.SEEK_CUR)
+
+
+def date_taken(exif: Image.Exif) -> datetime | None:
+    written = _directory(exif, ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    try:
+        return datetime.strptime(str(written)[:19], "%Y:%m:%d %H:%M:%S")
+    except ValueError:  # Absent, or the zeros of a clock that was never set
+        return None
 
 
 def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:

@@ -1,6 +1,7 @@
 """A decoded photo."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 
 from cutis.arrays import Affine, Array, Points, Rgb
@@ -21,6 +22,7 @@ class Photo:
     # For writing the photo back as it came: its RGB profile even if that is sRGB, and its transparency.
     profile: bytes | None = field(default=None, repr=False)
     rgba: Array | None = field(default=None, repr=False)
+    taken: datetime | None = None  # By the camera's clock
     correction: Correction | None = field(default=None, repr=False)  # From the chart
     chart_error: float | None = None  # Mean delta E 2000 left on the chart's patches
     chart_corners: Points | None = field(default=None, repr=False)
