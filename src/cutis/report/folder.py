@@ -1,8 +1,9 @@
 """Measures files and folders of photos, and writes the folder of results."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,22 @@ from cutis.report.analysis import analysis_page
 
 RESULT, REPORT, TABLE = "result.json", "report.html", "measures.csv"
 MASKS = {name: f"masks/{name}.png" for name in ("skin", *FEATURES)}
+
+Job = tuple[Path, Path | None]  # A photo, and the folder for its results
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What one command writes."""
+
+    kind: str | None  # Named in its results, so that another command's are not overwritten.
+    table: str
+    columns: Sequence[str]
+    rows: Callable[[dict[str, Any]], Iterable[Iterable[Any]]]
+    masks: Sequence[str]
+
+
+ANALYSIS = Layout(None, TABLE, COLUMNS, long_rows, tuple(MASKS.values()))
 
 
 def save_analysis(analysis: Analysis, folder: Path | str) -> None:
@@ -47,25 +64,37 @@ def analyze_photos(
     photos = find_photos(paths)
     if len(photos) > 1 and (options.parallel is not None or options.uv is not None):
         raise UsageError("--parallel and --uv belong to one photo: give that photo alone")
+    work = partial(_analyze_one, options)
+    yield from run_photos(photos, lambda jobs: run_each(work, jobs, workers), ANALYSIS, output, progress)
+
+
+def run_photos(
+    photos: Sequence[tuple[Path, str]],
+    run: Callable[[list[Job]], Iterable[tuple[Job, dict[str, Any] | PhotoError]]],
+    layout: Layout,
+    output: Path | None,
+    progress: Callable[[int, int], None],
+) -> Iterator[dict[str, Any]]:
+    """Gives each photo a folder, and records the refusals and the table. `run` saves the results."""
     with ExitStack() as stack:
-        jobs: list[tuple[Path, Path | None]] = [(path, None) for path, _ in photos]
+        jobs: list[Job] = [(path, None) for path, _ in photos]
         if output is not None:
             taken = {name.casefold() for _, name in photos}
-            jobs = [(path, _own_folder(output, name, path, taken)) for path, name in photos]
-            write_rows = stack.enter_context(csv_writer(output / TABLE, COLUMNS))
+            jobs = [(path, _own_folder(output, name, path, layout.kind, taken)) for path, name in photos]
+            write_rows = stack.enter_context(csv_writer(output / layout.table, layout.columns))
         progress(0, len(jobs))
-        outcomes = run_each(partial(_analyze_one, options), jobs, workers)
-        for done, ((path, folder), outcome) in enumerate(outcomes, 1):
-            result = refusal(str(path), outcome) if isinstance(outcome, PhotoError) else outcome
+        kind = {"kind": layout.kind} if layout.kind else {}
+        for done, ((path, folder), outcome) in enumerate(run(jobs), 1):
+            result = refusal(str(path), outcome) | kind if isinstance(outcome, PhotoError) else outcome
             if folder is not None:
                 if isinstance(outcome, PhotoError):
-                    _save_refusal(result, folder)
-                write_rows(long_rows(result))
+                    _save_refusal(result, folder, layout)
+                write_rows(layout.rows(result))
             progress(done, len(jobs))
             yield result
 
 
-def _analyze_one(options: Options, job: tuple[Path, Path | None]) -> dict[str, Any]:
+def _analyze_one(options: Options, job: Job) -> dict[str, Any]:
     path, folder = job
     analysis = analyze_with(path, options)
     if folder is not None:
@@ -73,27 +102,30 @@ def _analyze_one(options: Options, job: tuple[Path, Path | None]) -> dict[str, A
     return analysis.to_dict()
 
 
-def _save_refusal(result: dict[str, Any], folder: Path) -> None:
-    for stale in (REPORT, *MASKS.values()):
+def _save_refusal(result: dict[str, Any], folder: Path, layout: Layout) -> None:
+    for stale in (REPORT, *layout.masks):
         (folder / stale).unlink(missing_ok=True)
     write_json(folder / RESULT, result)
 
 
-def _own_folder(output: Path, name: str, photo: Path, taken: set[str]) -> Path:
-    """`output / name`, unless an earlier run put another photo's results there."""
+def _own_folder(output: Path, name: str, photo: Path, kind: str | None, taken: set[str]) -> Path:
+    """`output / name`, unless an earlier run put another photo's or command's results there."""
     folder = output / name
     others = (f"{name}-{number}" for number in count(2))
-    while _holds_another(folder, photo):
+    while _holds_another(folder, photo, kind):
         folder = output / next(other for other in others if other.casefold() not in taken)
         taken.add(folder.name.casefold())
     return folder
 
 
-def _holds_another(folder: Path, photo: Path) -> bool:
+def _holds_another(folder: Path, photo: Path, kind: str | None) -> bool:
     try:
-        owner = json.loads((folder / RESULT).read_bytes())["photo"]
+        result = json.loads((folder / RESULT).read_bytes())
+        owner = result["photo"]
     except FileNotFoundError:
         return False
     except (ValueError, KeyError, TypeError):  # Not ours, so not ours to replace.
         return True
-    return not isinstance(owner, str) or Path(owner).resolve() != photo.resolve()
+    return (
+        result.get("kind") != kind or not isinstance(owner, str) or Path(owner).resolve() != photo.resolve()
+    )

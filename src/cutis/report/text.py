@@ -12,11 +12,11 @@ BRIEF = ("acne_count", "spot_count", "wrinkle_score", "pore_count", "ita")
 
 def summary(result: Mapping[str, Any], brief: bool = True) -> str:
     """`result` is in its JSON form. The brief form is one line."""
-    name = _printable(result["photo"])
+    name = printable(result["photo"])
     if result["status"] == "refused":
         return f"{name}: refused: {result['reason']}"
     face = {key: value for key, value in result["regions"]["face"].items() if key != INDEX}
-    index = [_printable(line) for line in _index_lines(result[INDEX], brief)] if result[INDEX] else []
+    index = [printable(line) for line in _index_lines(result[INDEX], brief)] if result[INDEX] else []
     lost = [each for each in result["withheld"] if "face" in each["regions"]]
     if brief:
         shown = [key for key in BRIEF if key in face] or list(face)[: len(BRIEF)]
@@ -35,10 +35,10 @@ def cohort_limits(result: Mapping[str, Any]) -> str:
     if not (found := result.get(INDEX)):
         return ""
     cohort = found["cohort"]
-    return _printable(" ".join([f"The cohort is {cohort['description']}.", *cohort["limits"]]))
+    return printable(" ".join([f"The cohort is {cohort['description']}.", *cohort["limits"]]))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """The name of a file or a cohort must not steer the terminal."""
     return "".join(each if each.isprintable() else "?" for each in text)
 
