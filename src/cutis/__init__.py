@@ -8,14 +8,25 @@ from cutis.version import __version__
 
 if TYPE_CHECKING:
     from cutis.analysis.pipeline import analyze
+    from cutis.cleft.appraisal import appraise_cleft
     from cutis.simulation.simulate import simulate
     from cutis.study.study import Study
 
-__all__ = ["CutisError", "PhotoError", "Study", "UsageError", "__version__", "analyze", "simulate"]
+__all__ = [
+    "CutisError",
+    "PhotoError",
+    "Study",
+    "UsageError",
+    "__version__",
+    "analyze",
+    "appraise_cleft",
+    "simulate",
+]
 
 # Loaded on first use, so that `cutis --help` needs no numeric library.
 _HOMES = {
     "analyze": "cutis.analysis.pipeline",
+    "appraise_cleft": "cutis.cleft.appraisal",
     "simulate": "cutis.simulation.simulate",
     "Study": "cutis.study.study",
 }

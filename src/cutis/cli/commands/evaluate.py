@@ -3,8 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from cutis.cli import cleft_options as cleft
 from cutis.cli import labelled
 from cutis.cli import options as shared
+from cutis.cli.cleft_ratings import evaluate_ratings
 
 if TYPE_CHECKING:
     from cutis.analysis.options import Options
@@ -34,8 +36,26 @@ def command(
     accept_unchecked: labelled.AcceptUnchecked = False,
     closeup: shared.Closeup = False,
     mm_per_px: shared.MmPerPx = None,
+    ratings: cleft.Ratings = False,
+    points: cleft.Points = None,
+    normaliser: cleft.Normaliser = "network",
+    checkpoint: cleft.Checkpoint = None,
+    projection_steps: cleft.ProjectionSteps = 450,
+    adaptation_steps: cleft.AdaptationSteps = 50,
+    heat_map: cleft.HeatMap = "pse",
+    colour: cleft.Colour = "ycbcr",
+    erosion: cleft.Erosion = "heat",
+    erosion_mm: cleft.ErosionMm = 0.8,
+    mask: cleft.MaskName = "mouth",
+    even_exposure: cleft.EvenExposure = True,
 ) -> None:
-    """Score detections against your labels, by skin tone too, beside the classical baseline."""
+    """Score detections against your labels, by skin tone too, beside the classical baseline.
+
+    With --ratings, compare the cleft score with a table of your team's ratings.
+    """
+    if ratings:
+        evaluate_ratings(data, output, as_json, locals())
+        return
     from cutis.analysis.options import Options
     from cutis.training.labels.dataset import DataOptions
 

@@ -1,0 +1,1 @@
+"""Cleft lip appraisal: a face is compared with its own normalised version."""

@@ -1,0 +1,146 @@
+"""One photo to one appraisal."""
+
+import os
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cutis.cleft.asymmetry import Asymmetry, measure_asymmetry
+from cutis.cleft.frame import Placement
+from cutis.cleft.locate import locate
+from cutis.cleft.options import CleftOptions
+from cutis.cleft.pair import Pair
+from cutis.cleft.points import HandPoints
+from cutis.cleft.reference import Reference, find_reference
+from cutis.cleft.scale import read_scale
+from cutis.cleft.scoring import Score, score
+from cutis.face.window import transform
+from cutis.photo.chart import calibrate
+from cutis.photo.load import Source, load_photo
+from cutis.photo.photo import Photo
+from cutis.version import __version__
+
+SCHEMA, KIND = 1, "cleft"
+UNUSUAL_PERCENTILE = 95.0  # Below it the hottest place is one that normal faces have too, and is not named.
+MIDLINE_MM = 2.0
+VISIBLE_CHANGE = 0.05  # Of white, in any channel
+NO_REFERENCE = "normal faces have been scored only with the shipped weights and the default steps"
+
+
+@dataclass(frozen=True, eq=False)
+class Appraisal:
+    photo: str | None
+    size: tuple[int, int]
+    taken: datetime | None
+    options: CleftOptions
+    normaliser: str
+    pair: Pair
+    score: Score
+    asymmetry: Asymmetry
+    reference: Reference | None
+    rating: float | None  # On the team's scale, from 1 (least normal) to 7
+
+    @property
+    def severity(self) -> float:
+        """Higher is more anomalous."""
+        return self.score.severity
+
+    @property
+    def normality(self) -> float:
+        """The paper's score: minus the logarithm of the mean heat."""
+        return self.score.normality
+
+    @property
+    def percentile(self) -> float | None:
+        """The share of normal faces whose severity is lower."""
+        return None if self.reference is None else self.reference.percentile(self.severity)
+
+    @property
+    def peak(self) -> tuple[float, float]:
+        """The hottest place, in the pixels of the upright photo."""
+        x, y = transform(self.pair.window.to_photo(self.pair.pixels), self.score.peak)
+        return float(x), float(y)
+
+    @property
+    def side(self) -> str | None:
+        """The person's "left" or "right", or "middle": where the peak is, if the score is unusual."""
+        if self.percentile is not None and self.percentile < UNUSUAL_PERCENTILE:
+            return None
+        axes = self.pair.placement.window.axes()
+        across_mm = (self.peak - axes[:, 2]) @ axes[:, 0] * self.pair.placement.mm_per_px
+        if abs(across_mm) < MIDLINE_MM:
+            return "middle"
+        return "left" if (across_mm > 0) != self.options.mirrored else "right"
+
+    @property
+    def redrawn_mm2(self) -> float | None:
+        """The true area that the normaliser visibly changed, if the photo's scale was given."""
+        if self.options.mm_per_px is None:
+            return None
+        changed = np.abs(self.pair.original - self.pair.normalised).max(axis=2) > VISIBLE_CHANGE
+        pixel_mm = self.options.mm_per_px * self.pair.window.side / self.pair.pixels
+        return float((changed & self.score.mask).sum() * pixel_mm**2)
+
+    def to_dict(self) -> dict[str, Any]:
+        placement = self.pair.placement
+        optional = {"percentile": self.percentile, "rating": self.rating, "redrawn_mm2": self.redrawn_mm2}
+        withheld = {"measures": ["percentile"], "code": "no_reference", "reason": NO_REFERENCE}
+        return {
+            "schema": SCHEMA,
+            "version": __version__,
+            "kind": KIND,
+            "photo": self.photo,
+            "status": "ok",
+            "severity": round(self.severity, 4),
+            "normality": round(self.normality, 4),
+            **{name: round(value, 2) for name, value in optional.items() if value is not None},
+            "asymmetry_percent": round(self.asymmetry.percent, 2),
+            "peak": {"x": round(self.peak[0], 1), "y": round(self.peak[1], 1), "side": self.side},
+            "withheld": [] if self.reference else [withheld],
+            "width": self.size[0],
+            "height": self.size[1],
+            "found_by": placement.found_by,
+            "window": {
+                name: round(float(getattr(placement.window, name)), 3) for name in ("x", "y", "side", "angle")
+            },
+            "normaliser": self.normaliser,
+            "scoring": asdict(self.options.scoring),
+        }
+
+
+def appraise_cleft(source: Source, *, points: HandPoints | None = None, **options: Any) -> Appraisal:
+    """Scores the nose and lip in a path, bytes, PIL image or RGB array against their normalised version.
+
+    `options` are the fields of `CleftOptions` and of `Scoring`. Raises `PhotoError` for a photo that cannot
+    be scored; its code is "needs_points" if `points` would help.
+    """
+    return appraise_with(source, CleftOptions.named(**options), points)
+
+
+def open_photo(source: Source, options: CleftOptions, points: HandPoints | None) -> tuple[Photo, Placement]:
+    photo = load_photo(source)
+    photo = calibrate(photo) if options.chart else photo
+    return photo, locate(photo, points, options.closeup)
+
+
+def appraise_with(source: Source, options: CleftOptions, points: HandPoints | None = None) -> Appraisal:
+    normaliser = options.load_normaliser()
+    scale = read_scale(Path(options.scale), normaliser.name, options.scoring) if options.scale else None
+    photo, placement = open_photo(source, options, points)
+    pair = normaliser(photo, placement)
+    scored = score(pair, photo.size, options.scoring, options.device)
+    return Appraisal(
+        photo=os.fspath(source) if isinstance(source, str | os.PathLike) else None,
+        size=photo.size,
+        taken=photo.taken,
+        options=options,
+        normaliser=normaliser.name,
+        pair=pair,
+        score=scored,
+        asymmetry=measure_asymmetry(photo, placement),
+        reference=find_reference(normaliser.name, options.scoring),
+        rating=scale.rating(scored.severity) if scale else None,
+    )

@@ -1,0 +1,110 @@
+"""Before and after surgery: whether the score moved by more than a re-shoot moves it."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from cutis.cleft.appraisal import NO_REFERENCE, Appraisal
+from cutis.errors import UsageError
+
+DAYS_A_YEAR = 365.25
+UNITS = {"d": 1 / DAYS_A_YEAR, "w": 7 / DAYS_A_YEAR, "m": 1 / 12, "y": 1.0}
+OLDEST_YEARS = 120
+# A face changes with the ratio of ages, counted from a year before birth: 3 to 11 months is as wide a gap
+# as 5 to 8 years, or 20 to 31. This is a convention, not a finding.
+WIDE_AGE_RATIO = 1.5
+WIDE_YEARS = 1.0  # Between two photos of a person whose age is unknown, and who may be an infant
+# In log `nose_share`. A smile moved it by 0.044 at most in 77 adults; generated infants lie 0.09 below them.
+WIDE_GROWTH = 0.05
+
+
+@dataclass(frozen=True)
+class AgeGap:
+    wide: bool | None  # None when nothing tells.
+    basis: str | None = None  # "ages", "dates" or "proportions"
+    years: float | None = None
+
+    @property
+    def warning(self) -> str | None:
+        if not self.wide:
+            return None
+        seen = (
+            "the face's proportions differ"
+            if self.years is None
+            else f"the photos are {self.years:.1f} years apart"
+        )
+        return f"{seen}, so growth may explain part of the change"
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    before: Appraisal
+    after: Appraisal
+    age_gap: AgeGap
+
+    @property
+    def severity(self) -> float:
+        """After minus before: negative is closer to normal."""
+        return self.after.severity - self.before.severity
+
+    @property
+    def noise(self) -> float | None:
+        """The change that 95% of re-shoots of an unchanged lip stay within."""
+        reference = self.before.reference
+        return reference and reference.noise_between(self.before.severity, self.after.severity)
+
+    @property
+    def verdict(self) -> str | None:
+        if self.noise is None:
+            return None
+        return (
+            "within_noise" if abs(self.severity) <= self.noise else "better" if self.severity < 0 else "worse"
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The later photo's result, with the `change`."""
+        known = (
+            {"withheld": NO_REFERENCE}
+            if self.noise is None
+            else {"noise": round(self.noise, 3), "verdict": self.verdict}
+        )
+        gap = self.age_gap
+        ages = {"wide": gap.wide, "basis": gap.basis, "years": gap.years, "warning": gap.warning}
+        change = {"before": self.before.photo, "severity": round(self.severity, 4), **known, "age_gap": ages}
+        return self.after.to_dict() | {"change": change}
+
+
+def compare(before: Appraisal, after: Appraisal, ages: tuple[float, float] | None = None) -> Change:
+    """`ages` are in years. Without them, the photos' dates and the face's proportions tell the gap."""
+    if (before.normaliser, before.options.scoring) != (after.normaliser, after.options.scoring):
+        raise UsageError("the two photos were scored in different ways: appraise both with the same options")
+    return Change(before, after, _age_gap(before, after, ages))
+
+
+def _age_gap(before: Appraisal, after: Appraisal, ages: tuple[float, float] | None) -> AgeGap:
+    if ages is not None:
+        if not 0 <= ages[0] <= ages[1] <= OLDEST_YEARS:
+            raise UsageError(
+                f"give the age before and then the age after, each from 0 to {OLDEST_YEARS} years"
+            )
+        return AgeGap((ages[1] + 1) / (ages[0] + 1) > WIDE_AGE_RATIO, "ages", round(ages[1] - ages[0], 2))
+    signs = []
+    if before.taken and after.taken:
+        years = abs(after.taken - before.taken).days / DAYS_A_YEAR
+        signs.append(AgeGap(years > WIDE_YEARS, "dates", round(years, 2)))
+    # Dates alone can mislead: an old print may have been scanned last week.
+    early, late = before.pair.placement.nose_share, after.pair.placement.nose_share
+    if early and late and abs(math.log(late / early)) > WIDE_GROWTH:
+        signs.append(AgeGap(True, "proportions"))
+    return max(signs, key=lambda sign: bool(sign.wide), default=AgeGap(None))
+
+
+def read_ages(text: str) -> tuple[float, float]:
+    """Two ages in years from text such as `3m,5y` or `0.25, 5`."""
+    unit = r"d(?:ays?)?|w(?:ks?|eeks?)?|m(?:os?|onths?)?|y(?:rs?|ears?)?"
+    parts = [re.fullmatch(rf"(\d+\.?\d*|\.\d+) *({unit})?", each.strip()) for each in text.lower().split(",")]
+    ages = [float(part[1]) * UNITS[(part[2] or "y")[0]] for part in parts if part]
+    if len(parts) != 2 or len(ages) != 2:
+        raise UsageError(f"{text!r} is not two ages: write them as 3m,5y (d, w, m or y; years if no unit)")
+    return ages[0], ages[1]

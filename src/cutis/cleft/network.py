@@ -1,0 +1,68 @@
+"""The default normaliser: one pass of a network that redraws what a normal nose and lip would not have."""
+
+import hashlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from cutis.arrays import Array, Rgb
+from cutis.cleft.frame import Placement, cut
+from cutis.cleft.pair import PIXELS, Pair, resized
+from cutis.inference.runtime import OnnxNetwork
+from cutis.photo.photo import Photo
+
+WEIGHTS = Path(__file__).with_name("weights")
+NETWORK_FILE = WEIGHTS / "normaliser.onnx"
+NETWORK_PIXELS = 96  # 0.8 mm each, which is as fine as most of the training pictures are.
+DARKEST_LEVEL = 0.05
+LARGE_CHANGE = (0.08, 0.2)  # Of white: from where seams start to show, to where they always do
+SEAM_PX = 1.2
+
+
+def weights_name(kind: str, path: Path) -> str:
+    with path.open("rb") as file:
+        return f"{kind}-{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
+
+
+def mean_colour(picture: Rgb) -> Array:
+    """Of the middle of the picture, where there is no background."""
+    margin = len(picture) // 6
+    return np.maximum(cv2.mean(picture[margin:-margin, margin:-margin])[:3], DARKEST_LEVEL).astype(np.float32)
+
+
+def encode(picture: Rgb, colour: Array) -> Array:
+    """(3, height, width), relative to the picture's mean colour: tone and exposure then hardly matter."""
+    return (picture / colour - 1).transpose(2, 0, 1)
+
+
+def _without_seams(picture: Rgb, change: Rgb) -> Rgb:
+    """A large change never quite cancels the edges that it covers, so the result is softened there."""
+    low, high = LARGE_CHANGE
+    large = ((np.abs(change).max(axis=2) - low) / (high - low)).clip(0, 1)
+    share = cv2.GaussianBlur(cv2.dilate(large, np.ones((3, 3), np.uint8)), (0, 0), 1)[..., None]
+    drawn = picture + change
+    return drawn + share * (cv2.GaussianBlur(drawn, (0, 0), SEAM_PX) - drawn)
+
+
+class NetworkNormaliser:
+    """The network gives a change of colour for each pixel, and the logit that the pixel needs redrawing."""
+
+    def __init__(self, device: str = "cpu", path: Path = NETWORK_FILE) -> None:
+        self._network = OnnxNetwork(path, device)
+        self.name = weights_name("network", path)
+
+    def __call__(self, photo: Photo, placement: Placement) -> Pair:
+        original = cut(photo, placement.window, PIXELS, placement.mm_per_px)
+        return Pair(placement, placement.window, original, self.redraw(original))
+
+    def redraw(self, original: Rgb) -> Rgb:
+        small = resized(original, NETWORK_PIXELS)
+        colour = mean_colour(small)
+        # The mean with the mirror image's answer treats a left and a right cleft alike.
+        plain, flipped = self._network(np.array([encode(each, colour) for each in (small, small[:, ::-1])]))
+        answer = ((plain + flipped[..., ::-1]) / 2).transpose(1, 2, 0)
+        drawn = resized(_without_seams(small, answer[..., :3] * colour), len(original))
+        share = expit(resized(answer[..., 3], len(original)))[..., None]
+        return (original + share * (drawn - original)).clip(0, 1)

@@ -1,0 +1,51 @@
+"""The scores of normal faces, and how far a score moves on a re-shoot, for each shipped normaliser."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cache
+
+import numpy as np
+
+from cutis.cleft.network import WEIGHTS
+from cutis.cleft.scoring import Scoring
+from cutis.files import write_json
+
+REFERENCE_FILE = WEIGHTS / "reference.json"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Reference:
+    """Made by benchmarks/cleft.py, from people who were left out of training."""
+
+    normaliser: str
+    normal: list[float]  # The severities of normal faces, in order
+    noise_at: list[float]  # Severities
+    noise: list[float]  # At each, the difference between two photos that 95% of re-shoots stay within
+
+    def percentile(self, severity: float) -> float:
+        """The share of the normal faces that score lower."""
+        return 100 * int(np.searchsorted(self.normal, severity)) / len(self.normal)
+
+    def noise_between(self, one: float, other: float) -> float:
+        return float(np.interp((one + other) / 2, self.noise_at, self.noise))
+
+
+@cache
+def _stored() -> list[Reference]:
+    return [Reference(**each) for each in json.loads(REFERENCE_FILE.read_bytes())["references"]]
+
+
+def find_reference(normaliser: str, scoring: Scoring) -> Reference | None:
+    """There is none for other weights or other steps, whose scores lie on another scale."""
+    return next((each for each in _stored() if each.normaliser == normaliser and scoring == Scoring()), None)
+
+
+def store_reference(reference: Reference) -> None:
+    """In place of that of the same kind of normaliser."""
+    kind = reference.normaliser.partition("-")[0]
+    kept = [each for each in _stored() if not each.normaliser.startswith(kind)]
+    write_json(
+        REFERENCE_FILE, {"schema": VERSION, "references": [asdict(each) for each in (*kept, reference)]}
+    )
+    _stored.cache_clear()

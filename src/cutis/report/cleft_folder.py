@@ -1,0 +1,86 @@
+"""Appraises files and folders of photos, and writes the folder of results."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cutis.analysis.batch import attempt, run_each
+from cutis.cleft.appraisal import KIND, Appraisal, appraise_with
+from cutis.cleft.change import Change, compare, read_ages
+from cutis.cleft.options import CleftOptions
+from cutis.cleft.points import HandPoints, read_points
+from cutis.errors import UsageError
+from cutis.files import write_bytes, write_json, write_text
+from cutis.photo.folders import find_photos
+from cutis.report.cleft import cleft_page
+from cutis.report.cleft_pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
+from cutis.report.folder import REPORT, RESULT, Job, Layout, run_photos
+
+COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "asymmetry_percent", "reason")
+LAYOUT = Layout(
+    KIND, "cleft.csv", COLUMNS, lambda result: [map(result.get, COLUMNS)], (HEAT_FILE, ASYMMETRY_FILE)
+)
+
+Progress = Callable[[int, int], None]
+
+
+def save_appraisal(shown: Appraisal | Change, folder: Path | str) -> None:
+    """Writes `result.json`, `report.html` and `masks/` into `folder`. A change has the later masks."""
+    folder = Path(folder)
+    for file, content in mask_files(shown.after if isinstance(shown, Change) else shown).items():
+        write_bytes(folder / file, content)
+    write_text(folder / REPORT, cleft_page(shown))
+    write_json(folder / RESULT, shown.to_dict())
+
+
+def appraise_photos(
+    paths: Iterable[Path | str],
+    options: CleftOptions,
+    points_file: Path | None = None,
+    output: Path | None = None,
+    workers: int | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Iterator[dict[str, Any]]:
+    """Yields each photo's result or refusal in its JSON form, in order, and saves them under `output`."""
+    photos = find_photos(paths)
+    work = partial(_appraise_one, options, read_points(points_file, [path for path, _ in photos]))
+    return run_photos(photos, lambda jobs: run_each(work, jobs, workers), LAYOUT, output, progress)
+
+
+def appraise_change(
+    before: Sequence[Path],
+    after: Path,
+    ages: str | None,
+    options: CleftOptions,
+    points_file: Path | None = None,
+    output: Path | None = None,
+    progress: Progress = lambda done, total: None,
+) -> Iterator[dict[str, Any]]:
+    """As `appraise_photos`, for two photos. The later one's result and report hold the comparison."""
+    if len(before) > 1 or before[0].is_dir() or after.is_dir():
+        raise UsageError("--after compares two photos: give one photo before and one after")
+    years = None if ages is None else read_ages(ages)
+    photos = find_photos([*before, after])
+    points = read_points(points_file, [path for path, _ in photos])
+    done: list[Appraisal] = []
+
+    def work(job: Job) -> dict[str, Any]:
+        done.append(appraise_with(job[0], options, points.get(job[0])))
+        return _recorded(compare(done[0], done[1], years) if len(done) == 2 else done[0], job[1])
+
+    both = [photos[0], photos[-1]]  # One photo given twice is found once.
+    return run_photos(
+        both, lambda jobs: ((job, attempt(work, job)) for job in jobs), LAYOUT, output, progress
+    )
+
+
+def _appraise_one(options: CleftOptions, points: Mapping[Path, HandPoints], job: Job) -> dict[str, Any]:
+    path, folder = job
+    return _recorded(appraise_with(path, options, points.get(path)), folder)
+
+
+def _recorded(shown: Appraisal | Change, folder: Path | None) -> dict[str, Any]:
+    if folder is not None:
+        save_appraisal(shown, folder)
+    return shown.to_dict()

@@ -1,0 +1,1 @@
+"""Recipes for the shipped cleft normalisers and their reference figures."""

@@ -1,0 +1,59 @@
+"""Trains the default normaliser to undo random damage, and to leave a normal face as it is."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from cutis.arrays import Array
+from cutis.cleft.network import NETWORK_PIXELS, encode, mean_colour
+from cutis.training.cleft.crops import Crop, draw_window
+from cutis.training.cleft.samples import cut_off, draw_pair
+from cutis.training.loop import fit, step_rng
+from cutis.training.networks import SlimUNet
+from cutis.training.plan import Plan
+
+PLAN = Plan(steps=7000, learning_rate=3e-3, weight_decay=0.05, average=0.995, max_gradient_norm=1, seed=3)
+BATCH, NORMAL_IN_BATCH = 16, 4
+WIDTHS = (32, 48, 64, 96, 96)
+CUT_OFF_SHARE = 0.08
+VISIBLE_CHANGE = 0.03  # Of the picture's mean colour
+COLOUR_WEIGHT = 4.0
+
+
+def _sample(rng: np.random.Generator, crops: Sequence[Crop], damaged: bool) -> tuple[Array, Array]:
+    window = draw_window(rng)
+    pictures = draw_pair(rng, crops, window, NETWORK_PIXELS, damaged)
+    if rng.random() < CUT_OFF_SHARE:
+        pictures = cut_off(rng, pictures, window.side / NETWORK_PIXELS)
+    clean, seen = (encode(each, mean_colour(pictures[1])) for each in pictures)
+    return seen, clean - seen
+
+
+def _loss(answer: Tensor, change: Tensor) -> Tensor:
+    damaged = (change.abs().amax(dim=1, keepdim=True) > VISIBLE_CHANGE).float()
+    # A scar is a fiftieth of a wide cleft's area, and would count for nothing unless it were weighted up.
+    weight = 1 + damaged * (600 / (damaged.sum(dim=(2, 3), keepdim=True) + 20)).sqrt()
+    where = functional.binary_cross_entropy_with_logits(answer[:, 3:], damaged, weight)
+    colour = functional.smooth_l1_loss(answer[:, :3], change, reduction="none", beta=0.03)
+    return where + COLOUR_WEIGHT * (colour * (weight - 0.9)).mean()
+
+
+def train_normaliser(
+    crops: Sequence[Crop], checkpoint: Path, on_step: Callable[[int, float], None]
+) -> nn.Module:
+    def batch_at(step: int) -> list[Array]:
+        rng = step_rng(PLAN.seed, step)
+        samples = [_sample(rng, crops, index >= NORMAL_IN_BATCH) for index in range(BATCH)]
+        return [np.array(part, np.float32) for part in zip(*samples, strict=True)]
+
+    torch.manual_seed(PLAN.seed)
+    network = SlimUNet(3, 4, WIDTHS)
+    with torch.no_grad():  # The changes of colour, four sub-pixels of three channels, start from none.
+        for start in network.head.parameters():
+            start[:12] = 0
+    fit(network, batch_at, _loss, PLAN, checkpoint=checkpoint, on_step=on_step)
+    return network

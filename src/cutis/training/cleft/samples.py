@@ -1,0 +1,62 @@
+"""What the normaliser and the locator are shown."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from cutis.arrays import Points, Rgb
+from cutis.cleft.frame import pad
+from cutis.face import anatomy
+from cutis.face.window import Window, transform
+from cutis.features.render.fields import log_uniform
+from cutis.training.cleft.crops import Crop, draw_window, relight, to_pixels
+from cutis.training.cleft.damage import blend, damage
+
+MOUTH_OPENING = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 317, 14, 87, 178, 88, 95]
+LIPSTICK_SHARE = 0.07
+
+
+def pick(rng: Generator, crops: Sequence[Crop]) -> Crop:
+    return crops[rng.integers(len(crops))]
+
+
+def draw_pair(rng: Generator, crops: Sequence[Crop], window: Window, pixels: int, damaged: bool) -> Rgb:
+    """(2, pixels, pixels, 3): a normal face, and the same with or without damage, through one camera."""
+    crop = pick(rng, crops)
+    clean = crop.view(window, pixels)
+    landmarks = transform(to_pixels(window, pixels), crop.landmarks_mm)
+    if rng.random() < LIPSTICK_SHARE:
+        clean = _paint_lips(rng, clean, landmarks)
+    seen = clean
+    if damaged:
+        donor = pick(rng, crops).view(draw_window(rng), pixels)
+        seen = damage(rng, clean, landmarks, window.side / pixels, donor)
+    both = relight(rng, np.vstack([clean, seen], dtype=np.float32))
+    if rng.random() < 0.5:
+        soft = cv2.GaussianBlur(both, (0, 0), rng.uniform(0.4, 1.1))
+        both += (soft - both) * (1 if rng.random() < 0.65 else -rng.uniform(0, 1))  # Blurred, or sharpened
+    grain = (rng.random((pixels, pixels, 1), np.float32) - 0.5) * float(log_uniform(rng, 0.004, 0.06))
+    return (both.reshape(2, pixels, pixels, 3) + grain).clip(0, 1)
+
+
+def cut_off(rng: Generator, pictures: Rgb, mm_per_px: float) -> Rgb:
+    """As if the photo ended inside the window, and had been padded."""
+    pixels = pictures.shape[1]
+    left, right, top, bottom = (math.floor(pixels * share) for share in rng.uniform(-0.1, 0.17, 4).clip(0))
+    border = ((top, bottom), (left, right))
+    kept = pictures[:, top : pixels - bottom, left : pixels - right]
+    outside = np.pad(np.zeros(kept.shape[1:3], np.uint8), border, constant_values=1)
+    beyond_mm = cv2.distanceTransform(outside, cv2.DIST_C, 3) * mm_per_px
+    return np.array(
+        [pad(np.pad(each, (*border, (0, 0)), "symmetric"), beyond_mm, mm_per_px) for each in kept]
+    )
+
+
+def _paint_lips(rng: Generator, picture: Rgb, landmarks: Points) -> Rgb:
+    outlines = [np.int32(landmarks[each] * 16) for each in (anatomy.LIPS, MOUTH_OPENING)]
+    lips = cv2.fillPoly(np.zeros(picture.shape[:2], np.uint8), outlines, 255, cv2.LINE_AA, shift=4)
+    colour = rng.uniform((0.6, 0.15, 0.25), (1.2, 0.7, 0.9)).astype(np.float32)
+    return blend(picture, picture * colour, cv2.GaussianBlur(lips / np.float32(255), (0, 0), 0.5))

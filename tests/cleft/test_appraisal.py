@@ -1,0 +1,157 @@
+import json
+import math
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+import cutis
+from cutis.cleft.frame import cut, distance_outside
+from cutis.face.window import Window
+from cutis.photo.encode import png_bytes
+from cutis.photo.load import load_photo
+
+
+def refusal(photo, **options):
+    with pytest.raises(cutis.PhotoError) as caught:
+        cutis.appraise_cleft(photo, **options)
+    return caught.value.code
+
+
+def test_severity_follows_the_grade(appraised):
+    severities = [
+        appraised[grade].severity for grade in ("normal", "notch", "incomplete", "complete", "bilateral")
+    ]
+    assert severities == sorted(severities)
+    assert appraised["normal"].percentile < 99 < appraised["incomplete"].percentile
+    assert appraised["normal"].normality > appraised["complete"].normality
+
+
+@pytest.mark.parametrize("grade", ["incomplete", "complete", "bilateral"])
+def test_the_peak_is_in_the_anomaly(appraised, drawn, grade):
+    x, y = map(round, appraised[grade].peak)
+    assert drawn[grade][1][y, x]
+
+
+def test_the_normalised_face_is_near_the_face_without_its_cleft(appraised, face):
+    pair = appraised["complete"].pair
+    truth = cut(load_photo(face), pair.window, pair.pixels, pair.placement.mm_per_px)
+    assert np.square(pair.normalised - truth).mean() < 0.4 * np.square(pair.original - truth).mean()
+
+
+def test_sides_are_the_persons_own(appraised, drawn):
+    flipped = drawn["complete"][0][:, ::-1]
+    as_mirrored = cutis.appraise_cleft(flipped, mirrored=True)
+    assert appraised["complete"].side == as_mirrored.side == "left"
+    assert cutis.appraise_cleft(flipped).side == "right"
+    assert as_mirrored.severity == pytest.approx(appraised["complete"].severity, abs=0.1)
+
+
+def test_asymmetry_tells_one_cleft_from_none(appraised):
+    assert appraised["complete"].asymmetry.percent > 1.5 * appraised["normal"].asymmetry.percent
+
+
+@pytest.mark.parametrize(
+    "retaken",
+    [
+        np.rot90,
+        lambda photo: cv2.resize(photo, None, fx=2, fy=2),
+        lambda photo: (photo * 0.55).astype(np.uint8),
+    ],
+)
+def test_turning_enlarging_and_darkening_hardly_move_the_score(appraised, drawn, retaken):
+    again = cutis.appraise_cleft(retaken(drawn["complete"][0]))
+    assert again.severity == pytest.approx(appraised["complete"].severity, abs=0.25)
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+def test_a_crop_of_the_nose_and_mouth_scores_as_the_face_does(appraised, drawn, turns):
+    whole = appraised["complete"]
+    window = whole.pair.window
+    crop = cv2.getRectSubPix(
+        drawn["complete"][0], (int(1.15 * window.side), int(window.side)), (window.x, window.y)
+    )
+    found = cutis.appraise_cleft(np.rot90(crop, turns))
+    assert (found.pair.placement.found_by, found.side) == ("crop", "left")
+    assert found.severity == pytest.approx(whole.severity, abs=0.6)
+
+
+def test_points_stand_in_for_the_search(appraised, drawn, points):
+    by_hand = cutis.appraise_cleft(drawn["complete"][0], points=points)
+    assert by_hand.to_dict()["found_by"] == "points"
+    assert by_hand.severity == pytest.approx(appraised["complete"].severity, abs=0.7)
+
+
+def test_what_cannot_be_scored_is_refused(face, points, astronaut):
+    assert refusal(np.full((120, 120, 3), 150, np.uint8)) == "needs_points"
+    assert refusal(astronaut[300:, :220], closeup=True) == "needs_points"
+    assert (
+        refusal(face[::5, ::5], points={name: np.divide(at, 5) for name, at in points.items()})
+        == "too_coarse"
+    )
+    eyes = {"right_eye": (100, 300), "left_eye": (260, 300), "nose_tip": (180, 386)}
+    assert refusal(face[:400], points=eyes) == "cut_off"
+
+
+def test_other_steps_withhold_the_percentile(drawn, points):
+    result = cutis.appraise_cleft(drawn["complete"][0], points=points, heat_map="ssim").to_dict()
+    assert "percentile" not in result
+    assert result["withheld"][0]["measures"] == ["percentile"]
+    json.dumps(result, allow_nan=False)
+
+
+def test_a_known_scale_gives_a_true_area(appraised, drawn):
+    photo, mask = drawn["complete"]
+    assert appraised["complete"].redrawn_mm2 is None
+    assert 0.5 < cutis.appraise_cleft(photo, mm_per_px=0.3).redrawn_mm2 / (mask.sum() * 0.3**2) < 2.5
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"mask": "nose"}, {"erosion_mm": math.nan}, {"checkpoint": "a.pt"}, {"speed": 1}, {"mm_per_px": 0}],
+)
+def test_wrong_options(face, options):
+    with pytest.raises(cutis.UsageError):
+        cutis.appraise_cleft(face, **options)
+
+
+def test_padding_is_mirrored_and_blurred():
+    ramp = np.tile(np.linspace(0.1, 0.9, 100, dtype=np.float32)[:, None], (100, 1, 3))
+    ramp[::2] += 0.1
+    photo, window = load_photo(ramp), Window(99.5, 49.5, 80)
+    picture = cut(photo, window, 80, mm_per_px=1.0)
+    assert (distance_outside(photo.size, window, 80)[0] > 0).tolist() == [False] * 40 + [True] * 40
+    np.testing.assert_allclose(picture[:, :40], ramp[10:90, 60:], atol=0.01)
+    np.testing.assert_allclose(picture[:, 60].mean(), picture[:, 19].mean(), atol=0.01)
+    assert picture[20:60, 60, 0].std() < 0.1 * picture[20:60, 19, 0].std()
+
+
+def test_ffhq_window_puts_the_eyes_where_ffhq_has_them(appraised):
+    placement = appraised["normal"].pair.placement
+    eyes = cv2.transform(
+        placement.eyes[None], cv2.invertAffineTransform(placement.ffhq_window().to_photo(1024))
+    )
+    np.testing.assert_allclose(eyes[0], [(384, 485), (640, 485)], atol=15)
+
+
+def test_the_default_needs_no_pytorch_and_stylegan2_names_its_extra(face, tmp_path):
+    (tmp_path / "a.png").write_bytes(png_bytes(face))
+    code = (
+        "import sys, cutis; sys.modules['torch'] = None; print(cutis.appraise_cleft('a.png').severity >= 0);"
+        "cutis.appraise_cleft('a.png', normaliser='stylegan2')"
+    )
+    run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True)
+    assert run.stdout.strip() == "True"
+    assert "pip install '.[stylegan2]'" in run.stderr
+
+
+def test_the_generated_cleft_scores_above_normal_faces(data):
+    found = cutis.appraise_cleft(data / "eval/cleft/unilateral.png")
+    assert found.percentile >= 99
+    assert math.dist(found.peak, (305, 325)) < 35
+
+
+def test_a_turned_head_is_refused(data):
+    assert refusal(data / "train/london/neutral_left_3quarter/001.jpg") == "turned"

@@ -1,0 +1,64 @@
+import io
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+import pytest
+from cleft_accuracy import reshoot
+from PIL import ExifTags, Image
+
+import cutis
+from cutis.cleft.change import compare, read_ages
+from cutis.photo.load import load_photo
+
+
+def test_a_repair_is_real_and_a_reshoot_is_not(appraised, drawn):
+    before = appraised["complete"]
+    again = cutis.appraise_cleft(reshoot(drawn["complete"][0], np.random.default_rng(1)))
+    assert compare(before, again).verdict == "within_noise"
+    assert compare(before, appraised["scar"]).verdict == "better"
+    assert compare(appraised["scar"], before).verdict == "worse"
+
+
+@pytest.mark.parametrize(("ages", "wide"), [("3m,6m", False), ("12 weeks, 5y", True), ("20,24", False)])
+def test_ages(appraised, ages, wide):
+    gap = compare(appraised["complete"], appraised["scar"], read_ages(ages)).age_gap
+    assert (gap.wide, gap.basis, gap.warning is not None) == (wide, "ages", wide)
+
+
+@pytest.mark.parametrize("ages", ["3", "3m,", "1,5,2", "5y,3m", "-1,2", "3 miles,4"])
+def test_wrong_ages(appraised, ages):
+    with pytest.raises(cutis.UsageError):
+        compare(appraised["complete"], appraised["scar"], read_ages(ages))
+
+
+def test_without_ages_dates_and_proportions_tell(appraised):
+    before, after = appraised["complete"], appraised["scar"]
+    assert compare(before, after).age_gap.wide is None
+    gap = compare(
+        replace(before, taken=datetime(2019, 1, 1)), replace(after, taken=datetime(2024, 1, 1))
+    ).age_gap
+    assert (gap.wide, gap.years) == (True, 5.0)
+    grown = replace(after.pair.placement, nose_share=1.1 * before.pair.placement.nose_share)
+    assert (
+        compare(before, replace(after, pair=replace(after.pair, placement=grown))).age_gap.basis
+        == "proportions"
+    )
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [("2020:02:03 04:05:06", datetime(2020, 2, 3, 4, 5, 6)), ("0000:00:00 00:00:00", None)],
+)
+def test_the_date_comes_from_exif(face, written, read):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = written
+    Image.fromarray(face).save(file := io.BytesIO(), "JPEG", exif=exif)
+    assert load_photo(file.getvalue()).taken == read
+
+
+def test_scores_made_in_different_ways_are_not_compared(appraised, face, points):
+    other = cutis.appraise_cleft(face, points=points, erosion="none")
+    with pytest.raises(cutis.UsageError):
+        compare(appraised["normal"], other)
+    assert "verdict" not in compare(other, other).to_dict()["change"]

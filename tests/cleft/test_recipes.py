@@ -1,0 +1,61 @@
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cutis.cleft.frame import SIDE_MM
+from cutis.cleft.locator import corrected
+from cutis.photo.encode import png_bytes
+from cutis.training.cleft.crops import crop_face, draw_window
+from cutis.training.cleft.faces import Face, is_held_out
+from cutis.training.cleft.samples import draw_pair
+
+
+@pytest.fixture(scope="module")
+def crops(face, mesh, tmp_path_factory):
+    path = tmp_path_factory.mktemp("faces") / "a.png"
+    path.write_bytes(png_bytes(face))
+    return [crop_face(Face(path, mesh))]
+
+
+def test_a_persons_photos_fall_on_one_side_of_the_split():
+    neutral, smiling = (
+        [is_held_out(Path(f"london/{view}/{number:03}.jpg")) for number in range(90)]
+        for view in ("neutral_front", "smiling_front")
+    )
+    assert neutral == smiling
+    assert 15 < sum(neutral) < 45
+
+
+def test_damage_is_seeded_and_keeps_to_the_nose_and_lip(crops):
+    def pair(seed, damaged=True):
+        rng = np.random.default_rng(seed)
+        return draw_pair(rng, crops, draw_window(rng, 0), 96, damaged)
+
+    np.testing.assert_array_equal(pair(0), pair(0))
+    np.testing.assert_allclose(*pair(0, damaged=False), atol=0.02)
+    changed = np.mean([np.abs(np.subtract(*pair(seed))).max(axis=2) for seed in range(40)], axis=0)
+    assert changed[40:58, 32:64].mean() > 20 * changed[80:].mean()
+
+
+def test_the_locators_targets_lead_back_to_the_true_window(crops):
+    pytest.importorskip("torch")
+    from cutis.training.cleft import locator
+
+    for seed in range(6):
+        view = locator._draw_view(np.random.default_rng(seed))
+        _, answer = locator._sample(np.random.default_rng(seed), crops, [], present=True)
+        found = corrected(view, answer)
+        np.testing.assert_allclose((found.x, found.y, found.side, found.angle), (0, 0, SIDE_MM, 0), atol=1e-6)
+
+
+def test_the_normalisers_recipe_lowers_its_loss(crops, tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    from cutis.training.cleft import normaliser
+
+    monkeypatch.setattr(normaliser, "PLAN", replace(normaliser.PLAN, steps=16, learning_rate=0.01))
+    monkeypatch.setattr(normaliser, "WIDTHS", (8, 8))
+    losses = []
+    normaliser.train_normaliser(crops, tmp_path / "n.pt", lambda step, loss: losses.append(loss))
+    assert np.mean(losses[-5:]) < np.mean(losses[:5])
