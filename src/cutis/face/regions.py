@@ -73,3 +73,8 @@ def facing(points: Points) -> dict[str, float]:
     labels = region_labels(centres[None])[0]
     shares = np.bincount(labels, seen.clip(0), len(REGIONS)) / np.bincount(labels, area, len(REGIONS))
     return dict(zip(REGIONS[1:], shares[1:].tolist(), strict=True))
+
+
+def is_left(keys: Array) -> Array:
+    """True for the cells on the person's left half."""
+    return keys // len(REGIONS) % _CELLS_ACROSS >= _CELLS_ACROSS // 2

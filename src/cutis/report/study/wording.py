@@ -20,7 +20,7 @@ def figure(value: float, like: float | None = None, signed: bool = False) -> str
         return NOTHING
     size = abs(value if like is None or pd.isna(like) else like)
     decimals = min(max(2 - math.floor(math.log10(size)), 0), 12) if size else 0
-    return f"{value:{'+' if signed and value else ''}z,.{decimals}f}".replace("-", MINUS)
+    return f"{value + 0:{'+' if signed and value else ''},.{decimals}f}".replace("-", MINUS)
 
 
 def interval(row: Any, width: float | None = None) -> str:

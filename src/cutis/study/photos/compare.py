@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutis.face.regions import _CELLS_ACROSS, REGIONS
+from cutis.face.regions import REGIONS, is_left
 from cutis.measures.tally import Tally, summarise
 from cutis.study.photos.record import Record
 
@@ -83,7 +83,7 @@ def _side_tally(record: Record, side: str, scale: float) -> Tally:
     keys = record.tally.keys
     kept = record.tally.area_mm2 > 0
     if side and record.facts["face_size"] is not None:
-        kept &= (keys // len(REGIONS) % _CELLS_ACROSS >= _CELLS_ACROSS // 2) == (side == "left")
+        kept &= is_left(keys) == (side == "left")
     powers = {name: name.endswith("_mm") + 2 * name.endswith("_mm2") for name in record.tally.sums}
     sums = {
         name: column[kept].astype(float) * scale ** powers[name] for name, column in record.tally.sums.items()
