@@ -1,0 +1,45 @@
+"""How much each measure moves from one day to another, as a study found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from cutis.errors import UsageError
+from cutis.face.regions import REGIONS
+from cutis.measures.catalogue import CATALOGUE
+from cutis.study.photos.compare import side_regions
+from cutis.tables import column_key, keyword, read_table
+
+BASIS = "between days"  # Judged by repeats within a day, half of all unchanged pairs would look real.
+SIDELESS = set(side_regions("left").values()) - set(REGIONS)
+
+
+@dataclass(frozen=True)
+class Noise:
+    # By region and measure: the difference that 95% of pairs of days stay within, when nothing has changed.
+    limits: Mapping[tuple[str, str], float]
+
+    @property
+    def half_faces(self) -> bool:
+        """Whether the study measured each side by itself, so that its totals are those of half a face."""
+        regions = {region for region, _ in self.limits}
+        return bool(regions & SIDELESS) and not any(each.startswith(("left_", "right_")) for each in regions)
+
+
+def read_noise(path: Path | str, content: bytes | None = None) -> Noise:
+    """From a study's `reliability.csv` or `results.xlsx`. `content` stands in for the file's bytes."""
+    try:
+        table = read_table(path, ["measure", "region", "basis", "sdc"], content=content)
+    except UsageError as error:
+        raise UsageError(f"{error}: the noise comes from a study's reliability.csv") from error
+    measures, regions = (table.each(name, column_key) for name in ("measure", "region"))
+    limits = table.numbers("sdc")
+    table.check()
+    # A measure that never moved in the study has noise too small for it to have seen, not none.
+    usable = (table.each("basis", keyword) == BASIS) & measures.isin(CATALOGUE) & (limits > 0)
+    if not usable.any():
+        raise UsageError(
+            "that study gives no day-to-day noise for any measure of cutis: "
+            "it needs six or more people, each seen on two days"
+        )
+    return Noise(dict(zip(zip(regions[usable], measures[usable], strict=True), limits[usable], strict=True)))

@@ -1,0 +1,107 @@
+"""Two photos of one person, compared like with like. Only a study's noise can make a difference real."""
+
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from cutis.analysis.options import Options
+from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.analysis.result import DECIMALS, SCHEMA, Analysis
+from cutis.errors import PhotoError
+from cutis.measures.catalogue import CATALOGUE, Need
+from cutis.photo.load import Source
+from cutis.study.noise import Noise
+from cutis.study.photos.compare import LEAST_SHARED, Anchor
+from cutis.study.photos.flags import differences
+from cutis.study.photos.record import Record, photo_facts
+from cutis.version import __version__
+
+# `confounded` exceeds the noise, but the photos differ in a way that would move this measure by itself.
+Verdict = Literal["real", "within_noise", "confounded"]
+MOVED_BY: dict[str, Collection[Need]] = {
+    "light": ("colour", "tone", "texture", "wrinkles"),
+    "expression": ("tone", "texture", "wrinkles"),
+}
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One photo, measured."""
+
+    analysis: Analysis
+    record: Record = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Difference:
+    side: str  # Empty, unless the noise is that of half faces.
+    region: str
+    measure: str
+    before: float  # Both are of the skin that the photos share, at the first one's scale.
+    after: float
+    change: float
+    noise: float | None
+    verdict: Verdict | None  # None without a noise to judge by.
+
+
+@dataclass(frozen=True)
+class PairComparison:
+    before: Analysis
+    after: Analysis
+    shared: float  # Of the first photo's skin
+    cautions: tuple[tuple[str, str], ...]  # A code and a reason for each way in which the takings differ.
+    judged: bool  # Whether a study's noise was given.
+    differences: tuple[Difference, ...] = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "schema": SCHEMA,
+            "version": __version__,
+            "status": "ok",
+            "before": self.before.photo,
+            "after": self.after.photo,
+            "models": self.before.models | self.after.models,
+            "shared": round(self.shared, DECIMALS),
+            "cautions": [{"code": code, "reason": reason} for code, reason in self.cautions],
+            "differences": [
+                {key: round(value, DECIMALS) if isinstance(value, float) else value for key, value in each}
+                for each in (asdict(difference).items() for difference in self.differences)
+            ],
+        }
+
+
+def measure_shot(source: Source, options: Options, name: str | None = None) -> Shot:
+    subject = open_subject(source, options)
+    analysis = measure_subject(subject, options, name)
+    return Shot(analysis, Record(json.loads(photo_facts(subject, analysis, options)), analysis.tally))
+
+
+def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> PairComparison:
+    """Raises PhotoError if the two show too little of the same skin."""
+    shared = Anchor(before.record, "").compare(after.record).shared
+    if shared < LEAST_SHARED:
+        raise PhotoError(
+            "little_shared_skin",
+            f"the second photo shows {shared:.0%} of the first one's skin, and {LEAST_SHARED:.0%} is needed: "
+            "take both from the same side",
+        )
+    cautions = tuple(differences(before.record.facts, after.record.facts))
+    moved = {need for code, _ in cautions for need in MOVED_BY.get(code, ())}
+    by_halves = noise is not None and noise.half_faces and before.analysis.landmarks is not None
+    found = []
+    for side in ("left", "right") if by_halves else ("",):
+        anchor = Anchor(before.record, side)
+        whole = anchor.compare(before.record).values
+        for (region, measure), (now, shift) in anchor.compare(after.record).values.items():
+            then = whole[region, measure][0] + shift
+            limit = None if noise is None else noise.limits.get((region, measure))
+            verdict = _judge(now - then, limit, confounded=bool(moved & set(CATALOGUE[measure].needs)))
+            found.append(Difference(side, region, measure, then, now, now - then, limit, verdict))
+    return PairComparison(before.analysis, after.analysis, shared, cautions, noise is not None, tuple(found))
+
+
+def _judge(change: float, limit: float | None, confounded: bool) -> Verdict | None:
+    if limit is None:
+        return None
+    return "within_noise" if abs(change) <= limit else "confounded" if confounded else "real"
