@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cutis.arrays import Array, Points
+from cutis.arrays import Affine, Array, Points
 from cutis.face.window import transform
 from cutis.photo.encode import to_uint8
 from cutis.photo.photo import Photo
@@ -29,9 +29,12 @@ def display_box(prepared: Prepared) -> tuple[Points, Points]:
 
 def crop(photo: Photo, start: Points, stop: Points, longest_px: int) -> Array:
     """The box from `start` to `stop`, in 8-bit sRGB. It is reduced only if it is too long."""
+    return to_uint8(photo.sample(*crop_frame(start, stop, longest_px)))
+
+
+def crop_frame(start: Points, stop: Points, longest_px: int) -> tuple[Affine, tuple[int, int]]:
+    """From that crop's pixels to the photo's, and its size."""
     start, stop = np.rint([start, stop])
     step = max((stop - start).max() / longest_px, 1)
     width, height = np.maximum((stop - start) // step, 1).astype(int).tolist()
-    return to_uint8(
-        photo.sample(np.column_stack([step * np.eye(2), start + (step - 1) / 2]), (width, height))
-    )
+    return np.column_stack([step * np.eye(2), start + (step - 1) / 2]), (width, height)
