@@ -1,0 +1,56 @@
+"""Measuring one photo."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from cutis.analysis.options import Options
+from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.analysis.result import COLUMNS, Analysis, long_rows
+from cutis.photo.encode import png_bytes
+from cutis.report.analysis import analysis_page
+from cutis.web.downloads import as_base64, csv_bytes, page_answer, zip_bytes
+from cutis.web.forms import PhotoForm, read_form, request_schema
+from cutis.web.replies import Json
+from cutis.web.schemas import Analysed
+from cutis.web.service import Serving
+
+api, for_pages = APIRouter(), APIRouter()
+
+
+class AnalyzeForm(PhotoForm):
+    measures: str | None = Field(None, description="Only these measures or groups, with commas between.")
+    masks: bool = Field(False, description="Add the masks of the skin and of each feature.")
+
+
+@api.post("/analyze", response_model=Analysed, openapi_extra=request_schema(AnalyzeForm))
+async def analyze(request: Request, service: Serving) -> Response:
+    """Measures a face, and returns what `cutis analyze --json` prints."""
+    form = await read_form(request, AnalyzeForm)
+
+    def job() -> Response:
+        analysis = _analyze(form, service.settings.options)
+        if not form.masks:
+            return Json(analysis.to_dict())
+        masks = {name: as_base64(png_bytes(mask)) for name, mask in analysis.masks.items()}
+        return Json(analysis.to_dict() | {"masks": masks})
+
+    return await service.run(job, form.photo)
+
+
+@for_pages.post("/analyze")
+async def analyze_for_page(request: Request, service: Serving) -> Response:
+    form = await read_form(request, PhotoForm)
+
+    def job() -> Response:
+        analysis = _analyze(form, service.settings.options)
+        result = analysis.to_dict()
+        masks = {f"{name}.png": png_bytes(mask) for name, mask in analysis.masks.items()}
+        files = {"measures.csv": csv_bytes(COLUMNS, long_rows(result)), "masks.zip": zip_bytes(masks)}
+        return page_answer(result, analysis_page(analysis), files)
+
+    return await service.run(job, form.photo)
+
+
+def _analyze(form: PhotoForm, server: Options) -> Analysis:
+    options = form.options(server)
+    return measure_subject(open_subject(form.photo.content, options), options, form.photo.name)

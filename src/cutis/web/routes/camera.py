@@ -1,0 +1,25 @@
+"""Advice on the camera's live picture."""
+
+from dataclasses import asdict
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from cutis.analysis.advice import advise
+from cutis.web.forms import File, Form, read_form
+from cutis.web.replies import Json
+from cutis.web.service import Serving
+
+for_pages = APIRouter()
+
+
+class FrameForm(Form):
+    photo: File
+    full_width: int = Field(gt=0)
+
+
+@for_pages.post("/advice")
+async def give_advice(request: Request, service: Serving) -> Response:
+    form = await read_form(request, FrameForm)
+    advice = await service.run(lambda: advise(form.photo.content, form.full_width), form.photo)
+    return Json(asdict(advice) | {"ready": advice.ready})

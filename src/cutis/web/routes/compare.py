@@ -1,0 +1,52 @@
+"""Comparing two photos."""
+
+from dataclasses import astuple, fields, replace
+from functools import partial
+
+from fastapi import APIRouter, Request, Response
+
+from cutis.errors import UsageError
+from cutis.report.pair import pair_page
+from cutis.study.noise import Noise, read_noise
+from cutis.study.pair import Difference, Shot, compare_shots, measure_shot
+from cutis.web.downloads import csv_bytes, page_answer
+from cutis.web.forms import File, MeasuringOptions, Upload, read_form
+from cutis.web.service import Serving
+
+for_pages = APIRouter()
+COLUMNS = [each.name for each in fields(Difference)]
+LARGEST_NOISE_BYTES = 2 * 10**6  # A study of every measure and region gives a tenth of it.
+
+
+class CompareForm(MeasuringOptions):
+    photo: File
+    after: File
+    after_mirrored: bool = False  # `mirrored` is said of the first photo alone.
+    noise: File | None = None
+
+
+@for_pages.post("/compare")
+async def compare(request: Request, service: Serving) -> Response:
+    form = await read_form(request, CompareForm)
+    options = form.options(service.settings.options)
+
+    async def measure(photo: Upload, mirrored: bool) -> Shot:
+        own = replace(options, mirrored=mirrored)
+        return await service.run(lambda: measure_shot(photo.content, own, photo.name), photo)
+
+    noise = None if form.noise is None else await service.run(partial(_noise, form.noise.content))
+    before, after = await measure(form.photo, form.mirrored), await measure(form.after, form.after_mirrored)
+
+    def job() -> Response:
+        comparison = compare_shots(before, after, noise)
+        table = csv_bytes(COLUMNS, map(astuple, comparison.differences))
+        return page_answer(comparison.to_dict(), pair_page(comparison), {"differences.csv": table})
+
+    return await service.run(job, form.after)
+
+
+def _noise(content: bytes) -> Noise:
+    # A small workbook can unpack to more than the server's own process should hold.
+    if len(content) > LARGEST_NOISE_BYTES or content.startswith(b"PK"):
+        raise UsageError("the noise comes from a study's reliability.csv, and this is another file")
+    return read_noise("the table", content)

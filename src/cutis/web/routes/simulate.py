@@ -1,0 +1,104 @@
+"""Simulating: in one request, or by sliders over a photo whose features were found once."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from cutis.features.detection import FEATURES, Feature
+from cutis.photo.encode import jpeg_bytes
+from cutis.report.simulation import QUALITY, animation, simulation_page
+from cutis.simulation.course import Course, Step
+from cutis.simulation.loop import realise
+from cutis.simulation.prepare import RANGES, prepare
+from cutis.simulation.preview import Preview, make_preview
+from cutis.simulation.simulate import given_ratios, simulate_with
+from cutis.web.downloads import as_base64, page_answer
+from cutis.web.forms import Form, PhotoForm, read_form, request_schema
+from cutis.web.replies import Json
+from cutis.web.schemas import Simulated
+from cutis.web.service import Serving
+
+api, for_pages = APIRouter(), APIRouter()
+
+
+def _ratio(feature: Feature, of: str) -> Any:
+    low, high = RANGES[feature]
+    return Field(None, description=f"The share of their {of} that remains, from {low:g} to {high:g}.")
+
+
+class RatiosForm(Form):
+    pores: float | None = _ratio("pores", "area")
+    spots: float | None = _ratio("spots", "contrast")
+    acne: float | None = _ratio("acne", "contrast")
+    wrinkles: float | None = _ratio("wrinkles", "contrast")
+
+    @property
+    def ratios(self) -> dict[Feature, float]:
+        return given_ratios(**{name: getattr(self, name) for name in FEATURES})
+
+
+class SimulateForm(PhotoForm, RatiosForm):
+    as_measured: bool = Field(
+        False, description="In place of contrast: the spot area, acne count and wrinkle score of an analysis."
+    )
+
+
+@api.post(
+    "/simulate",
+    response_model=Simulated,
+    responses={200: {"content": {"image/png": {}}}},
+    openapi_extra=request_schema(SimulateForm),
+)
+async def simulate(request: Request, service: Serving) -> Response:
+    """Returns what `cutis simulate --json` prints, and the picture. `Accept: image/png` gets it alone."""
+    form = await read_form(request, SimulateForm)
+
+    def job() -> Response:
+        options = form.options(service.settings.options)
+        simulation = simulate_with(form.photo.content, form.ratios, options, form.as_measured)
+        if request.headers.get("accept") == "image/png":
+            return Response(simulation.png(), media_type="image/png")
+        return Json(simulation.to_dict() | {"photo": form.photo.name, "picture": as_base64(simulation.png())})
+
+    return await service.run(job, form.photo)
+
+
+@for_pages.post("/sliders")
+async def hold(request: Request, service: Serving) -> Response:
+    form = await read_form(request, PhotoForm)
+
+    def job() -> tuple[Preview, bytes]:
+        prepared = prepare(form.photo.content, form.options(service.settings.options))
+        preview = make_preview(replace(prepared, analysis=replace(prepared.analysis, photo=form.photo.name)))
+        return preview, jpeg_bytes(preview.draw({}), QUALITY)
+
+    preview, picture = await service.run(job, form.photo)
+    refused = {name: asdict(why) for name, why in preview.full.refused.items()}
+    return Json({"id": service.held.add(preview), "refused": refused, "picture": as_base64(picture)})
+
+
+@for_pages.post("/sliders/{key}/picture")
+async def draw(key: str, request: Request, service: Serving) -> Response:
+    form, preview = await read_form(request, RatiosForm), service.held.use(key)
+    picture = await service.run(lambda: jpeg_bytes(preview.draw(form.ratios), QUALITY))
+    return Response(picture, media_type="image/jpeg")
+
+
+@for_pages.post("/sliders/{key}/result")
+async def finish(key: str, request: Request, service: Serving) -> Response:
+    form, preview = await read_form(request, RatiosForm), service.held.use(key)
+
+    def job() -> Response:
+        simulation = realise(preview.full, form.ratios)
+        course = Course([Step("Simulated", simulation)])
+        files = {"simulation.png": simulation.png(), "animation.webp": animation(course)}
+        return page_answer(simulation.to_dict(), simulation_page(course), files)
+
+    return await service.run(job)
+
+
+@for_pages.delete("/sliders/{key}", status_code=204)
+async def release(key: str, service: Serving) -> None:
+    service.held.drop(key)

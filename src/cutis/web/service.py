@@ -1,0 +1,55 @@
+"""What the endpoints of one server share."""
+
+import asyncio
+import operator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Request
+
+from cutis.analysis.batch import attempt
+from cutis.analysis.result import refusal
+from cutis.errors import PhotoError
+from cutis.web.forms import Upload
+from cutis.web.held import HeldPhotos
+from cutis.web.replies import Rejection
+from cutis.web.settings import Settings
+from cutis.web.studies.store import StudyStore
+
+Result = TypeVar("Result")
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.held = HeldPhotos()
+        self.studies = StudyStore()
+        # Threads, so that all workers share one copy of each model. `Intake` bounds how many jobs wait here.
+        self._workers = ThreadPoolExecutor(settings.workers, "cutis-worker")
+
+    async def run(self, job: Callable[[], Result], photo: Upload | None = None) -> Result:
+        """Does `job` off the event loop. If it refuses `photo`, the answer names the file and its field."""
+        outcome = await asyncio.wrap_future(self._workers.submit(_outcome, job))
+        if isinstance(outcome, PhotoError):
+            name, field = (photo.name, photo.part) if photo else (None, None)
+            body = refusal(name, outcome) | {"field": field}
+            raise Rejection(500 if outcome.code == "failed" else 422, outcome.code, outcome.reason, body=body)
+        return outcome
+
+    def close(self) -> None:
+        self.studies.close()
+        self._workers.shutdown(cancel_futures=True)
+
+
+def _outcome(job: Callable[[], Result]) -> Result | PhotoError:
+    outcome = attempt(operator.call, job)
+    # A fresh error has no traceback, which would hold on to the photo's pixels.
+    return PhotoError(outcome.code, outcome.reason) if isinstance(outcome, PhotoError) else outcome
+
+
+async def _service(request: Request) -> Service:
+    return request.app.state.service
+
+
+Serving = Annotated[Service, Depends(_service)]

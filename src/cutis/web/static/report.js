@@ -1,0 +1,49 @@
+// Shows a report inside the app, and offers its files.
+
+import { fromBase64 } from "./request.js";
+
+const TITLES = {
+  "report.html": "Report",
+  "result.json": "JSON",
+  "masks.zip": "Masks",
+  "simulation.png": "Picture",
+  "animation.webp": "Animation",
+  "results.xlsx": "Workbook",
+  "reliability.csv": "Noise",
+  "study.zip": "Everything",
+};
+const sheets = new Map();
+
+/** `html` is the whole page that the command writes. Its style is confined to `host`, and its scripts never run. */
+export function embedReport(host, html, reword) {
+  const styles = [];
+  const page = document.createElement("template");
+  page.innerHTML = html.replace(/<style[^>]*>(.*?)<\/style>/gs, (_, style) => styles.push(style) && "");
+  for (const each of page.content.querySelectorAll("meta, script, footer, title:not(svg title)")) each.remove();
+  for (const { firstChild: text } of page.content.querySelectorAll("li")) {
+    if (text instanceof Text) text.data = reword(text.data);
+  }
+  if (!sheets.has(host)) document.adoptedStyleSheets.push(sheets.set(host, new CSSStyleSheet()).get(host));
+  sheets.get(host).replaceSync(`#${host.id} { ${styles.join("\n").replaceAll(":root", "&")} }`);
+  host.replaceChildren(page.content);
+}
+
+/** The files of an answer, as the address of each by name. */
+export function resultFiles({ report, files }) {
+  const contents = [["report.html", report], ...Object.entries(files).map(([name, text]) => [name, fromBase64(text)])];
+  const address = content => URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
+  return Object.fromEntries(contents.map(([name, content]) => [name, address(content)]));
+}
+
+/** Each file is saved under its name, after that of `source`. */
+export function offerDownloads(host, files, source = "") {
+  for (const old of host.children) URL.revokeObjectURL(old.href);
+  const links = Object.entries(files).map(([name, href]) => {
+    const download = `${source.replace(/\.[^.]*$/, "")}-${name}`;
+    const link = Object.assign(document.createElement("a"), { className: "button", href, download, title: `Download ${name}` });
+    link.innerHTML = '<svg class="icon" aria-hidden="true"><use href="/static/icons.svg#download"/></svg>';
+    link.append(TITLES[name] ?? "CSV");
+    return link;
+  });
+  host.replaceChildren(...links);
+}

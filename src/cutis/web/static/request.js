@@ -1,0 +1,49 @@
+// Talking to the server.
+
+const MAX_UPLOAD_MB = Number(document.documentElement.dataset.maxUploadMb);
+const RETRIES = 5;
+
+/** What went wrong, in the form of the server's answers: a status, a code and a reason. */
+export class Problem extends Error {
+  constructor(answer) {
+    super(answer.reason);
+    Object.assign(this, answer);
+  }
+}
+
+export const pause = seconds => new Promise(resolve => setTimeout(resolve, 1000 * seconds));
+
+/** The response, if it is a success. A full queue is waited out. */
+export async function request(method, url, { body, signal, retries = RETRIES } = {}) {
+  const response = await fetch(url, { method, body, signal }).catch(error => {
+    throw signal?.aborted ? error : new Problem({ code: "offline", reason: "the server does not answer: is cutis serve still running?" });
+  });
+  if (response.ok) return response;
+  if (response.status === 503 && retries) {
+    await pause(Number(response.headers.get("Retry-After")));
+    return request(method, url, { body, signal, retries: retries - 1 });
+  }
+  throw new Problem(await response.json().catch(() => ({ reason: `the server answered ${response.status}` })));
+}
+
+export async function post(url, fields, options) {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value != null) body.set(name, value);
+  // A browser that is still sending may show a refusal as a lost connection.
+  const files = Object.values(fields).filter(value => value instanceof File && value.size);
+  if (files.reduce((sum, file) => sum + file.size, 0) > MAX_UPLOAD_MB * 1e6) {
+    const names = files.map(file => file.name).join(" and ");
+    throw new Problem({ code: "too_large", reason: `the server takes ${MAX_UPLOAD_MB} MB at a time, which is too little for ${names}` });
+  }
+  // A browser will not send a file that was saved again after it was chosen, and gives no reason.
+  for (const file of files) {
+    await file.slice(0, 1).arrayBuffer().catch(() => {
+      throw new Problem({ reason: `“${file.name}” has changed or moved since it was chosen: choose it again` });
+    });
+  }
+  return request("POST", url, { body, ...options });
+}
+
+export const postForJson = async (...call) => (await post(...call)).json();
+
+export const fromBase64 = text => Uint8Array.from(atob(text), letter => letter.charCodeAt(0));

@@ -1,0 +1,1 @@
+"""Uploaded studies: their files, and the process that runs them."""

@@ -1,0 +1,75 @@
+"""Runs one study in a process of its own, which ends when its standard input is closed."""
+
+import _thread
+import json
+import os
+import shutil
+import signal
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cutis.errors import CutisError
+from cutis.files import write_json
+from cutis.report.study.page import write_report
+from cutis.study.result import StudyResult
+from cutis.study.study import Study
+from cutis.web.studies.folder import ARCHIVE, JOB, MANIFEST, PHOTOS, RESULTS, STATUS
+from cutis.web.studies.names import UploadNames
+
+
+def run(folder: Path) -> dict[str, Any]:
+    """The final status. The cache stays, so a second run measures only what the first did not reach."""
+    job = json.loads((folder / JOB).read_bytes())
+    paths = {name: folder / PHOTOS / str(number) for name, number in job["photos"].items()}
+    names = UploadNames(paths)
+
+    def locate(cell: str) -> Path | None:
+        return None if (name := names.find(cell)) is None else paths[name]
+
+    def progress(done: int, total: int) -> None:
+        state = "measuring" if done < total else "reporting"
+        write_json(folder / STATUS, {"state": state, "done": done, "total": total})
+
+    try:
+        result = Study(folder / MANIFEST, locate=locate, **job["arguments"]).run(
+            cache=folder, progress=progress
+        )
+        progress(0, 0)
+        result = _in_users_names(result, job["manifest"], {str(path): name for name, path in paths.items()})
+        result.save(folder / RESULTS)
+        write_report(result, folder / RESULTS)
+        shutil.move(
+            shutil.make_archive(str(folder / RESULTS), "zip", folder / RESULTS), folder / RESULTS / ARCHIVE
+        )
+    except CutisError as error:
+        return {"state": "failed", "reason": str(error).replace(f"{folder}{os.sep}", "")}
+    except OSError as error:
+        return {"state": "failed", "reason": f"the server could not use a file: {error.strerror}"}
+    return {"state": "done", "refused": result.overview.photos.refused}
+
+
+def _in_users_names(result: StudyResult, manifest: str, names: dict[str, str]) -> StudyResult:
+    def renamed(path: Any) -> Any:
+        return names.get(str(path), path)
+
+    tables = dict(result.tables)
+    for name, table in result.tables.items():
+        columns = table.columns.intersection(["photo", "parallel", "uv"]) if "photo" in table else []
+        tables[name] = table.assign(**{column: table[column].map(renamed) for column in columns})
+    return StudyResult(replace(result.overview, manifest=manifest), tables)
+
+
+def _stop_with_input() -> None:
+    os.read(0, 1)
+    _thread.interrupt_main()
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits one that ignores it.
+    with suppress(KeyboardInterrupt):
+        threading.Thread(target=_stop_with_input, daemon=True).start()
+        write_json(Path(sys.argv[1], STATUS), run(Path(sys.argv[1])))

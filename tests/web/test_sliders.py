@@ -1,0 +1,50 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from cutis.analysis.options import Options
+from cutis.simulation.display import display
+from cutis.simulation.prepare import prepare
+from cutis.simulation.preview import make_preview
+from cutis.web import held
+from cutis.web.routes import simulate
+
+
+@pytest.fixture(scope="module")
+def prepared(face):
+    return prepare(face, Options(detector="classical"))
+
+
+@pytest.fixture
+def hold(client, prepared, monkeypatch):
+    monkeypatch.setattr(simulate, "prepare", lambda *_: prepared)
+    return lambda: "/app/sliders/" + client.post("/app/sliders", files={"photo": b"1"}).json()["id"]
+
+
+def draw(client, address, ratio=1):
+    return client.post(f"{address}/picture", files={"wrinkles": (None, str(ratio))})
+
+
+def test_a_slider_shows_the_librarys_drawing(client, hold, prepared):
+    shown = np.array(Image.open(io.BytesIO(draw(client, hold(), 0).content)), float)
+    faded, original = display(prepared, prepared.render({"wrinkles": 0})), display(prepared)
+    changed = np.abs(faded - original.astype(float)).max(axis=2) > 8
+    assert np.abs(shown - faded)[changed].mean() < np.abs(shown - original)[changed].mean() / 3
+
+
+def test_a_photo_goes_when_released_crowded_out_or_idle(app, client, hold, monkeypatch, wait_for):
+    addresses = [hold() for _ in range(held.MOST_HELD + 1)]
+    client.delete(addresses[1])
+    assert [draw(client, each).status_code for each in addresses[:2]] == [404, 404]
+    monkeypatch.setattr(held, "IDLE_S", 0.01)
+    assert [draw(client, each).status_code for each in addresses[2:]] == [200] * (held.MOST_HELD - 1)
+    wait_for(lambda: not len(app.state.service.held))
+
+
+def test_a_reduced_preview_changes_the_same_skin_as_the_full_photo(prepared):
+    preview, ratios = make_preview(prepared, 300), {"wrinkles": 0}
+    quick = preview.draw(ratios) - preview.draw({}).astype(float)
+    full = display(prepared, prepared.render(ratios), 300) - display(prepared, None, 300).astype(float)
+    assert np.corrcoef(quick.ravel(), full.ravel())[0, 1] > 0.9

@@ -1,0 +1,111 @@
+import io
+import stat
+import zipfile
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cutis.web.studies import runner
+from cutis.web.studies.names import UploadNames
+
+NAMES = [
+    "trial/day0/a.jpg",
+    "trial/day28/a.jpg",
+    "trial/a.jpg",
+    "trial/B.jpg",
+    "trial/b.jpg",
+    "trial/e\u0301.jpg",
+]
+
+
+@pytest.mark.parametrize(
+    ("cell", "meant"),
+    [
+        ("day0/a.jpg", 0),
+        ("./Day28\\A.JPG", 1),
+        ("trial/day28/a.jpg", 1),
+        ("../trial/a.jpg", 2),
+        ("C:\\Users\\me\\trial\\day0\\a.jpg", 0),
+        ("/mnt/old name/day28/a.jpg", 1),
+        ("b.jpg", 4),
+        ("\u00e9.jpg", 5),
+        ("b.JPG", None),
+        ("day56/a.jpg", None),
+        ("C:\\trial\\day56\\a.jpg", None),
+        ("../a.jpg", None),
+    ],
+)
+def test_a_cell_finds_the_upload_that_it_means(cell, meant):
+    assert UploadNames(NAMES).find(cell) == (None if meant is None else NAMES[meant])
+
+
+@given(st.lists(st.sampled_from(["..", ".", "", "trial", "day0", "a.jpg", "C:", "\0", "\\"])).map("/".join))
+def test_a_cell_can_mean_nothing_but_an_upload(cell):
+    assert UploadNames(NAMES).find(cell) in (*NAMES, None)
+
+
+@pytest.fixture
+def study(client):
+    address = "/app/studies/" + client.post("/app/studies").json()["id"]
+    yield address
+    client.delete(address)
+
+
+def test_a_manifest_cannot_name_the_servers_files(tmp_path, face):
+    (tmp_path / "study" / "photos").mkdir(parents=True)
+    cells = [tmp_path / "private.png", "../private.png", "photos/0", "job.json"]
+    for path in (cells[0], tmp_path / "study" / "photos" / "0"):
+        path.write_bytes(face)
+    rows = "".join(f"s,{day},{cell},{cell}\n" for day, cell in enumerate(cells))
+    (tmp_path / "study" / "manifest").write_text("subject,day,photo,uv\n" + rows)
+    (tmp_path / "study" / "job.json").write_text('{"photos": {"trial/a.png": 0}, "arguments": {}}')
+    status = runner.run(tmp_path / "study")
+    assert (status["state"], status["reason"].count("is not a file")) == ("failed", 8)
+
+
+def test_a_study_of_photos_runs_in_the_users_names_and_leaves_nothing(
+    app, client, study, face, wait_for, tmp_path
+):
+    photos = {"trial/=<b>a.png": face, f"trial/../../{tmp_path}/b.png": face, "trial/broken.png": b"text"}
+    for name, content in photos.items():
+        assert (
+            client.post(f"{study}/photos", files={"photo": content}, data={"name": name}).status_code == 204
+        )
+    root = app.state.service.studies.root
+    assert sorted(path.name for path in root.rglob("*") if path.is_file()) == ["0", "1", "2"]
+    assert (stat.S_IMODE(root.stat().st_mode), list(tmp_path.iterdir())) == (0o700, [])
+
+    manifest = b"subject,day,photo\ns,0,=<b>a.png\ns,28,=<B>A.png\ns,28,broken.png\n"
+    run = {"files": {"manifest": ("<i>.csv", manifest)}, "data": {"measures": "lightness"}}
+    assert client.post(f"{study}/run", **run).status_code == 202
+    assert client.post(f"{study}/run", **run).status_code == 409
+    assert client.get(f"{study}/report.html").status_code == 404
+    wait_for(lambda: client.get(study).json()["state"] in ("done", "failed"))
+    assert client.get(study).json() == {"manifest": "<i>.csv", "photos": 3, "state": "done", "refused": 1}
+
+    with zipfile.ZipFile(io.BytesIO(client.get(f"{study}/study.zip").content)) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    listed = pd.read_csv(io.BytesIO(files["photos.csv"]))
+    assert listed["photo"].tolist() == ["trial/=<b>a.png"] * 2 + ["trial/broken.png"]
+    assert listed["status"].tolist() == ["used", "used", "refused"]
+    assert not [name for name, content in files.items() if root.name.encode() in content]
+    report = client.get(f"{study}/report.html")
+    assert report.headers["content-disposition"] == 'attachment; filename="report.html"'
+    assert "&lt;i&gt;.csv" in report.text
+    assert [client.get(f"{study}/{name}").status_code for name in ("job.json", "..%2fjob.json")] == [404, 404]
+
+    client.delete(study)
+    assert (list(root.iterdir()), client.get(study).status_code) == ([], 404)
+
+
+def test_cancelling_or_deleting_ends_the_studys_process(app, client, study, trial_of_values):
+    held = app.state.service.studies._find(study.rpartition("/")[2])
+    client.post(f"{study}/run", files={"manifest": trial_of_values})
+    assert client.delete(f"{study}/run").json()["state"] == "cancelled"
+    assert held.process.returncode is not None
+    assert client.post(f"{study}/run", files={"manifest": trial_of_values}).json()["state"] == "reading"
+    held.process.kill()
+    held.process.wait()
+    assert "died" in client.get(study).json()["reason"]
