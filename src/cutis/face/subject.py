@@ -14,7 +14,7 @@ from cutis.face.regions import cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
 from cutis.face.skin import in_frame, outlines_mask
 from cutis.face.surface import face_coordinates
-from cutis.face.trim import skin_level, with_exact_parts, without_strands
+from cutis.face.trim import rim_level, skin_level, with_exact_parts, with_rim, without_strands
 from cutis.face.view import SkinView
 from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
@@ -100,19 +100,18 @@ def find_subject(
     to_photo, size = _map_frame(located, scale, mirrored)
     from_photo = cv2.invertAffineTransform(to_photo)
 
-    level = cv2.warpAffine(
-        skin_level(located, keep_small_parts=located.mesh is None and not closeup),
-        compose(from_photo, located.segmentation.to_photo),
-        size,
-        flags=cv2.INTER_CUBIC,
-        borderMode=cv2.BORDER_REPLICATE,
+    to_map = compose(from_photo, located.segmentation.to_photo)
+    level, rim = (
+        cv2.warpAffine(each, to_map, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        for each in (skin_level(located, located.mesh is None and not closeup), rim_level(located))
     )
-    skin = np.minimum(level, in_frame(photo, to_photo, size))
+    rgb = photo.sample(to_photo, size)
+    skin = np.minimum(with_rim(level, rim, rgb, MAP_MM), in_frame(photo, to_photo, size))
     if photo.chart_corners is not None:
         patches = transform(from_photo, photo.chart_corners)
         card = patches + (patches - patches.mean(axis=0)) * CHART_BORDER
         skin *= 1 - outlines_mask(card, size, [[0, 1, 2, 3]])
-    rgb, mesh = photo.sample(to_photo, size), None
+    mesh = None
     if located.mesh is not None:
         points = located.mesh[mirror_order()] if mirrored else located.mesh
         mesh = np.column_stack([transform(from_photo, points[:, :2]), points[:, 2] * scale / MAP_MM])
@@ -127,8 +126,9 @@ def find_subject(
 def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affine, tuple[int, int]]:
     """The box around the skin. Its grid is centred on the window, so it moves with the face."""
     window = replace(located.segmentation.window, flipped=mirrored)
-    piece = located.piece[:, ::-1] if mirrored else located.piece
-    box = np.reshape(cv2.boundingRect(piece.astype(np.uint8)), (2, 2)) / len(piece)
+    with_its_rim = cv2.dilate(located.piece.view(np.uint8), np.ones((3, 3), np.uint8))
+    piece = np.flip(with_its_rim * located.segmentation.framed, axis=1 if mirrored else ())
+    box = np.reshape(cv2.boundingRect(piece.copy()), (2, 2)) / len(piece)
     side_px = window.side * mm_per_px / MAP_MM
     start = np.floor((box[0] - 0.5) * side_px)
     width, height = np.ceil((box.sum(axis=0) - 0.5) * side_px) - start

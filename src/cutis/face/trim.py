@@ -1,5 +1,7 @@
 """From the network's coarse odds to the skin mask: fills marks in, and cuts finer things out."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,9 @@ from cutis.face.skin import PARTS, SKIN, outlines_mask
 
 SKIN_ODDS = 0.6  # Doubtful edges are left out: a little hair harms more than a little skin helps.
 LARGEST_MARK_MM2 = 70.0
+RIM_MM = 4.0
+RIM_ODDS, RIM_PARTS_ODDS = 0.03, 0.1
+RIM_SHADE, RIM_TINT = 0.28, 0.12  # In log sRGB: how far the rim may differ from the skin beside it.
 PART_MARGIN_MM = 1.5  # Lashes, and the rim of a nostril
 LID_MM = 5.5
 EYE_HOLE_MM = 45.0  # Skin must lie above and below, brow included, so a lid never grows into hair or air.
@@ -32,6 +37,32 @@ def skin_level(located: Located, keep_small_parts: bool) -> Map:
         is_mark &= np.bincount(holes[seen.odds[..., PARTS] > 0.5], minlength=count) == 0
     is_mark[0] = False
     return np.where(is_mark[holes], np.float32(1), odds) + (0.5 - SKIN_ODDS)
+
+
+def rim_level(located: Located) -> Map:
+    """In the segmentation's pixels; above one half, skin is possible and no part of the face is near."""
+    odds = located.segmentation.odds
+    possible = (np.log(odds[..., SKIN] + 1e-6) - math.log(RIM_ODDS)) / 4
+    return 0.5 + np.minimum(possible, 4 * (RIM_PARTS_ODDS - odds[..., PARTS]))
+
+
+def with_rim(skin: Map, rim: Map, rgb: Rgb, mm_per_px: float) -> Map:
+    """The network's edge falls short of the jaw and the hairline; the skin's own colour carries it on."""
+    inside = (skin > 0.5).astype(np.float32)
+    box = (round(2 * RIM_MM / mm_per_px) | 1,) * 2
+    weight = cv2.blur(inside, box)
+    at = (weight > 0.01) & (inside == 0) & (rim > 0)
+    colour = cv2.log(cv2.blur(rgb, (3, 3)) + 0.055)
+    change = colour[at] - cv2.blur(cv2.multiply(colour, cv2.merge([inside] * 3)), box)[at] / weight[at, None]
+    shade = change.mean(axis=1)
+    unlike = np.maximum(np.abs(shade) / RIM_SHADE, np.abs(change[:, 0] - change[:, 2]) / RIM_TINT)
+    grown = np.maximum(skin, inside)
+    grown[at] = np.maximum(skin[at], np.minimum(rim[at], 1.5 - unlike).clip(0, 1))
+    # Gaps between hairs are narrow, and an opening drops them.
+    opened = cv2.morphologyEx(
+        grown.clip(0, 1), cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
+    )
+    return cv2.GaussianBlur(np.maximum(opened, skin.clip(0, 1)), (0, 0), 1.2)
 
 
 def with_exact_parts(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points) -> Map:
