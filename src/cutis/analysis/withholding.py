@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from cutis.analysis.result import Withheld
 from cutis.face.quality import Capture, Exposure
@@ -47,9 +48,13 @@ class Fault:
     spoils: Collection[Need] | None = None  # None is every measure.
     regions: Collection[str] = REGIONS
 
+    @cached_property
+    def measures(self) -> set[str]:
+        spoils = self.spoils
+        return {name for name, each in CATALOGUE.items() if spoils is None or {*each.needs} & {*spoils}}
+
     def hits(self, measure: str, region: str) -> bool:
-        spoiled = self.spoils is None or any(need in self.spoils for need in CATALOGUE[measure].needs)
-        return spoiled and region in self.regions
+        return region in self.regions and measure in self.measures
 
 
 def framing_faults(subject: Subject, area_mm2: Mapping[str, float]) -> Iterator[Fault]:
@@ -116,9 +121,9 @@ def apply_faults(
     given: dict[str, dict[str, float]] = defaultdict(dict, face={})
     groups: dict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for region in regions:
-        lost = defaultdict(list)
+        lost, here = defaultdict(list), [each for each in faults if region in each.regions]
         for measure in measures:
-            if fault := next((each for each in faults if each.hits(measure, region)), None):
+            if fault := next((each for each in here if measure in each.measures), None):
                 lost[fault.code, fault.reason].append(measure)
             elif measure in values.get(region, {}):
                 value = values[region][measure]
