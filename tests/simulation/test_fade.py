@@ -89,3 +89,14 @@ def test_a_mark_at_the_border_of_a_shaded_photo(mirrored):
     marked = from_density(optical_density(clear) + combine(0.15 * shape, 0.0))
     removed = prepared_with(marked, {"spots": shape > 0.5}, mirrored=mirrored).render({"spots": 0})
     assert abs(difference(removed, clear)[shape > 0.5].mean()) < 0.012
+
+
+def test_an_eyelids_crease_is_not_a_wrinkle_to_fade(portrait):
+    landmarks = prepare(portrait, features=["pores"]).subject.landmarks.round().astype(np.int32)
+    crease = cv2.polylines(
+        np.zeros(portrait.shape[:2], np.uint8), [landmarks[[30, 29, 27, 28, 56]]], False, 1, 3
+    )
+    with with_true_masks({"wrinkles": crease > 0}):
+        prepared = prepare(portrait, features=["wrinkles"])
+    assert prepared.analysis.masks["wrinkles"].any()
+    assert prepared.refused["wrinkles"].code == "none_found"

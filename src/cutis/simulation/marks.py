@@ -23,9 +23,11 @@ SURROUND_SKIRTS = 2.0  # Skin this far out shows what would be under the mark.
 LINE_RADIUS_MM = (0.6, 2.0)  # The half width of a fine line with its flanks, and of a fold.
 LINE_SURROUND_MM = 4.0
 SKIN_EDGE_MM = 1.0
-# The groove around each wing of the nose is found as a line, but without it the nose melts into the cheek.
-NOSE_WINGS = [129, 358]
-NOSE_WING_MM = (6.0, 13.0)
+# Folds that are found as lines, but give a face its look: landmarks, and how far from them fading returns.
+ANATOMY = (
+    ([129, 358], (6.0, 13.0)),  # The wings of the nose
+    ([247, 30, 29, 27, 28, 56, 190, 467, 260, 259, 257, 258, 286, 414], (4.0, 7.0)),  # The upper eyelids
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,9 @@ class Marks:
     each: dict[Feature, list[Mark]]
     clear: Map  # From 0 to 1: how far a pixel can be trusted to show unmarked skin.
     editable: dict[Feature, Map]  # 1 on the skin, falling to 0 where nothing may change.
+
+    def can_fade(self, feature: Feature) -> bool:
+        return bool((self.editable[feature][self.masks[feature]] > 0.5).any())
 
 
 def smooth_step(values: Array, zero_at: float, one_at: float) -> Array:
@@ -81,11 +86,13 @@ def _resized(mask: Mask, size: tuple[int, int]) -> Mask:
 def _editable(view: SkinView) -> dict[Feature, Map]:
     editable = dict.fromkeys(FADED, smooth_step(distance_mm(~view.skin), 0, SKIN_EDGE_MM))
     if view.landmarks is not None:
-        y, x = np.indices(view.skin.shape, np.float32)
-        apart_px = np.minimum(
-            *(np.hypot(x - at_x, y - at_y) for at_x, at_y in view.landmarks[NOSE_WINGS].tolist())
-        )
-        editable["wrinkles"] = editable["wrinkles"] * smooth_step(apart_px * GRID_MM, *NOSE_WING_MM)
+        for landmarks, (spared_mm, free_mm) in ANATOMY:
+            places = np.zeros(view.skin.shape, np.uint8)
+            for place in view.landmarks[landmarks].round().astype(int).tolist():
+                cv2.circle(places, place, 0, 1)
+            editable["wrinkles"] = editable["wrinkles"] * smooth_step(
+                distance_mm(places > 0), spared_mm, free_mm
+            )
     return editable
 
 

@@ -44,6 +44,7 @@ class Prepared:
     subject: Subject
     options: Options
     analysis: Analysis  # Of the features alone.
+    marks: Marks
     features: tuple[Feature, ...]  # Those that can be changed.
     refused: dict[Feature, Refusal]
     _patches: dict[Feature, Patch] = field(default_factory=dict, repr=False)
@@ -52,10 +53,6 @@ class Prepared:
     def circles(self) -> Circles:
         layer = self.analysis.masks.layers["pores"]
         return enclose_pores(layer.image, layer.to_photo)
-
-    @cached_property
-    def marks(self) -> Marks:
-        return gather_marks(self.subject.view(GRID_MM), self.analysis.masks.layers)
 
     def patch(self, feature: Feature) -> Patch:
         if feature not in self._patches:
@@ -100,11 +97,14 @@ def prepare(
     analysis = measure_subject(
         subject, options, os.fspath(source) if isinstance(source, str | os.PathLike) else None
     )
-    refused = {feature: why for feature in features if (why := _refusal(analysis, feature))}
-    return Prepared(subject, options, analysis, tuple(f for f in features if f not in refused), refused)
+    marks = gather_marks(subject.view(GRID_MM), analysis.masks.layers)
+    refused = {feature: why for feature in features if (why := _refusal(analysis, marks, feature))}
+    return Prepared(
+        subject, options, analysis, marks, tuple(f for f in features if f not in refused), refused
+    )
 
 
-def _refusal(analysis: Analysis, feature: Feature) -> Refusal | None:
+def _refusal(analysis: Analysis, marks: Marks, feature: Feature) -> Refusal | None:
     for each in analysis.withheld:
         if AREAS[feature] in each.measures and "face" in each.regions:
             return Refusal(each.code, each.reason)
@@ -112,6 +112,6 @@ def _refusal(analysis: Analysis, feature: Feature) -> Refusal | None:
         return Refusal(
             "too_large", f"pores cannot be warped in a photo over {LONGEST_SIDE_PX} px long: crop it"
         )
-    if not analysis.regions["face"][AREAS[feature]]:
-        return Refusal(NONE_FOUND, "none were found on this skin, so there is nothing to change")
+    if not analysis.regions["face"][AREAS[feature]] or (feature in FADED and not marks.can_fade(feature)):
+        return Refusal(NONE_FOUND, "none that can be changed were found on this skin")
     return None
