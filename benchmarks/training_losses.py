@@ -10,17 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cutis.inference.runtime import set_threads
-from cutis.training.fitting.recipes import DEFAULT, PAPER_FEATURES
+from cutis.training.fitting.recipes import PAPER_FEATURES
 from cutis.training.fitting.train import Training, train
 from cutis.training.labels.dataset import open_dataset
 
 STEPS = 400
+# The paper's optimiser and architecture, narrowed and on patches so that a CPU can train it.
+NESTED = replace(PAPER_FEATURES, widths=(8, 16, 32), patch_px=64, whole_face=False)
 SMALL = {
-    # The paper's optimiser and architecture, narrowed and on patches so that a CPU can train it.
-    "UNet++": replace(
-        PAPER_FEATURES, widths=(8, 16, 32), patch_px=64, whole_face=False, encoding="local_log"
-    ),
-    "default": replace(DEFAULT, batch=8, centres=False),
+    "UNet++ on RGB": NESTED,
+    "UNet++ on local contrast": replace(NESTED, encoding="local_log"),
 }
 
 
@@ -28,7 +27,7 @@ def main() -> None:
     set_threads(1)
     with open_dataset([Path(os.environ["CUTIS_DATA"]) / "eval/acne"]) as dataset:
         samples = dataset.samples[::5][:45]
-    print("network  loss              lesion F1  Dice   found  labelled  pixels labelled")
+    print("network                  loss              lesion F1  Dice   found  labelled  pixels labelled")
     for name, recipe in SMALL.items():
         for loss in ("l1", "cross-entropy+f1"):
             changed = replace(recipe, loss=loss, plan=replace(recipe.plan, steps=STEPS))
@@ -39,7 +38,7 @@ def main() -> None:
             pixels = scores.pixels
             marked = (pixels.both + pixels.labelled_only) / sum(vars(pixels).values())
             print(
-                f"{name:8} {loss:17} {scores.headline:9.3f}  {pixels.dice:.3f}  {scores.matches.found:5}"
+                f"{name:24} {loss:17} {scores.headline:9.3f}  {pixels.dice:.3f}  {scores.matches.found:5}"
                 f"  {scores.matches.labelled:8}  {marked:.2%}",
                 flush=True,
             )

@@ -47,6 +47,7 @@ def test_scores_by_tone_beside_the_baseline_with_a_sheet(clinic, cutis, tmp_path
     assert [row["detector"] for row in rows if row["skin_tone"] == "all"] == ["shipped", "classical"]
     assert sorted(row["photos"] for row in rows if row["detector"] == "classical") == [4, 6, 10]
     assert rows[0]["f1"] > 0.3
+    assert rows[0]["labels_on_skin"] > 0.9
     assert pd.read_csv(tmp_path / "scores.csv")["iou"].tolist() == pytest.approx([row["iou"] for row in rows])
     photos = pd.read_csv(tmp_path / "photos.csv").query("detector == 'shipped'")
     assert photos["labelled"].sum() == clinic.lesions
@@ -67,7 +68,7 @@ def test_the_labels_of_a_photo_with_no_face_count_as_missed(photo, cutis, tmp_pa
     (tmp_path / "b.jpg").write_text("not a photo")
     (tmp_path / "acne.csv").write_text("photo,x,y\na,50,50\nb,50,50")
     result = cutis("evaluate", tmp_path, "--json", "--workers", 1, status=1)
-    assert (result.rows[0]["photos"], result.rows[0]["recall"]) == (1, 0)
+    assert (result.rows[0]["photos"], result.rows[0]["recall"], result.rows[0]["labels_on_skin"]) == (1, 0, 0)
     assert "a.jpg" in result.err
     assert "b.jpg" in result.err
 

@@ -11,12 +11,15 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_subject
+from cutis.arrays import Mask
 from cutis.errors import PhotoError, UsageError
+from cutis.face.subject import MAP_MM
 from cutis.features.detection import FEATURES, Feature
 from cutis.photo.load import load_photo
-from cutis.training.evaluation.scores import Scores, headline_interval, pool, score_photo
+from cutis.training.evaluation.scores import Scores, headline_interval, lesions_within, pool, score_photo
 from cutis.training.labels.dataset import Sample
-from cutis.training.labels.place import Marks
+from cutis.training.labels.place import LESIONS, Marks
+from cutis.training.metrics import overlap
 from cutis.training.seen import people_in, read_seen
 from cutis.training.survey import (
     Run,
@@ -35,6 +38,7 @@ ALL_TONES = "all"
 class PhotoResult:
     sample: Sample
     scores: dict[tuple[Feature, str], Scores]  # For each feature and detector.
+    on_skin: dict[Feature, tuple[int, int]]  # Labelled lesions or pixels inside the skin mask, and in all.
     angle: float  # ITA in degrees; NaN if no skin was found.
     refusal: str = ""  # Why no skin was found. The photo's labels then count as missed.
 
@@ -60,6 +64,8 @@ class Evaluation:
             groups = {ALL_TONES: photos} | {tone: tones[tone] for tone in sorted(tones, key=tone_order)}
             for tone, group in groups.items() if photos else ():
                 people = _grouped(group, lambda photo: photo.sample.person).values()
+                inside, labelled = np.sum([photo.on_skin[feature] for photo in group], axis=0).tolist()
+                reach = {"labels_on_skin": inside / labelled if labelled else np.nan}
                 for detector in self.detectors:
                     by_subject = [pool(photo.scores[feature, detector] for photo in own) for own in people]
                     low, high = headline_interval(by_subject)
@@ -69,7 +75,7 @@ class Evaluation:
                         "detector": detector,
                         "weights": self.detectors[detector],
                     }
-                    rows.append(where | pool(by_subject).figures() | {"ci_low": low, "ci_high": high})
+                    rows.append(where | pool(by_subject).figures() | {"ci_low": low, "ci_high": high} | reach)
         return rows
 
     def photo_rows(self) -> list[dict[str, Any]]:
@@ -139,9 +145,21 @@ def score_sample(sample: Sample, detectors: Mapping[str, Options]) -> PhotoResul
         found = {
             name: found_marks(detector_for(o), subject, [*sample.labels]) for name, o in detectors.items()
         }
+        view = subject.view(MAP_MM)
+        skin = view.photo_mask(view.skin, size)
     except PhotoError as error:
         size, angle, refusal = load_photo(sample.path).size, np.nan, error.reason
-        found = {name: dict.fromkeys(sample.labels, Marks(np.zeros(size[::-1], bool))) for name in detectors}
+        skin = np.zeros(size[::-1], bool)
+        found = {name: dict.fromkeys(sample.labels, Marks(skin)) for name in detectors}
     labelled = labelled_marks(sample, size)
     scores = {(f, name): score_photo(f, found[name][f], labelled[f]) for f in labelled for name in detectors}
-    return PhotoResult(sample, scores, angle, refusal)
+    on_skin = {feature: _on_skin(feature, marks, skin) for feature, marks in labelled.items()}
+    return PhotoResult(sample, scores, on_skin, angle, refusal)
+
+
+def _on_skin(feature: Feature, labelled: Marks, skin: Mask) -> tuple[int, int]:
+    if feature in LESIONS:
+        lesions = lesions_within(labelled.lesions, labelled.within)
+        return len(lesions_within(lesions, skin)), len(lesions)
+    pixels = overlap(skin, labelled.mask, labelled.within)
+    return pixels.both, pixels.both + pixels.labelled_only

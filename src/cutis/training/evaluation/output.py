@@ -52,7 +52,9 @@ def _cells(row: Mapping[str, Any], feature: Feature) -> Iterator[tuple[str, str]
     amount = "length" if feature == "wrinkles" else "count"
     titles = ({} if feature == "pores" else {"precision": "  precision", "recall": "  recall"}) | _OF_PIXELS
     titles |= {"count_spearman": f"{amount}, Spearman", "count_error": f"{amount}, mean error"}
-    for name, title in (titles | {"count_bias": f"{amount}, bias"}).items():
+    for name, title in (
+        titles | {"count_bias": f"{amount}, bias", "labels_on_skin": "labels on the skin"}
+    ).items():
         yield title, _figure(row[name])
 
 

@@ -20,9 +20,11 @@ from cutis.features.model import NetworkSpec
 from cutis.training.centres import centre_map
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks
+from cutis.training.metrics import near
 from cutis.training.survey import labelled_marks, resolved
 
 PLACES_KEPT = 256  # Of skin and of marks, in each photo, for patches to be centred near.
+RIM_MM = 3.0  # The skin mask stops short of the jaw and the hairline, where there is still much to learn.
 PEAK_WEIGHT = 4.0  # Centres are rare, and would otherwise be learnt slowly.
 # A lesion's area is read only around a centre, so it matters little elsewhere.
 NEAR_LESION_MM = 1.5
@@ -67,17 +69,18 @@ def _example(
     targets, weights = np.zeros((2, len(outputs), *view.skin.shape), np.float32)
     marked_px: dict[Feature, int] = {}
     labelled, marked = np.zeros((2, *view.skin.shape), bool)
+    rim = near(view.skin, RIM_MM / view.mm_per_px)
     for feature, own in marks.items():
         digest.update(np.packbits(own.mask).tobytes() + own.lesions.round(2).tobytes())
-        looked = view.skin if own.within is None else view.skin & (_to_view(own.within, view) > 0.5)
+        looked = rim & (_to_view(np.ones_like(own.mask) if own.within is None else own.within, view) > 0.5)
         area, index = _to_view(own.mask, view), outputs.index(feature)
         targets[index], weights[index] = area, looked
         present = area > 0.25
         if f"{feature}_centres" in outputs:
             peaks = centre_map(_lesions_in_view(own.lesions, view), view.skin.shape, view.mm_per_px)
             present |= peaks > 0.5
-            near = cv2.dilate(present.view(np.uint8), None, iterations=round(NEAR_LESION_MM / view.mm_per_px))  # type: ignore[call-overload]
-            weights[index] *= np.maximum(near, FAR_FROM_LESION_WEIGHT)
+            around = near(present, NEAR_LESION_MM / view.mm_per_px)
+            weights[index] *= np.maximum(around, FAR_FROM_LESION_WEIGHT)
             index = outputs.index(f"{feature}_centres")
             targets[index], weights[index] = peaks, looked * (1 + PEAK_WEIGHT * peaks)
         marked_px[feature] = int((present & looked).sum())

@@ -18,7 +18,7 @@ ZOOM_SPREAD = 0.12  # Standard deviations of logarithms. Faces differ in size by
 CONTRAST_SPREAD = 0.15
 TINT_SPREAD = 0.1
 MOST_NOISE = 0.06  # A fifth of the skin's own contrast.
-UPRIGHT_TURN_DEGREES = 10  # Wrinkles run in directions that anatomy sets, so they stay upright.
+TURN_SPREAD_DEGREES = 15  # The way up tells much: light comes from above, and anatomy sets wrinkles' course.
 
 
 def batches(examples: Sequence[Example], spec: NetworkSpec, recipe: Recipe) -> Callable[[int], list[Array]]:
@@ -36,7 +36,7 @@ def batches(examples: Sequence[Example], spec: NetworkSpec, recipe: Recipe) -> C
             example = examples[int(rng.integers(len(examples)))]
             middle = (example.skin.min(0) + example.skin.max(0)) // 2
             centre = middle if recipe.whole_face else rng.choice(example.skin) + rng.integers(-8, 9, 2)
-        turn = _draw_turn(rng, upright="wrinkles" in spec.thresholds) if recipe.augment else np.eye(2)
+        turn = _draw_turn(rng) if recipe.augment else np.eye(2)
         planes = _cut(np.load(example.path, mmap_mode="r"), centre.astype(int), turn, side)
         if recipe.augment and spec.encoding == "local_log":
             gains = rng.lognormal(0, CONTRAST_SPREAD) * rng.lognormal(0, TINT_SPREAD, (3, 1, 1))
@@ -52,9 +52,9 @@ def batches(examples: Sequence[Example], spec: NetworkSpec, recipe: Recipe) -> C
     return batch_at
 
 
-def _draw_turn(rng: Generator, *, upright: bool) -> Array:
+def _draw_turn(rng: Generator) -> Array:
     """A turn, a zoom and perhaps a mirror, from the patch's pixels to the example's."""
-    angle = np.radians(rng.normal(0, UPRIGHT_TURN_DEGREES) if upright else rng.uniform(0, 360))
+    angle = np.radians(rng.normal(0, TURN_SPREAD_DEGREES))
     rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     return rotation * np.array([rng.choice([-1, 1]), 1]) * rng.lognormal(0, ZOOM_SPREAD)
 

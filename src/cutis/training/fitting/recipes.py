@@ -33,9 +33,9 @@ class Recipe:
 
 DEFAULT = Recipe(
     "default",
-    Plan(steps=5000, learning_rate=2e-3, weight_decay=0.05, average=0.998, max_gradient_norm=1.0),
-    batch=16,
-    patch_px=96,
+    Plan(steps=6000, learning_rate=2e-3, weight_decay=0.05, average=0.998, max_gradient_norm=1.0),
+    batch=10,
+    patch_px=128,
     loss="cross-entropy+f1",
     augment=True,
     fine_tunes=True,
