@@ -42,6 +42,7 @@ def test_a_saved_table_keeps_its_ids_and_row_numbers(read, separator, encoding):
         (["12,5", "1.234"], [12.5, 1234]),
         (["1.234,5", "1\u00a0234,5"], [1234.5, 1234.5]),
         (["1.234", "5.678"], [1.234, 5.678]),
+        (["31,234", "5,670"], [31.234, 5.67]),
         (["0,123", "\u22121,5e1"], [0.123, -15]),
     ],
 )
@@ -70,6 +71,8 @@ def test_dates_survive_their_spellings(date):
     moment = datetime(date.year, date.month, date.day)
     for spelling in ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%B %d, %Y", "%d.%m.%Y", "%d/%m/%y"]:
         assert date_readings(date.strftime(spelling))[0] == moment
+    for spelling in ["%a %d/%m/%Y", "%A, %d.%m.%y", "00:00 %d/%m/%Y", "%d-%m-%YT00:00", "%a %d %b %Y"]:
+        assert date_readings(date.strftime(spelling))[0] == moment
     assert date_readings(date.strftime("%m/%d/%Y 7:30 PM"))[1] == moment.replace(hour=19, minute=30)
     assert date_readings(str((moment - datetime(1899, 12, 30)).days)) == (moment, moment)
 
@@ -85,6 +88,8 @@ def test_one_clear_date_settles_the_column(read):
     [
         (["01/01/2024", "01/02/2024"], "row 3.*day or the month first"),
         (["31/01/2024", "01/31/2024"], "row 3.*does not put the day first"),
+        (["Thu 01/02/2024"], "row 2.*day or the month first"),
+        (["010224"], "row 2.*not a whole date"),
         (["March 2024"], "row 2.*not a whole date"),
     ],
 )

@@ -15,7 +15,8 @@ SERIAL_DATES = (20_000, 80_000)  # 1954 to 2119, as spreadsheets count days
 
 _WITH_POINT = re.compile(r"[+-]?(([1-9]\d{0,2}([, ']\d{3})+|\d+)(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
-_YEAR_LAST = re.compile(r"(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})\b(.*)")
+# A weekday or an hour may stand before it. Left to the parser, such a date would put the month first.
+_YEAR_LAST = re.compile(r"(\D*|\D*\d+:[\d:]+\D+)(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})(?![\d:])(.*)")
 _CJK_DATE = str.maketrans("\u5e74\u6708\u65e5", "-- ")
 
 
@@ -44,12 +45,15 @@ def date_readings(text: str) -> tuple[datetime | None, datetime | None]:
     """The local clock time with the day first, then with the month first; None where impossible."""
     plain = unicodedata.normalize("NFKC", text).translate(_CJK_DATE).strip()
     if parts := _YEAR_LAST.fullmatch(plain):
-        first, second, year, clock = parts.groups()
+        before, first, second, year, after = parts.groups()
+        clock = f"{before} {after}"
         year = year if len(year) == 4 else f"20{year}"
         return _iso_order(year, second, first, clock), _iso_order(year, first, second, clock)
     serial = next((value for value in number_readings(plain) if value is not None), 0)
     if SERIAL_DATES[0] < serial < SERIAL_DATES[1]:
         moment: datetime | None = SERIAL_EPOCH + timedelta(seconds=round(serial * 86_400))
+    elif re.match(r"\d{6}\b", plain):  # 010226 has three orders
+        moment = None
     else:
         moment = _whole_date(re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", plain))  # EXIF spells 2024:01:31
     return moment, moment

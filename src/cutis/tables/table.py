@@ -81,7 +81,7 @@ class Table:
         unclear = point.notna() & comma.notna() & (point != comma)
         by_point, by_comma = (point.notna() & comma.isna()).any(), (comma.notna() & point.isna()).any()
         if unclear.any() and not by_point and not by_comma:
-            by_point = self._point_is_decimal(column, unclear)
+            by_point, by_comma = self._decimal_mark(column, unclear)
         if by_point == by_comma:
             self._ambiguous(
                 column,
@@ -136,12 +136,17 @@ class Table:
         both = np.array([read(text) for text in texts], dtype).reshape(-1, 2)[codes]
         return pd.Series(both[:, 0], self.cells.index), pd.Series(both[:, 1], self.cells.index)
 
-    def _point_is_decimal(self, column: str, unclear: pd.Series) -> bool:
-        """`1.234` is a decimal, except beside whole numbers in a file separated by semicolons."""
-        text = self.text(column)
-        if text[unclear].str.contains(",").any():
-            return False
-        return self.separator != ";" or not text.str.fullmatch(r"-?\d{2,3}").any()
+    def _decimal_mark(self, column: str, unclear: pd.Series) -> tuple[bool, bool]:
+        """Whether the point is the decimal mark, and whether the comma is, where no cell shows it.
+
+        Semicolons separate where decimals take a comma. There, whole numbers hint at a thousands mark.
+        """
+        text, commas = self.text(column), self.text(column)[unclear].str.contains(",")
+        if self.separator != ";":
+            return not commas.any(), False
+        if commas.any():
+            return False, commas.all() and not text.str.fullmatch(r"-?[1-9]\d{0,2}").any()
+        return not text.str.fullmatch(r"-?\d{2,3}").any(), False
 
 
 def _locate(folder: Path, text: str) -> Path | None:
