@@ -67,6 +67,7 @@ def test_every_problem_is_listed_with_its_row(study):
         ("subject,day,visit", ["1,0,BL", "1,28,W2", "1,14,W4"], "row 4: this visit is dated on or before"),
         ("subject,day,side,region", ["1,0,L,Right cheek"], "row 2: right_cheek is on the other side"),
         ("subject,day", [",0", ",7"], "rows 2, 3: the subject is empty"),
+        ("subject,day,date", ["1,0,2026-01-01", "2,,2026-01-15"], "row 3: the day is empty"),
         ("subject,day", ["1,0.5"], "row 2: day '0.5' is not a whole number"),
         (
             "subject,day,arm,side",
@@ -128,6 +129,10 @@ def test_daily_photos_stay_daily(study):
         ("subject,date", ["1,2026-01-01", "1,2026-01-08", "1,2026-01-22"], {"baseline": 7}),
         ("subject,day,visit", ["1,1,Screening", "1,8,Baseline", "1,22,Week 2"], {}),
         ("subject,day,visit", ["1,1,V1", "1,8,V2", "1,22,V3"], {"baseline": "v2"}),
+        ("subject,day,visit", ["1,0,Week 0", "1,7,Week 1", "1,21,Week 3"], {"baseline": "week 1"}),
+        ("subject,date", ["1,2026-01-01", "1,2026-01-08", "1,2026-01-22"], {"visits": "-7,0,14"}),
+        ("subject,day,date", ["1,-7,2026-01-01", "1,0,2026-01-08", "1,,2026-01-22"], {}),
+        ("subject,day,visit", ["1,-7,0", "1,0,1", "1,14,2"], {}),
     ],
 )
 def test_a_baseline_can_follow_a_run_in(study, header, rows, options):
@@ -163,3 +168,34 @@ def test_one_row_can_give_both_sides_their_arms(study, tmp_path):
     assert found[["subject", "side", "arm"]].to_numpy().tolist() == [
         ["007", "left", "A"], ["007", "right", "B"], ["7", "left", "B"], ["7", "right", "A"]
     ]  # fmt: skip
+
+
+def test_a_baseline_that_slips_either_way_is_no_run_in(study):
+    found = entries(study, "subject,day", "1,-1", "1,27", "2,0", "2,28", "3,1", "3,29")
+    assert found["visit"].tolist() == [0, 28] * 3
+
+
+@pytest.mark.parametrize("last", ["Day 29", "Week 4"])
+def test_named_visits_count_from_a_baseline_on_day_1(study, last):
+    assert entries(study, "subject,day,visit", "1,1,Day 1", f"1,29,{last}")["visit"].tolist() == [0, 28]
+
+
+@pytest.mark.parametrize("label", ["n/a", "Unscheduled", "Early termination"])
+def test_an_unplanned_visit_is_placed_by_its_day(study, label):
+    rows = ["1,0,BL", "1,14,W2", "1,28,W4", f"1,33,{label}", "2,0,BL", f"2,5,{label}", f"2,15,{label}"]
+    found = entries(study, "subject,day,visit", *rows)
+    assert found["visit"].fillna(-1).tolist() == [0, 14, 28, 28, 0, -1, 14]
+    assert found["days_off"][3] == 5
+
+
+def test_a_time_of_day_marked_missing_is_empty(study):
+    found = entries(study, "subject,day,time_of_day", "1,0,morning", "1,7,n/a")
+    assert found["time_of_day"].tolist() == ["morning", "morning"]
+
+
+def test_regions_alone_can_name_the_sides_of_a_split_face(study, trial):
+    table = trial("split", subjects=6)
+    by_region = table.assign(region=table["side"].map({"L": "Left cheek", "R": "right_cheek"}), side="")
+    pd.testing.assert_frame_equal(
+        study(by_region).run().effects, study(table.assign(region="cheek")).run().effects
+    )

@@ -131,15 +131,22 @@ def _one_side_each(table: Table, entries: pd.DataFrame) -> pd.DataFrame:
             for half, other in zip(halves, ("right_", "left_"), strict=True)
         ]
         entries = pd.concat(halves).sort_values("row", kind="stable", ignore_index=True)
+    in_region = entries["region"].map({name: _side_of(name) for name in entries["region"].unique()})
+    armed = entries[(in_region != "") & (entries["side"] == "") & (entries["arm"] != "")]
+    if (armed.groupby("subject")["arm"].nunique() > 1).any():  # a split face, whose regions name the sides
+        entries["side"] = entries["side"].mask(entries["side"] == "", in_region)
     for region in entries["region"].unique():
-        side, _, part = region.partition("_")
-        if side in ("left", "right") and part:
+        if side := _side_of(region):
             sided = (entries["region"] == region) & (entries["side"] != "")
             table.complain(
                 entries["row"][sided & (entries["side"] != side)], f"{region} is on the other side"
             )
-            entries.loc[sided, "region"] = part
+            entries.loc[sided, "region"] = region.removeprefix(f"{side}_")
     return entries
+
+
+def _side_of(region: str) -> str:
+    return region.partition("_")[0] if region.startswith(("left_", "right_")) else ""
 
 
 def _covariates(table: Table, subjects: pd.Series, plan: Plan) -> pd.DataFrame:

@@ -17,9 +17,8 @@ SYNONYMS = {"am": "morning", "a.m": "morning", "p.m": "pm"}
 
 def match_times(table: Table, entries: pd.DataFrame, flags: Log) -> pd.Series:
     """A name for each entry's time of day. Clock times take the name of the baseline sitting near them."""
-    typed = entries["row"].map(
-        table.each("time_of_day", lambda text: SYNONYMS.get(keyword(text), keyword(text)))
-    )
+    typed = table.each("time_of_day", lambda text: SYNONYMS.get(keyword(text), keyword(text)))
+    typed = entries["row"].map(typed.mask(table.empty("time_of_day"), ""))
     stated = typed.map({text: _hours(text) for text in typed.unique()}).astype(float)
     hours = stated.fillna(entries["clock"].where(typed == ""))
     names = typed.astype(object)

@@ -10,10 +10,12 @@ from cutis.errors import UsageError
 from cutis.study.plan import LONGEST_STUDY_DAYS, Plan
 from cutis.study.slips import group_days, planned_day
 from cutis.tables import Table, keyword
+from cutis.tables.cells import MISSING
 
 SLIP_DAYS = 3  # the usual allowance either side of a visit in a trial's protocol
 DAY_AND_DATE_AGREE_DAYS = 7  # `day` may be the planned day while `date` is the real one
 COMMON_START = 0.75  # when this share of subjects start on one numbered day, the numbers are study days
+UNPLANNED = re.compile(r"unsch|uns\b|unplanned|early (term|exit|with|disc)|et$")  # names of no one visit
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
     entries = entries[entries["day"].notna()]
     if entries.empty:
         table.check()
-    origin, at_baseline, words = _baselines(entries, plan.baseline, numbered)
+    origin, at_baseline, words = _baselines(entries, _named_baseline(entries, plan, numbered), numbered)
     if numbered and plan.visits and (origin == plan.visits[0]).mean() >= COMMON_START:
         plan = replace(plan, visits=tuple(day - plan.visits[0] for day in plan.visits))  # as in 1,15,29
     day = entries["day"] - origin
@@ -45,7 +47,7 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
     elif plan.visits:
         visit = _nearest(later["day"], plan.visits)
     else:
-        visit = _by_label(table, named)
+        visit = _by_label(table, named, entries["label"][at_baseline])
         visit = visit.combine_first(_nearest(later["day"].drop(named.index), tuple(visit.dropna().unique())))
     entries["visit"] = visit.where(visit > 0).reindex(entries.index).mask(at_baseline, 0)
     # Whatever the user files under a visit's name belongs to it, on whichever day.
@@ -57,7 +59,7 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
 
 def _calendar(table: Table, subjects: pd.Series, plan: Plan) -> tuple[pd.Series, pd.Series, bool]:
     """Each row's day as the manifest counts, its hour if a date has one, and whether days are numbered."""
-    numbered = "day" in table and ("date" not in table or not table.empty("day").any())
+    numbered = "day" in table and ("date" not in table or not table.empty("day").all())
     # Beside numbered days, dates are only a check, so one that is hard to read stops nothing.
     dated = replace(table, problems=[]) if numbered else table
     moments = dated.dates("date", plan.date_order)
@@ -65,15 +67,17 @@ def _calendar(table: Table, subjects: pd.Series, plan: Plan) -> tuple[pd.Series,
         moments = moments.where(pd.Series(False, moments.index))
     dates = (moments.dt.normalize() - pd.Timestamp(0)).dt.days.astype(float)
     hours = (moments - moments.dt.normalize()) / pd.Timedelta(hours=1)
-    column = "day" if numbered else "date"
-    table.complain(subjects.index[table.empty(column)[subjects.index]], f"the {column} is empty")
     if not numbered:
+        table.complain(subjects.index[table.empty("date")[subjects.index]], "the date is empty")
         return dates, hours.where(hours > 0), False
     bare = table.each("day", lambda text: re.sub(r"^d(ay)? ?(?=-?\d)", "", keyword(text)))
     days = replace(table, cells=bare.to_frame("day")).numbers("day")
     table.reject("day", days % 1 > 0, "is not a whole number: an hour goes under time_of_day")
     start = dates - days
-    astray = (start - start.groupby(subjects).transform("median")).abs() > DAY_AND_DATE_AGREE_DAYS
+    usual = start.groupby(subjects).transform("median").reindex(days.index)
+    days = days.mask(table.empty("day"), dates - usual)
+    table.complain(subjects.index[(table.empty("day") & days.isna())[subjects.index]], "the day is empty")
+    astray = (start - usual).abs() > DAY_AND_DATE_AGREE_DAYS
     table.complain(days.index[astray], "the day and the date disagree, going by this subject's other rows")
     return days.round(), hours.where(hours > 0), True
 
@@ -81,36 +85,45 @@ def _calendar(table: Table, subjects: pd.Series, plan: Plan) -> tuple[pd.Series,
 def _visit_label(text: str) -> str:
     """`Week 2`, `W2` and `D14` all become `day 14`."""
     label = keyword(text)
+    if label in MISSING or UNPLANNED.match(label):
+        return ""
     if parts := re.fullmatch(r"(d|day|w|wk|week)[ _]?(-?\d+)", label):
         return f"day {int(parts[2]) * (1 if parts[1][0] == 'd' else 7)}"
     return "baseline" if label in ("bl", "base line") else re.sub(r"^(-?\d+)\.0$", r"\1", label)
 
 
-def _baselines(entries: pd.DataFrame, named: str | None, numbered: bool) -> tuple[pd.Series, pd.Series, str]:
+def _named_baseline(entries: pd.DataFrame, plan: Plan, numbered: bool) -> str | int | None:
+    """The baseline that the plan or the manifest gives. A number is a day; text may be a visit's name."""
+    day, labels = entries["day"], set(entries["label"].unique()) - {""}
+    if plan.baseline is not None:
+        return plan.baseline
+    first = day.groupby(entries["subject"]).transform("min")
+    if not labels & {"baseline", "day 0"}:
+        # A first day of -1 with nothing more by day 0 is a baseline that came early, not a run-in.
+        if numbered and (day == 0).any() and ((day > first) & (day <= 0) | (day < -SLIP_DAYS)).any():
+            return 0
+        if not numbered and 0 in plan.visits[1:]:
+            return -plan.visits[0]
+    if not labels:
+        return None
+    openers = entries[day == first].drop_duplicates(["subject", "label"])["label"]
+    return next((name for name in ("baseline", "day 0", "0") if name in labels), openers.mode()[0] or None)
+
+
+def _baselines(
+    entries: pd.DataFrame, named: str | int | None, numbered: bool
+) -> tuple[pd.Series, pd.Series, str]:
     """For each entry: its subject's baseline day and whether it is part of the baseline. Then the rule."""
     subject, day, label = entries["subject"], entries["day"], entries["label"]
     labels = set(label.unique()) - {""}
     first = day.groupby(subject).transform("min")
-    if (
-        named is None
-        and not labels & {"baseline", "day 0"}
-        and numbered
-        and day.min() < 0
-        and (day == 0).any()
-    ):
-        named, labels = "0", set()
-    if named is None and labels:
-        stated = [name for name in ("baseline", "day 0", "0") if name in labels]
-        openers = entries[day == first].drop_duplicates(["subject", "label"])["label"]
-        named = stated[0] if stated else openers.mode()[0] or None
-
-    if named is not None and _visit_label(named) in labels:
+    if isinstance(named, str) and _visit_label(named) in labels:
         chosen = label == _visit_label(named)
         origin = day.where(chosen).groupby(subject).transform("min")
         chosen |= (label == "") & (day == origin)
         return origin.fillna(origin.median() // 1 if numbered else first), chosen, f"the visit named {named}"
     if named is not None:
-        if not re.fullmatch(r"-?\d{1,5}", named.strip()):
+        if not re.fullmatch(r"-?\d{1,5}", str(named).strip()):
             raise UsageError(f"the baseline {named!r} is neither a day nor a name in the visit column")
         target = int(named) + (0 if numbered else first)
         # Day 1 follows treatment where day 0 is the baseline, but the end of a run-in can slip either way.
@@ -145,13 +158,19 @@ def _nearest(days: pd.Series, visits: tuple[int, ...]) -> pd.Series:
     return pd.Series(beyond[place], days.index, dtype=float).where(inside)
 
 
-def _by_label(table: Table, named: pd.DataFrame) -> pd.Series:
+def _by_label(table: Table, named: pd.DataFrame, baseline_labels: pd.Series) -> pd.Series:
+    start = re.fullmatch(r"day (-?\d+)", baseline_labels.mode()[0])
     planned: dict[str, int] = {}
     for label, days in named.drop_duplicates(["subject", "label", "day"]).groupby("label")["day"]:
         stated = re.fullmatch(r"(day )?(-?\d+)", str(label))
         # A bare number may be a day, or only the visit's place in the order.
         trusted = stated and (stated[1] or days.min() <= int(stated[2]) <= days.max())
-        planned[str(label)] = int(stated[2]) if stated and trusted else planned_day(days.to_numpy())
+        if stated and trusted:
+            # After a baseline named Week 2, Week 6 is day 28. After Day 1, Week 4 is too.
+            readings = int(stated[2]) - np.array([0, int(start[1]) if start else 0])
+            planned[str(label)] = int(readings[np.abs(readings - days.median()).argmin()])
+        else:
+            planned[str(label)] = planned_day(days.to_numpy())
     visit = named["label"].map(planned).astype(float)
     visits = named.assign(visit=visit)[visit > 0]
     for day, labels in visits.groupby("visit")["label"]:
