@@ -234,3 +234,14 @@ def test_sample_sizes_match_the_noncentral_t(size):
 def test_simulated_trials_without_an_effect_rarely_find_one():
     rates = benchmark("study_trials").run_trials("parallel-group", "none", 100, 0)
     assert rates["rejects"].between(1, 10).all()
+
+
+@pytest.mark.parametrize("design", ["split", "parallel"])
+def test_equal_changes_differ_by_exactly_nothing(study, trial, design):
+    table = trial(design)
+    start = table.groupby(["subject", "arm"])["value"].transform("first").round(1)
+    row = row_of(
+        study(table.assign(value=(start + 0.1 * (table["day"] > 0)).round(1))).run().effects, "A - B"
+    )
+    assert row["estimate"] == 0
+    assert np.isnan(row["p"])

@@ -13,6 +13,7 @@ from cutis.report.study.findings import where
 from cutis.report.study.wording import change_unit, interval, series_title
 from cutis.study.plan import ALPHA
 from cutis.study.result import Overview, StudyResult
+from cutis.study.stats.run import WELL_ATTENDED
 
 Styles = dict[str, dict[str, Any]]
 
@@ -20,7 +21,6 @@ WIDTH_IN = 8.0
 FOREST_ROWS = 45
 FOREST_DF = 3  # with fewer, one interval is so wide that it flattens the rest
 LONGEST_LABEL = 36
-WELL_ATTENDED = 0.5
 BANDS_FROM_DAYS = 8  # with more days than this, error bars crowd each other
 
 

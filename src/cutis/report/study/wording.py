@@ -72,11 +72,9 @@ def finding(overview: Overview, row: Any, percent: float = math.nan) -> str:
     if pd.isna(row.estimate):
         return f"{what}: the arms cannot be compared at day {row.day}, since a covariate tells them apart."
     if pd.isna(row.p):
-        verb = f"differed between {pair[0]} and {pair[1]}" if pair else f"changed{where}"
-        why = "too few for a test" if row.df < 1 else "with no spread between them, so there is no test"
-        return (
-            f"{what} {verb} by {figure(row.estimate, signed=True)}{unit} at day {row.day} ({people}: {why})."
-        )
+        seen = f"the change with {pair[0]} less that with {pair[1]}" if pair else f"the change{where}"
+        why = "too few for a test" if row.df < 1 else "no spread between them, so no test"
+        return f"{what}: {seen} at day {row.day} was {interval(row)}{unit} ({people}: {why})."
 
     estimate, low, high = _aligned(row)
     p = ("p" if row.p_adjusted == row.p else "adjusted p") + f" = {p_value(row.p_adjusted)}".replace(

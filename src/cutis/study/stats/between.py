@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.study.design import Design, contrast_name
-from cutis.study.stats.changes import SERIES
+from cutis.study.stats.changes import SERIES, without_dust
 from cutis.study.stats.tests import signed_rank_p, t_tests, with_t_interval
 
 KEYS = [*SERIES, "day"]
@@ -15,7 +15,7 @@ def side_differences(changes: pd.DataFrame, arm: str, other: str) -> pd.DataFram
     """Each subject's `change` under `arm` less their change under `other`."""
     one, two = (changes[changes["arm"] == name] for name in (arm, other))
     both = one.merge(two[[*KEYS, "subject", "change"]], on=[*KEYS, "subject"], suffixes=("", "_other"))
-    return both.assign(change=both["change"] - both["change_other"])
+    return both.assign(change=without_dust(both["change"] - both["change_other"], both["baseline"]))
 
 
 def covariate_columns(covariates: pd.DataFrame) -> pd.DataFrame:
@@ -62,7 +62,8 @@ def _adjusted(changes: pd.DataFrame, design: Design, covariates: pd.DataFrame) -
     projection = inverse @ gram
     df = sizes.to_numpy() - np.trace(projection, axis1=1, axis2=2).round()
     sd = np.sqrt(np.bincount(group, residuals**2) / np.maximum(df, 1))
-    sd[sd <= RANK_TOLERANCE * np.sqrt(np.bincount(group, outcome**2))] = np.nan  # a perfect fit
+    size = pd.Series(np.sqrt(np.bincount(group, outcome**2)), sizes.index)
+    sd[sd <= RANK_TOLERANCE * size] = np.nan  # a perfect fit
 
     tables = []
     for pair in design.pairs:
@@ -73,7 +74,7 @@ def _adjusted(changes: pd.DataFrame, design: Design, covariates: pd.DataFrame) -
             {
                 "contrast": contrast_name(*pair),
                 "n": (gram[:, one, one] + gram[:, two, two]).round().astype(int),
-                "estimate": fitted @ weights,
+                "estimate": without_dust(pd.Series(fitted @ weights, sizes.index), size),
                 "sd": sd,
                 "se": sd * np.sqrt((inverse @ weights @ weights).clip(0)),
                 "df": df,

@@ -19,6 +19,11 @@ def group_means(values: Array, groups: Array) -> Array:
     return pd.Series(values).groupby(groups).transform("mean").to_numpy()
 
 
+def without_dust(difference: pd.Series, level: pd.Series) -> pd.Series:
+    """Arithmetic on equal numbers near `level` leaves rounding dust, which is no rise or fall."""
+    return difference.mask(difference.abs() < 1e-12 * level.abs(), 0)
+
+
 def on_baseline_skin(values: pd.DataFrame) -> Array:
     """Each value as it would read on all of the baseline's skin, had the unseen part stayed as it was."""
     return (values["value"] - values["baseline_shift"]).to_numpy()
@@ -51,9 +56,7 @@ def subject_changes(paired: pd.DataFrame, period: str) -> pd.DataFrame:
         if not finer or means[finer[-1]].nunique() > 1:
             keys = [*SUBJECT, period, *(key for key in finer if key in means)]
             means = means.groupby(keys, observed=True)[["baseline", "value"]].mean().reset_index()
-    change = means["value"] - means["baseline"]
-    # Averaging equal numbers leaves rounding dust, which must not count as a rise or a fall.
-    change = change.mask(change.abs() < 1e-12 * means["baseline"].abs(), 0)
+    change = without_dust(means["value"] - means["baseline"], means["baseline"])
     return means.assign(change=change).astype({period: int})
 
 
