@@ -27,25 +27,24 @@ class Preview:
 
 def make_preview(prepared: Prepared, longest_px: int = PREVIEW_PX) -> Preview:
     """The photo is cut, reduced and brought to sRGB once, so a drawing costs no more for a larger photo."""
-    subject, analysis = prepared.subject, prepared.analysis
+    subject, view = prepared.subject, prepared.marks.view
     to_photo, size = crop_frame(*display_box(prepared), longest_px)
-    from_photo = cv2.invertAffineTransform(to_photo)
+    photo = Photo(to_uint8(subject.photo.sample(to_photo, size)))
+    mm_per_px, from_photo = subject.mm_per_px * float(to_photo[0, 0]), cv2.invertAffineTransform(to_photo)
     layers = {
         name: Layer(layer.image, compose(from_photo, layer.to_photo))
-        for name, layer in analysis.masks.layers.items()
+        for name, layer in prepared.analysis.masks.layers.items()
     }
+    view = replace(view, photo_mm_per_px=mm_per_px, to_photo=compose(from_photo, view.to_photo))
     reduced = replace(
         prepared,
         subject=replace(
-            subject,
-            photo=Photo(to_uint8(subject.photo.sample(to_photo, size))),
-            mm_per_px=subject.mm_per_px * float(to_photo[0, 0]),
-            to_photo=compose(from_photo, subject.to_photo),
+            subject, photo=photo, mm_per_px=mm_per_px, to_photo=compose(from_photo, subject.to_photo)
         ),
-        analysis=replace(analysis, masks=Masks(layers, size)),
+        analysis=replace(prepared.analysis, masks=Masks(layers, size)),
+        marks=replace(prepared.marks, view=view),
         _patches={},
     )
-    reduced.render(
-        dict.fromkeys(prepared.features, 0.5)
-    )  # The first drawing works out what later ones reuse.
+    # The first drawing works out what later ones reuse.
+    reduced.render(dict.fromkeys(prepared.features, 0.5))
     return Preview(prepared, reduced)

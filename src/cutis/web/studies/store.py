@@ -39,7 +39,7 @@ class _Study:
     def status(self) -> dict[str, Any]:
         known = {"manifest": self.manifest, "photos": len(self.photos)}
         if self.process is None:
-            return known | {"state": "new"}
+            return known | {"state": "cancelled" if self.cancelled else "new"}
         ended = self.process.poll() is not None
         status = json.loads((self.folder / STATUS).read_bytes())
         if status["state"] not in ENDS and self.cancelled:
