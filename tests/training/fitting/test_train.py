@@ -10,6 +10,8 @@ import cutis as library  # noqa: E402
 from cutis.analysis.options import Options  # noqa: E402
 from cutis.errors import UsageError  # noqa: E402
 from cutis.features.model import read_model  # noqa: E402
+from cutis.features.render.plant import plain_skin  # noqa: E402
+from cutis.photo.encode import png_bytes  # noqa: E402
 from cutis.training import loop  # noqa: E402
 from cutis.training.fitting.examples import prepare  # noqa: E402
 from cutis.training.fitting.losses import LOSSES  # noqa: E402
@@ -101,9 +103,14 @@ def test_the_same_call_resumes_and_another_is_refused(samples, options, tmp_path
     assert read_model(tmp_path / "b").networks[0].encoding == "rgb"
 
 
-def test_targets_stay_on_their_lesions_in_turned_patches(samples, options, tmp_path):
+def test_targets_stay_on_their_lesions_in_turned_patches(tmp_path):
+    rgb, (y, x) = plain_skin((300, 240), 0.2).rgb.copy(), np.indices((240, 300))
+    rgb[..., 1] *= 1 - 0.2 * np.exp(-((x - 170) ** 2 + (y - 100) ** 2) / 40)
+    (tmp_path / "a.png").write_bytes(png_bytes(rgb))
+    (tmp_path / "acne.csv").write_text("photo,x,y,radius\na,170,100,5")
     ((spec, _),) = starting_networks(["acne"], DEFAULT, [])
-    examples = [prepare(sample, [spec], options, tmp_path)[spec.file] for sample in samples[-3:]]
+    with open_dataset([tmp_path]) as dataset:
+        examples = [*prepare(dataset.samples[0], [spec], Options(True, 0.2), tmp_path).values()]
     batch_at = batches(examples, spec, DEFAULT)
     images, targets, weights = batch_at(3)
     assert (batch_at(3)[0] == images).all()
@@ -111,7 +118,7 @@ def test_targets_stay_on_their_lesions_in_turned_patches(samples, options, tmp_p
     def redness(shift):
         return np.average(np.roll(images[:, 1], shift, (1, 2)), weights=targets[:, 1] * weights[:, 1])
 
-    assert redness((0, 0)) > max(map(redness, [(2, 0), (-2, 0), (0, 2), (0, -2)])) > 0
+    assert redness((0, 0)) > max(map(redness, [(1, 0), (-1, 0), (0, 1), (0, -1)])) > 0
 
 
 def test_the_presets_are_the_papers():
