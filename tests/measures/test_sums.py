@@ -135,7 +135,8 @@ def test_pore_statistics(angle):
         0,
     )
     assert face["pore_density_per_cm2"] == pytest.approx(10 / 36)
-    assert face["pore_area_mm2"] == pytest.approx(10 * face["pore_mean_area_mm2"]) == mask.sum() * 0.05**2
+    assert face["pore_area_mm2"] == pytest.approx(10 * face["pore_mean_area_mm2"])
+    assert face["pore_area_mm2"] == pytest.approx(mask.sum() * 0.05**2, rel=0.02)
     assert face["pore_elongation"] == pytest.approx(2, abs=0.15)
     assert face["pore_orientation"] == pytest.approx(angle, abs=3)
     assert "pore_mean_area_mm2" not in regions["chin"]

@@ -16,7 +16,9 @@ from cutis.measures.tally import Columns
 from cutis.measures.youthfulness_lines import resting_sums
 from cutis.photo.colour import to_lab, to_linear
 
-PORE_SURROUND_MM = 0.6
+CAMERA_BLUR_PX, SAMPLING_BLUR_PX = 0.6, 0.45  # The least that a sharp photo and its view have.
+LEAST_SEEN_SHARE = 0.1
+PORE_SURROUND_MM = 1.2
 PORE_EDGE_RAMP = (0.3, 0.7)
 LESION_SURROUND_MM = 3.0
 LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
@@ -57,7 +59,7 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
     by_pore = {
         "pores": np.ones(len(pixels)),
         "pore_pixels": pixels,
-        "pore_area_mm2": np.bincount(pores, _open_shares(view, mask, (y, x), pores)) * view.mm_per_px**2,
+        "pore_area_mm2": _openings_mm2(view, mask, (y, x), pores),
         "pore_elongation": np.sqrt((1 + stretch) / (1 - stretch)),
         "pore_cosine": cosine,
         "pore_sine": sine,
@@ -68,8 +70,8 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
     return {name: cells.add_at(view, at_x, at_y, values) for name, values in by_pore.items()}
 
 
-def _open_shares(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Array) -> Array:
-    """How far each marked pixel counts as open: a pore's edge is where it is half as dark as its floor.
+def _openings_mm2(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Array) -> Array:
+    """The area in which each pore is at least half as dark as its floor, less what blur has added.
 
     A detector's mask follows a change in a pore's size less than half way.
     """
@@ -77,7 +79,10 @@ def _open_shares(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Arr
     depth = 1 - green[at] / skin_mean(green, view.skin & ~mask, PORE_SURROUND_MM / view.mm_per_px)[at]
     floor = np.full(pores.max(initial=0) + 1, 1e-3, np.float32)
     np.maximum.at(floor, pores, depth)
-    return np.interp(depth / floor[pores], PORE_EDGE_RAMP, (0, 1))
+    seen = np.bincount(pores, np.interp(depth / floor[pores], PORE_EDGE_RAMP, (0, 1))) * view.mm_per_px**2
+    # Gaussians add in variance, and so in their areas at half height.
+    blur_mm = math.hypot(CAMERA_BLUR_PX * view.photo_mm_per_px, SAMPLING_BLUR_PX * view.mm_per_px)
+    return np.maximum(seen - 2 * math.pi * math.log(2) * blur_mm**2, LEAST_SEEN_SHARE * seen)
 
 
 def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:
