@@ -80,6 +80,45 @@ def test_a_later_run_replaces_only_the_same_photos_results(photos, tmp_path):
     assert [each.name for each in (tmp_path / "a/masks").iterdir()] == ["skin.png"]
 
 
+def test_a_photo_is_known_by_its_place_wherever_the_command_runs(tmp_path, monkeypatch):
+    def measure(folder):
+        monkeypatch.chdir(folder)
+        list(analyze_photos(["a.png"], output=folder.parent / "out"))
+        monkeypatch.chdir(tmp_path)
+        return sorted(each.parent.name for each in folder.parent.glob("out/*/result.json"))
+
+    for day in ("day0", "day28"):
+        (tmp_path / "trial" / day).mkdir(parents=True)
+        (tmp_path / "trial" / day / "a.png").touch()
+    assert measure(tmp_path / "trial/day0") == ["a"]
+    assert measure(tmp_path / "trial/day28") == ["a", "a-2"]
+    assert measure((tmp_path / "trial").rename(tmp_path / "moved") / "day28") == ["a", "a-2"]
+
+
+def test_the_users_own_files_are_never_replaced(tmp_path):
+    (tmp_path / "a/masks").mkdir(parents=True)
+    own = [tmp_path / name for name in ("a.png", "b", "a/masks/acne.png", "measures.csv")]
+    for path in own:
+        path.write_text("mine")
+    with pytest.raises(cutis.UsageError, match="another table"):
+        list(analyze_photos(own[:1], output=tmp_path))
+    with pytest.raises(cutis.UsageError, match="is a file"):
+        list(analyze_photos(own[:1], output=own[0]))
+    own[-1] = own[-1].rename(tmp_path / "mine.csv")
+    for photo in own[:2]:
+        list(analyze_photos([photo], output=tmp_path))
+    assert {path.read_text() for path in own} == {"mine"}
+    assert {each.parent.name for each in tmp_path.glob("*/result.json")} == {"a-2", "b-2"}
+
+
+def test_a_unit_that_the_terminal_lacks_is_no_crash(photos):
+    done = run(
+        "analyze", photos / "a.png", "--measures", "ita", env=os.environ | {"PYTHONIOENCODING": "ascii"}
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "ita" in done.stdout
+
+
 @pytest.mark.parametrize("wrong", [["--measures", "nonsense"], ["--model", "nowhere"], ["nowhere.jpg"]])
 def test_a_wrong_call_exits_with_2(photos, wrong):
     done = run("analyze", photos / "a.png", *wrong)

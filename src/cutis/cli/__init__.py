@@ -1,5 +1,6 @@
 """The `cutis` command. Each module of `commands` gives one subcommand, as its `command`."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -38,6 +39,8 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe on Windows has no "Δ", and few alphabets.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="cutis")
     except (CutisError, OSError) as error:

@@ -1,6 +1,7 @@
 """Measures files and folders of photos, and writes the folder of results."""
 
 import json
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from typing import Any
 from cutis.analysis.batch import run_each
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
-from cutis.analysis.result import COLUMNS, Analysis, long_rows, refusal
+from cutis.analysis.result import COLUMNS, SCHEMA, Analysis, long_rows, refusal
 from cutis.errors import PhotoError, UsageError
 from cutis.features.detection import FEATURES
 from cutis.files import csv_writer, write_bytes, write_json, write_text
@@ -21,6 +22,7 @@ from cutis.photo.folders import find_photos
 from cutis.report.analysis import analysis_page
 
 RESULT, REPORT, TABLE = "result.json", "report.html", "measures.csv"
+ORIGIN = ".photo.json"  # A result names its photo as typed, which depends on where the command was run.
 MASKS = {name: f"masks/{name}.png" for name in ("skin", *FEATURES)}
 
 Job = tuple[Path, Path | None]  # A photo, and the folder for its results
@@ -79,8 +81,9 @@ def run_photos(
     with ExitStack() as stack:
         jobs: list[Job] = [(path, None) for path, _ in photos]
         if output is not None:
+            _check_output(output, layout)
             taken = {name.casefold() for _, name in photos}
-            jobs = [(path, _own_folder(output, name, path, layout.kind, taken)) for path, name in photos]
+            jobs = [(path, _own_folder(output, name, path, layout, taken)) for path, name in photos]
             write_rows = stack.enter_context(csv_writer(output / layout.table, layout.columns))
         progress(0, len(jobs))
         kind = {"kind": layout.kind} if layout.kind else {}
@@ -89,6 +92,7 @@ def run_photos(
             if folder is not None:
                 if isinstance(outcome, PhotoError):
                     _save_refusal(result, folder, layout)
+                write_json(folder / ORIGIN, {"schema": SCHEMA, "photo": _route(folder, path)})
                 write_rows(layout.rows(result))
             progress(done, len(jobs))
             yield result
@@ -108,24 +112,39 @@ def _save_refusal(result: dict[str, Any], folder: Path, layout: Layout) -> None:
     write_json(folder / RESULT, result)
 
 
-def _own_folder(output: Path, name: str, photo: Path, kind: str | None, taken: set[str]) -> Path:
-    """`output / name`, unless an earlier run put another photo's or command's results there."""
+def _check_output(output: Path, layout: Layout) -> None:
+    if output.exists() and not output.is_dir():
+        raise UsageError(f"{output} is a file: name a folder for the results")
+    if (table := output / layout.table).exists():
+        with table.open(encoding="utf-8-sig", errors="replace") as file:
+            if file.readline().rstrip() != ",".join(layout.columns):
+                raise UsageError(f"{table} holds another table: move it, or name another folder")
+
+
+def _route(folder: Path, photo: Path) -> str:
+    """From `folder` to `photo`, which stays true when the two are moved together."""
+    folder, photo = folder.resolve(), Path(os.path.realpath(photo))
+    return os.path.relpath(photo, folder) if photo.anchor == folder.anchor else str(photo)
+
+
+def _own_folder(output: Path, name: str, photo: Path, layout: Layout, taken: set[str]) -> Path:
+    """`output / name`, unless it holds another photo's or command's results, or the user's own files."""
     folder = output / name
     others = (f"{name}-{number}" for number in count(2))
-    while _holds_another(folder, photo, kind):
+    while _holds_another(folder, photo, layout):
         folder = output / next(other for other in others if other.casefold() not in taken)
         taken.add(folder.name.casefold())
     return folder
 
 
-def _holds_another(folder: Path, photo: Path, kind: str | None) -> bool:
+def _holds_another(folder: Path, photo: Path, layout: Layout) -> bool:
+    if not (folder / RESULT).exists():
+        return folder.is_file() or any((folder / file).exists() for file in (REPORT, *layout.masks))
     try:
         result = json.loads((folder / RESULT).read_bytes())
         owner = result["photo"]
-    except FileNotFoundError:
-        return False
+        if (folder / ORIGIN).exists():  # `save_analysis` alone leaves none.
+            owner = folder / json.loads((folder / ORIGIN).read_bytes())["photo"]
+        return result.get("kind") != layout.kind or os.path.realpath(owner) != os.path.realpath(photo)
     except (ValueError, KeyError, TypeError):  # Not ours, so not ours to replace.
         return True
-    return (
-        result.get("kind") != kind or not isinstance(owner, str) or Path(owner).resolve() != photo.resolve()
-    )
