@@ -1,5 +1,6 @@
 import itertools
 import os
+import signal
 
 import pytest
 
@@ -38,3 +39,7 @@ def test_items_are_drawn_only_as_they_are_needed():
     assert next(outcomes) == (0, 0)
     outcomes.close()
     assert next(items) < 10
+
+
+def test_ctrl_c_is_left_to_the_parent():
+    assert list(run_each(signal.raise_signal, [signal.SIGINT] * 2, workers=1)) == [(signal.SIGINT, None)] * 2

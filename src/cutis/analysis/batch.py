@@ -1,5 +1,7 @@
 """Runs a job on many photos over all cores, with flat memory. A dead worker costs only its photo."""
 
+import signal
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
@@ -54,6 +56,18 @@ def run_each(
         yield from ((done, outcome.result()) for done, outcome in pending)
 
 
+def _block_interrupts() -> None:
+    """A process inherits this from the thread that starts it, so it holds while the worker imports."""
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+
+
+def _start_worker(threads: int) -> None:
+    """Ctrl-C reaches every process. Only the parent acts on it, so each worker finishes its photo."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    set_threads(threads)
+
+
 class _Workers:
     """Each process has a pool to itself, since one death breaks a whole pool.
 
@@ -62,7 +76,7 @@ class _Workers:
 
     def __init__(self, count: int) -> None:
         self._threads_each = max(loky.cpu_count() // count, 1)
-        self._dispatch = ThreadPoolExecutor(count)
+        self._dispatch = ThreadPoolExecutor(count, initializer=_block_interrupts)
         self._idle: SimpleQueue[loky.ProcessPoolExecutor] = SimpleQueue()
         for _ in range(count):
             self._idle.put(self._new_process())
@@ -81,7 +95,7 @@ class _Workers:
     def _new_process(self) -> loky.ProcessPoolExecutor:
         limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
         return loky.ProcessPoolExecutor(
-            1, timeout=IDLE_EXIT_S, initializer=set_threads, initargs=(self._threads_each,), env=limits
+            1, timeout=IDLE_EXIT_S, initializer=_start_worker, initargs=(self._threads_each,), env=limits
         )
 
     def _run(self, function: Callable[[Item], Result], item: Item) -> Result | PhotoError:
