@@ -1,5 +1,6 @@
 import io
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -7,10 +8,16 @@ import pytest
 from PIL import Image
 
 import cutis
+from cutis.analysis.options import Options
+from cutis.analysis.pipeline import measure_subject
 from cutis.face.regions import REGIONS
+from cutis.face.subject import find_subject
 from cutis.features.render.plant import plain_skin, plant
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.colour import to_linear, to_srgb
+from cutis.photo.correction import Correction
+from cutis.photo.load import load_photo
+from cutis.report.analysis import analysis_page
 
 COLOUR = ("lightness", "redness", "yellowness")
 
@@ -118,6 +125,19 @@ def test_exposure(portrait, gain, code):
     assert codes(cutis.analyze(relit(portrait, gain)))["lightness"] == code
 
 
+def test_a_chart_does_not_hide_clipping(portrait):
+    photo = replace(load_photo(relit(portrait, 3.0)), correction=Correction(1.0, np.eye(3) / 3))
+    analysis = measure_subject(find_subject(photo), Options(measures=COLOUR))
+    assert codes(analysis)["lightness"] == "overexposed"
+
+
+@pytest.mark.parametrize(("sigma_px", "code"), [(0.1, None), (12, "blurred")])
+def test_the_edge_of_a_cut_out_does_not_pass_for_focus(planted, sigma_px, code):
+    alpha = cv2.circle(np.zeros((400, 500), np.float32), (250, 200), 180, 1, -1)
+    pixels = np.dstack([cv2.GaussianBlur(planted.view.rgb, (0, 0), sigma_px), alpha])
+    assert codes(cutis.analyze(pixels, closeup=True, measures="pore_count")).get("pore_count") == code
+
+
 def test_side_light_spoils_colour_and_leaves_lines(portrait):
     analysis = cutis.analyze(relit(portrait, np.interp(np.arange(600), [230, 370], [1, 0.2])[:, None]))
     assert codes(analysis)["lightness"] == "uneven_light"
@@ -155,6 +175,25 @@ def test_a_polarised_twin_is_lined_up_or_refused(portrait):
     for wrong in (parallel[:300], parallel[::-1]):
         with pytest.raises(cutis.PhotoError, match="parallel photo"):
             cutis.analyze(cross, parallel=wrong, measures="translucency")
+
+
+def test_a_spoiled_twin_costs_only_its_own_measure(portrait):
+    wanted = "translucency,unevenness,uv_spot_area_percent"
+    analysis = cutis.analyze(
+        portrait, parallel=relit(portrait, 0.6), uv=relit(portrait, 0.005), measures=wanted
+    )
+    assert codes(analysis) == {"translucency": "unmatched", "uv_spot_area_percent": "too_dark"}
+    assert list(analysis.regions["face"]) == ["unevenness"]
+    assert not codes(cutis.analyze(portrait, parallel=portrait, uv=relit(portrait, 0.2), measures=wanted))
+    small = cv2.resize(portrait, None, fx=0.3, fy=0.3, interpolation=cv2.INTER_AREA)
+    assert set(codes(cutis.analyze(small, uv=small, measures=wanted)).values()) == {"too_coarse"}
+
+
+def test_the_report_lists_a_measure_that_no_region_has_only_among_the_withheld(result):
+    notes, table = analysis_page(result).split("<h2>By region</h2>")
+    assert "Pore density" in notes
+    assert "Pore density" not in table
+    assert "Wrinkle score" in table
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,31 @@
 """A second photo of the same sitting, under polarised or UV light."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
-from cutis.arrays import Rgb
+from cutis.analysis.withholding import MAX_CLIPPED, MAX_CRUSHED, Fault
+from cutis.arrays import Array, Rgb
 from cutis.errors import PhotoError
+from cutis.face.quality import assess_exposure
 from cutis.face.view import SkinView
 from cutis.face.window import compose
+from cutis.photo.colour import to_linear
 from cutis.photo.load import Source, load_photo
 from cutis.photo.photo import Photo
 
 MAX_SHIFT_MM = 8.0  # A head in a booth moves less between two flashes.
 MIN_MATCH = 0.05  # The height of the phase correlation's peak; unrelated photos give about 0.02.
+MIN_PARALLEL_LIGHT = 0.95  # Of the cross-polarised photo's. At one exposure it has all that light, and more.
+MEASURE_FROM = {"parallel": "translucency", "UV": "uv_spot_area_percent"}
 
 
-def companion_view(source: Source, kind: str, photo: Photo, view: SkinView) -> Rgb:
-    """What the `kind` of photo in `source` shows of `view`, allowing for a small shift."""
+def companion_view(
+    source: Source, kind: str, photo: Photo, view: SkinView, labels: Array
+) -> tuple[Rgb, list[Fault]]:
+    """What the `kind` of photo in `source` shows of `view`, allowing for a small shift, and its faults."""
     try:
         other = load_photo(source)
     except PhotoError as error:
@@ -30,4 +40,19 @@ def companion_view(source: Source, kind: str, photo: Photo, view: SkinView) -> R
     (right, down), match = cv2.phaseCorrelate(*greys, cv2.createHanningWindow(view.size, cv2.CV_32F))
     if not (match >= MIN_MATCH and np.hypot(right, down) * view.mm_per_px <= MAX_SHIFT_MM):
         raise PhotoError("unmatched", f"the {kind} photo does not line up: take both from one position")
-    return other.sample(compose(view.to_photo, np.array([[1, 0, right], [0, 1, down]])), view.size)
+    to_other = compose(view.to_photo, np.array([[1, 0, right], [0, 1, down]]))
+    twin = replace(view, rgb=other.sample(to_other, view.size), to_photo=to_other)
+    return twin.rgb, list(_faults(kind, other, twin, view, labels))
+
+
+def _faults(kind: str, other: Photo, twin: SkinView, view: SkinView, labels: Array) -> Iterator[Fault]:
+    spoils, exposures = [MEASURE_FROM[kind]], assess_exposure(other, twin, labels).items()
+    dark = [region for region, each in exposures if each.crushed > MAX_CRUSHED]
+    yield Fault("too_dark", f"the {kind} photo is underexposed: add light", spoils, dark)
+    burnt = [region for region, each in exposures if each.burnt > MAX_CLIPPED]
+    yield Fault("overexposed", f"the {kind} photo is overexposed: lower the exposure", spoils, burnt)
+    if kind == "parallel":
+        parallel, cross = (to_linear(each.rgb[..., 1][view.skin]).mean() for each in (twin, view))
+        if parallel < MIN_PARALLEL_LIGHT * cross:
+            reason = "the parallel photo is the darker one: swap the two, or take both at one exposure"
+            yield Fault("unmatched", reason, spoils)

@@ -33,6 +33,7 @@ from cutis.measures.youthfulness import INDEX
 from cutis.photo.chart import calibrate
 from cutis.photo.colour import to_lab
 from cutis.photo.load import Source, load_photo
+from cutis.photo.photo import Photo
 
 
 def analyze(source: Source, **options: Unpack[OptionsDict]) -> Analysis:
@@ -69,7 +70,7 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
     areas = {region: each["area_mm2"] for region, each in region_sums(Tally(cells.keys, sums)).items()}
     faults = [
         *framing_faults(subject, areas),
-        *light_faults(subject, capture, assess_exposure(view, labels)),
+        *light_faults(subject, capture, assess_exposure(subject.photo, view, labels)),
         *detail_faults(subject, capture),
     ]
     if options.uv is None:
@@ -78,7 +79,9 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
     models = {"landmarks": LANDMARK_MODELS, "skin": skin_model_name()}
     index = plan_index(options, subject.mesh is not None, models)
     needs = _needs([*options.wanted, *index.measures], regions, faults) | index.needs
-    sums |= _surface_sums(subject, view, lab, cells, needs, options)
+    surface, twins_faults = _surface_sums(subject.photo, view, lab, labels, cells, needs, options)
+    sums |= surface
+    faults += twins_faults
 
     layers, lesions, finest = {"skin": Layer(view.skin, view.to_photo)}, {}, view
     if features := [feature for feature in FEATURES if feature in needs]:
@@ -147,20 +150,31 @@ def _needs(measures: Sequence[str], regions: Sequence[str], faults: Sequence[Fau
 
 
 def _surface_sums(
-    subject: Subject, view: SkinView, lab: Array, cells: Cells, needs: Collection[Need], options: Options
-) -> Columns:
+    photo: Photo,
+    view: SkinView,
+    lab: Array,
+    labels: Array,
+    cells: Cells,
+    needs: Collection[Need],
+    options: Options,
+) -> tuple[Columns, list[Fault]]:
+    """The sums that take no detector, and the faults of the twin photos behind them."""
     sums: Columns = {}
+    faults: list[Fault] = []
     if "colour" in needs:
         sums |= colour_sums(view, lab, cells)
     if "tone" in needs:
-        twin = options.parallel
-        parallel = None if twin is None else companion_view(twin, "parallel", subject.photo, view)
+        parallel = None
+        if options.parallel is not None:
+            parallel, faults = companion_view(options.parallel, "parallel", photo, view, labels)
         sums |= tone_sums(view, lab, cells, parallel)
     if "texture" in needs:
-        sums |= texture_sums(view, grey_levels(view, lab[..., 0]), subject.regions(view), cells)
+        sums |= texture_sums(view, grey_levels(view, lab[..., 0]), labels, cells)
     if "uv" in needs and options.uv is not None:
-        sums |= uv_sums(view, companion_view(options.uv, "UV", subject.photo, view), cells)
-    return sums
+        uv, uv_faults = companion_view(options.uv, "UV", photo, view, labels)
+        sums |= uv_sums(view, uv, cells)
+        faults += uv_faults
+    return sums, faults
 
 
 def _lesions(view: SkinView, found: Detection, cells: Cells) -> tuple[Lesion, ...]:

@@ -45,13 +45,13 @@ MIN_REGION_MM2 = 60.0
 class Fault:
     code: str
     reason: str
-    spoils: Collection[Need] | None = None  # None is every measure.
+    spoils: Collection[str] | None = None  # Needs, or names of measures. None is every measure.
     regions: Collection[str] = REGIONS
 
     @cached_property
     def measures(self) -> set[str]:
         spoils = self.spoils
-        return {name for name, each in CATALOGUE.items() if spoils is None or {*each.needs} & {*spoils}}
+        return {name for name, each in CATALOGUE.items() if spoils is None or {name, *each.needs} & {*spoils}}
 
     def hits(self, measure: str, region: str) -> bool:
         return region in self.regions and measure in self.measures
@@ -99,10 +99,10 @@ def detail_faults(subject: Subject, capture: Capture) -> Iterator[Fault]:
     for need, limit in LIMITS.items():
         if subject.mm_per_px > limit.mm_per_px:
             reason = (
-                f"{about}{subject.mm_per_px:.2f} mm/px is too coarse for {limit.title}, "
+                f"{about}{subject.mm_per_px:.3g} mm/px is too coarse for {limit.title}, "
                 f"where the limit is {limit.mm_per_px}: move closer, or use more pixels"
             )
-            yield Fault("too_coarse", reason, [need])
+            yield Fault("too_coarse", reason, [need, "uv"] if need == "tone" else [need])
         elif capture.blur_mm > limit.blur_mm:
             reason = f"too blurred for {limit.title}: hold still, and focus on the skin"
             yield Fault("blurred", reason, [need])

@@ -1,17 +1,18 @@
 """How well a photo was taken. `analysis.withholding` decides what each fault spoils."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Map, Mask, Points
+from cutis.arrays import Affine, Array, Map, Mask, Points, Rgb
 from cutis.face.regions import REGIONS
 from cutis.face.subject import Subject
 from cutis.face.view import SkinView
 from cutis.face.window import Window
 from cutis.photo.colour import to_linear
+from cutis.photo.photo import Photo
 
 CLIPPED = 0.99  # Of sRGB's range
 CRUSHED = 0.11  # Well-lit skin of the deepest tones is more than twice as bright.
@@ -25,6 +26,7 @@ GROSS_STEP_MM = 0.6
 GROSS_BLUR_MM = 1.5
 BLUR_SIGMAS_PX = (1.0, 2.2)
 BLUR_EDGE_SHARE = 0.004
+BLUR_REACH_PX = 12  # Of the wider Gaussian, and the resampling before it
 JPEG_BLOCK_PX = 8
 BLOCK_BOX_PX = 320
 
@@ -65,12 +67,12 @@ def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
     )
 
 
-def assess_exposure(view: SkinView, labels: Array) -> dict[str, Exposure]:
-    """For `face` and each named region that has skin."""
-    red, green, blue = view.rgb[view.skin].T
+def assess_exposure(photo: Photo, view: SkinView, labels: Array) -> dict[str, Exposure]:
+    """For `face` and each named region that has skin. `view` is of `photo`."""
+    faults = _out_of_range(view.rgb[view.skin])
+    if photo.calibrated:  # The chart moves clipped values back into range, but cannot restore them.
+        faults |= _out_of_range(replace(photo, correction=None).sample(view.to_photo, view.size)[view.skin])
     labels = labels[view.skin]
-    brightest = np.maximum(np.maximum(red, green), blue)
-    faults = (brightest >= CLIPPED, green >= CLIPPED, brightest < CRUSHED)
     counts = np.array([np.bincount(labels[where], minlength=len(REGIONS)) for where in (..., *faults)])
     counts[:, 0] = counts.sum(axis=1)
     return {
@@ -78,6 +80,13 @@ def assess_exposure(view: SkinView, labels: Array) -> dict[str, Exposure]:
         for region, count in zip(REGIONS, counts.T, strict=True)
         if count[0]
     }
+
+
+def _out_of_range(rgb: Rgb) -> Mask:
+    """For (n, 3) colours, a row for each field of `Exposure`."""
+    red, green, blue = rgb.T
+    brightest = np.maximum(np.maximum(red, green), blue)
+    return np.array([brightest >= CLIPPED, green >= CLIPPED, brightest < CRUSHED])
 
 
 def _highlight(view: SkinView) -> float:
@@ -114,16 +123,30 @@ def _edge_spread_mm(subject: Subject, centre: Points, step_mm: float) -> float:
     side_mm = min(BLUR_BOX_MM, max(subject.photo.size) * subject.mm_per_px)
     pixels = max(round(side_mm / step_mm), 16)
     window = Window(*np.rint(centre) + (pixels - 1) / 2 % 1, pixels * step_mm / subject.mm_per_px)
-    grey = cv2.cvtColor(subject.photo.sample(window.to_photo(pixels), (pixels, pixels)), cv2.COLOR_RGB2GRAY)
+    to_photo, size = window.to_photo(pixels), (pixels, pixels)
+    grey = cv2.cvtColor(subject.photo.sample(to_photo, size), cv2.COLOR_RGB2GRAY)
+    real = _clear_of_transparency(subject.photo, to_photo, size)
     fine, coarse = BLUR_SIGMAS_PX
-    ratio = min(a / b for a, b in zip(_steepest(grey, fine), _steepest(grey, coarse), strict=True))
+    ratio = min(
+        a / b for a, b in zip(_steepest(grey, fine, real), _steepest(grey, coarse, real), strict=True)
+    )
     variance = (coarse**2 - (ratio * fine) ** 2) / max(ratio**2 - 1, 0.02)
     return math.sqrt(max(variance, 0)) * step_mm
 
 
-def _steepest(grey: Map, sigma_px: float) -> list[float]:
+def _clear_of_transparency(photo: Photo, to_photo: Affine, size: tuple[int, int]) -> Mask:
+    """The edge of a cut-out is sharp however blurred the photo is."""
+    if photo.rgba is None:
+        return np.ones(size[::-1], bool)
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    alpha = cv2.warpAffine(photo.rgba[..., 3], to_photo, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    least = cv2.erode(alpha, np.ones((2 * BLUR_REACH_PX + 1,) * 2, np.uint8))
+    return least > np.iinfo(photo.rgba.dtype).max // 2
+
+
+def _steepest(grey: Map, sigma_px: float, within: Mask) -> list[float]:
     """The slope of the steepest edges in each of four directions."""
-    dx, dy = (np.ascontiguousarray(each[::2, ::2]) for each in _gradient(grey, sigma_px))
+    dx, dy = (each[::2, ::2] * within[::2, ::2] for each in _gradient(grey, sigma_px))
     count = math.ceil(BLUR_EDGE_SHARE * dx.size)
     slopes = (dx, dy, dx + dy, dx - dy)
     return [float(np.partition(np.abs(each), -count, axis=None)[-count:].mean()) + 1e-6 for each in slopes]

@@ -30,7 +30,7 @@ HEADLINES = (
     "unevenness",
     "shine",
 )
-DRAWN_PX = 900  # Masks are drawn at least this high, so that their edges are smooth on a screen.
+DRAWN_PX = 900  # Masks are drawn up to this size, so that their edges are smooth on a screen.
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,11 @@ class Overlay:
 
 def analysis_page(analysis: Analysis) -> str:
     notes, marks = _notes(analysis)
-    asked = {name for values in analysis.regions.values() for name in values} | {name for _, name in marks}
+    given = {name for values in analysis.regions.values() for name in values}
+    asked = given | {name for _, name in marks}
     groups = defaultdict(list)
     for measure in CATALOGUE.values():
-        if measure.name in asked - {INDEX}:  # The index has a section of its own.
+        if measure.name in given - {INDEX}:  # The index has a section, and the notes list the rest.
             groups[measure.group].append(measure)
     return render_page(
         "analysis.html",
@@ -59,6 +60,7 @@ def analysis_page(analysis: Analysis) -> str:
         headlines=[CATALOGUE[name] for name in HEADLINES if name in asked],
         catalogue=CATALOGUE,
         groups=groups,
+        asked=asked - {INDEX},
         notes=notes,
         marks=marks,
     )
@@ -86,7 +88,7 @@ def _drawn(analysis: Analysis, name: str) -> Array:
     """A mask over the picture's box."""
     layer, picture = analysis.masks.layers[name], analysis.picture
     height, width = picture.image.shape[:2]
-    zoom = max(DRAWN_PX // height, 1)
+    zoom = max(DRAWN_PX // max(height, width), 1)
     to_picture = compose(cv2.invertAffineTransform(picture.to_photo), layer.to_photo)
     enlarge = np.array([[zoom, 0, (zoom - 1) / 2], [0, zoom, (zoom - 1) / 2]])
     return warp_mask(layer.image, compose(enlarge, to_picture), (width * zoom, height * zoom))

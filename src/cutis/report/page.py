@@ -20,7 +20,7 @@ def number(value: float) -> str:
         if size >= 1
         else 3
     )
-    return f"{value:,.{decimals}f}"
+    return f"{value:z,.{decimals}f}"
 
 
 def label(name: str) -> str:
