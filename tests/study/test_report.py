@@ -74,3 +74,19 @@ def test_the_command_shows_faces_only_on_request(astronaut, tmp_path):
         assert outcome.exit_code == 1
         assert "1 refused" in outcome.stderr
         assert (tmp_path / "out" / "report.html").read_text(encoding="utf-8").count("<img") == pictures
+
+
+def test_cleaning_backs_a_finding_only_if_it_dropped_something(study, trial):
+    def backing(table):
+        return " ".join(gather_findings(study(table, primary=PRIMARY).run()).primary[0][1])
+
+    table = trial("single", subjects=4, repeats=8)
+    assert "Without outliers" in backing(table.assign(value=table["value"].mask(table.index == 9, 500)))
+    assert "Without outliers" not in backing(trial("single", subjects=4))
+
+
+def test_arms_that_cannot_be_compared_are_named(study, trial):
+    result = study(trial().query("arm == 'A' or day == 0"), control="B", primary=PRIMARY).run()
+    cautions = " ".join(gather_findings(result).cautions)
+    assert "The primary endpoint has no result" in cautions
+    assert "A and B could not be compared" in cautions

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from cutis.report.study.wording import finding, interval, per_cent
+from cutis.study.design import Design, contrast_name
+from cutis.study.log import some
 from cutis.study.plan import ALPHA
 from cutis.study.result import StudyResult
 from cutis.study.stats.changes import SERIES
@@ -45,7 +47,9 @@ def gather_findings(result: StudyResult) -> Findings:
         today = today[today["p_adjusted"] < ALPHA if today["p"].notna().any() else featured]
         today = today.drop_duplicates(["measure", "contrast"]).head(LISTED)
     secondary = [_sentence(result, row) for row in today.itertuples()]
-    return Findings(primary, secondary, _multiplicity(rest), list(_cautions(result, bool(primary))))
+    return Findings(
+        primary, secondary, _multiplicity(rest, overview.design), list(_cautions(result, bool(primary)))
+    )
 
 
 def _sentence(result: StudyResult, row: Any) -> str:
@@ -59,7 +63,11 @@ def _backing(result: StudyResult, row: Any) -> Iterator[str]:
     if len(arms) > 1:
         changes = ", ".join(f"{per_cent(each.percent)} with {each.arm}" for each in arms.itertuples())
         yield f"From baseline, the mean changed by {changes}."
-    for name, title in (("sensitivity", "Without outliers"), ("mixed", "In the mixed model")):
+    # Where cleaning dropped nothing, its result is the same one again and backs nothing.
+    cleaned = where(result["values"], measure=row.measure, region=row.region)["outlier"].any()
+    for name, title in [("sensitivity", "Without outliers")] * bool(cleaned) + [
+        ("mixed", "In the mixed model")
+    ]:
         for other in where(result[name], **series, contrast=row.contrast).dropna(subset="p").itertuples():
             agrees = (other.p < ALPHA) == (row.p < ALPHA)
             yield f"{title}, the estimate is {interval(other)}" + (
@@ -67,13 +75,16 @@ def _backing(result: StudyResult, row: Any) -> Iterator[str]:
             )
 
 
-def _multiplicity(rest: pd.DataFrame) -> str:
+def _multiplicity(rest: pd.DataFrame, design: Design) -> str:
+    tests = "tests between arms" if design.pairs else "tests"
     least = rest.groupby("family")["p_adjusted"].min().dropna()
     passed = (least < ALPHA).sum()
     if len(least) < 2:
-        return "None of the tests passes Holm's correction." if len(least) and not passed else ""
+        return (
+            f"None of the exploratory {tests} passes Holm's correction." if len(least) and not passed else ""
+        )
     return (
-        f"{passed:,} of {len(least):,} families of tests {'holds' if passed == 1 else 'hold'} a result "
+        f"{passed:,} of {len(least):,} families of {tests} {'holds' if passed == 1 else 'hold'} a result "
         f"that passes Holm's correction. Chance alone would put one in up to {ALPHA:.0%} of families, or "
         f"{ALPHA * len(least):.1f} of these."
     )
@@ -88,7 +99,11 @@ def _cautions(result: StudyResult, has_primary: bool) -> Iterator[str]:
     if overview.plan.primary is None:
         yield "No primary endpoint was declared, so every result here is exploratory."
     elif not has_primary:
-        yield "The primary endpoint has no data. The exclusions below give the reasons."
+        yield "The primary endpoint has no result: too few subjects have it both at baseline and on its day."
+    compared = set(result["comparisons"]["contrast"].unique())
+    if lacking := [" and ".join(pair) for pair in design.pairs if contrast_name(*pair) not in compared]:
+        need = "in the same subject and region" if design.kind == "split-face" else "in both arms"
+        yield f"{some(lacking)} could not be compared: that needs a baseline and a later visit {need}."
     if design.control is None:
         yield ("There is no control, so a change may come from season, habits or the camera, not a product.")
     else:

@@ -69,18 +69,19 @@ def finding(overview: Overview, row: Any, percent: float = math.nan) -> str:
     unit = f" {change_unit(overview, row.measure)}".rstrip()
     people = f"{row.n} subject{'s' * (row.n != 1)}"
     where = f" in arm {row.contrast}" if len(design.arms) > 1 else ""
+    adjusted = "allowing for baseline; " if pair and design.kind == "parallel-group" else ""
     if pd.isna(row.estimate):
         return f"{what}: the arms cannot be compared at day {row.day}, since a covariate tells them apart."
     if pd.isna(row.p):
         seen = f"the change with {pair[0]} less that with {pair[1]}" if pair else f"the change{where}"
         why = "too few for a test" if row.df < 1 else "no spread between them, so no test"
-        return f"{what}: {seen} at day {row.day} was {interval(row)}{unit} ({people}: {why})."
+        return f"{what}: {seen} at day {row.day} was {interval(row)}{unit} ({adjusted}{people}: {why})."
 
     estimate, low, high = _aligned(row)
     p = ("p" if row.p_adjusted == row.p else "adjusted p") + f" = {p_value(row.p_adjusted)}".replace(
         "= <", "< "
     )
-    support = f"95% interval {low} to {high}; {p}; {people}"
+    support = f"{adjusted}95% interval {low} to {high}; {p}; {people}"
     clear = row.p_adjusted < ALPHA
     if row.p < ALPHA and not clear:
         support += "; it does not survive the correction for multiple tests"
