@@ -25,25 +25,26 @@ def photos(folder: Path, count: int = 24) -> None:
     pd.DataFrame(rows, columns=["subject", "day", "photo"]).to_csv(folder / "trial.csv", index=False)
     cores = sorted(os.sched_getaffinity(0))
 
-    def run(output: str, workers: int) -> tuple[list[float], float]:
+    def run(output: str, workers: int, primary: str | None = None) -> tuple[list[float], float]:
         """When each photo was done and when the whole study was, in seconds from the start."""
         os.sched_setaffinity(0, cores[:workers])  # or one worker would spread its threads over both cores
         start, done = time.perf_counter(), []
-        study = Study(folder / "trial.csv")
+        study = Study(folder / "trial.csv", primary=primary)
         study.run(
             folder / output, workers=workers, progress=lambda *_: done.append(time.perf_counter() - start)
         )
         return done, time.perf_counter() - start
 
-    (one, one_whole), (two, _), (cached, cached_whole) = run("one", 1), run("two", 2), run("one", 1)
+    (one, one_whole), (two, _) = run("one", 1), run("two", 2)
+    (_, cached), (_, replanned) = run("one", 1), run("one", 1, "lightness:face:28")
     # Each worker's first photo carries its start-up, which a real trial spreads over thousands.
     rates = [(len(rows) - 2) / (done[-1] - done[2]) for done in (one, two)]
     print(
         f"photos a second: {rates[0]:.2f} on one core, {rates[1]:.2f} on two: {rates[1] / rates[0]:.2f} times"
     )
     print(f"  with the workers' start-up: {one[-1] / two[-1]:.2f} times")
-    print(f"cached re-run, the photos: {one[-1] / cached[-1]:.0f} times faster")
-    print(f"  with all statistics and tables: {one_whole / cached_whole:.1f} times ({cached_whole:.1f} s)")
+    print(f"cached re-run: {one_whole / cached:.0f} times faster ({cached:.2f} s)")
+    print(f"  with a new plan: {one_whole / replanned:.0f} times ({replanned:.1f} s)")
 
 
 def tables(folder: Path) -> None:

@@ -1,5 +1,6 @@
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from cutis.analysis.batch import attempt
 from cutis.errors import UsageError
 from cutis.face.regions import cell_keys, region_labels
 from cutis.measures.tally import Tally
+from cutis.report.study.page import render_report
 from cutis.study.photos import measure
 from cutis.study.photos.compare import Anchor
 from cutis.study.photos.record import Record
@@ -122,6 +124,27 @@ def test_a_killed_run_resumes_and_a_new_visit_measures_only_its_photos(study, ph
     second = study(text, measures="lightness").run(out)
     assert (first.overview.photos.measured, second.overview.photos.measured) == (1, 1)
     pd.testing.assert_frame_equal(first.effects, second.effects.query("day == 7").reset_index(drop=True))
+
+
+def test_results_are_reused_only_while_nothing_changes(study, photos, tmp_path):
+    text, out = "subject,day,photo\n007,0,a.png\n007,7,dark.png\n", tmp_path / "out"
+
+    def reused(text, **options):
+        with patch("cutis.study.study.photo_values", side_effect=LookupError), suppress(LookupError):
+            return study(text, measures="lightness", **options).run(out)
+        return None
+
+    first, again = study(text, measures="lightness").run(out), reused(text)
+    assert again.overview.photos.measured == 0
+    assert again.effects.to_csv() == first.effects.to_csv()
+    assert render_report(again) == render_report(first)
+    assert reused(text, windows="5") is None
+    assert reused(text.replace(",7,", ",8,")) is None
+    (tmp_path / "dark.png").write_bytes((tmp_path / "a.png").read_bytes())
+    assert reused(text) is None
+    assert study(text, measures="lightness").run(out).effects["estimate"].abs().max() == 0
+    (out / "effects.csv").write_text("edited")
+    assert reused(text) is None
 
 
 def test_other_options_or_models_are_measured_again(study, photos, tmp_path, monkeypatch):

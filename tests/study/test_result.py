@@ -1,4 +1,5 @@
 import json
+from unittest.mock import patch
 
 import openpyxl
 import pandas as pd
@@ -38,3 +39,22 @@ def test_the_manifest_is_never_overwritten(trial, tmp_path):
     trial().to_csv(tmp_path / "values.csv", index=False)
     with pytest.raises(UsageError, match="over the manifest"):
         Study(tmp_path / "values.csv").run(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["summary.csv", "results.xlsx", "report.html"])
+def test_a_file_that_no_study_wrote_is_never_overwritten(study, trial, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UsageError, match=f"its own {name} over"):
+        study(trial()).run(tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_study_stopped_while_saving_cannot_be_read_and_runs_again(study, trial, tmp_path):
+    with (
+        patch("cutis.study.result.write_workbook", side_effect=KeyboardInterrupt),
+        pytest.raises(KeyboardInterrupt),
+    ):
+        study(trial()).run(tmp_path)
+    with pytest.raises(UsageError, match="unfinished"):
+        read_study(tmp_path)
+    assert study(trial()).run(tmp_path).overview == read_study(tmp_path).overview

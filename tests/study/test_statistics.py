@@ -1,29 +1,22 @@
-import importlib.util
-from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
-from hypothesis import given, settings
+import study_published
+import study_trials
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.regression.mixed_linear_model import MixedLM
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
-from cutis.study.stats import mixed, run
+from cutis.study.stats import run
 from cutis.study.stats.comparisons import holm
 from cutis.study.stats.reliability import sample_size
 from cutis.study.stats.tests import signed_rank_p
-
-
-def benchmark(name):
-    spec = importlib.util.spec_from_file_location(
-        name, Path(__file__).parents[2] / "benchmarks" / f"{name}.py"
-    )
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
 
 
 def row_of(table, contrast, day=28):
@@ -38,7 +31,7 @@ def long(wide, **columns):
 
 @pytest.mark.parametrize("table", ["beat_the_blues", "pixel", "sleep"])
 def test_published_results_from_r(data, table):
-    figures = getattr(benchmark("study_published"), table)(data / "eval" / "tables")
+    figures = getattr(study_published, table)(data / "eval" / "tables")
     ours, published = zip(*figures.values(), strict=True)
     assert ours == pytest.approx(published, rel=2e-3)
 
@@ -125,11 +118,11 @@ def test_batches_give_the_same_results(study, trial, monkeypatch):
     pd.testing.assert_frame_equal(trial_study.run().effects, whole)
 
 
-@settings(max_examples=8)  # statsmodels collects garbage on each call
 @given(st.lists(st.tuples(st.floats(0, 1), st.sampled_from("ab")), min_size=1))
 def test_holm_within_families(pairs):
     p, family = (pd.Series(column) for column in zip(*pairs, strict=True))
-    expected = p.groupby(family).transform(lambda own: multipletests(own, method="holm")[1])
+    with patch("gc.collect"):  # statsmodels does so on each call, which takes longer than all else
+        expected = p.groupby(family).transform(lambda own: multipletests(own, method="holm")[1])
     assert holm(p, family).tolist() == pytest.approx(expected.tolist())
 
 
@@ -201,8 +194,8 @@ def test_the_mixed_model_copes_with_those_who_leave_when_worse(study):
 
 
 def test_a_model_that_does_not_converge_gives_no_number(study, trial, monkeypatch):
-    fit = mixed.MixedLM.fit
-    monkeypatch.setattr(mixed.MixedLM, "fit", lambda model, **options: fit(model, method="bfgs", maxiter=0))
+    fit = MixedLM.fit
+    monkeypatch.setattr(MixedLM, "fit", lambda model, **options: fit(model, method="bfgs", maxiter=0))
     table = study(trial(days=(0, 14, 28))).run()["mixed"]
     assert table["failure"].tolist() == ["the model did not converge"]
     assert table[["estimate", "se", "p"]].isna().all(axis=None)
@@ -232,7 +225,7 @@ def test_sample_sizes_match_the_noncentral_t(size):
 
 
 def test_simulated_trials_without_an_effect_rarely_find_one():
-    rates = benchmark("study_trials").run_trials("parallel-group", "none", 100, 0)
+    rates = study_trials.run_trials("parallel-group", "none", 100, 0)
     assert rates["rejects"].between(1, 10).all()
 
 

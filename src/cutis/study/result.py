@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from cutis.errors import UsageError
-from cutis.files import FORMULA_STARTS, write_json
+from cutis.files import FORMULA_STARTS, file_digest, write_json
 from cutis.study.design import Design
 from cutis.study.outcomes import Outcome
 from cutis.study.plan import Plan
@@ -34,6 +35,7 @@ IN_WORKBOOK = (
     "flags",
 )
 TABLES = (*IN_WORKBOOK, "daily", "windows", "changes", "values", "photos", "covariates")
+TABLE_FILES = (WORKBOOK_FILE, *(f"{name}.csv" for name in TABLES))
 TEXT_COLUMNS = (
     "subject",
     "arm",
@@ -71,6 +73,7 @@ class Overview:
     featured: tuple[tuple[str, str], ...]  # the measures and regions that are plotted and modelled
     photos: PhotoCounts
     unused_columns: tuple[str, ...]
+    inputs: str = ""  # for a study of photos, a hash of all that decides its tables
 
 
 @dataclass(frozen=True)
@@ -89,20 +92,37 @@ class StudyResult:
         return self["effects"]
 
     def save(self, folder: Path) -> None:
-        # The overview goes last, so a folder that has one holds a whole study, never parts of two.
-        (folder / OVERVIEW_FILE).unlink(missing_ok=True)
+        # Until the whole overview comes last, the folder is claimed but cannot be read as a study.
+        write_json(folder / OVERVIEW_FILE, {"format": FORMAT})
         (folder / REPORT_FILE).unlink(missing_ok=True)
         for name in TABLES:
             write_frame(folder / f"{name}.csv", self[name])
         write_workbook(folder / WORKBOOK_FILE, {name: self[name] for name in IN_WORKBOOK})
-        write_json(folder / OVERVIEW_FILE, TypeAdapter(Overview).dump_python(self.overview, mode="json"))
+        overview = TypeAdapter(Overview).dump_python(self.overview, mode="json")
+        write_json(folder / OVERVIEW_FILE, overview | {"files": _digests(folder)})
 
 
 def check_folder(folder: Path, manifest: Path) -> None:
-    """Refuses a folder in which saving would overwrite the manifest."""
-    for name in (WORKBOOK_FILE, *(f"{table}.csv" for table in TABLES)):
-        if (folder / name).exists() and (folder / name).samefile(manifest):
-            raise UsageError(f"the study would write its own {name} over the manifest: choose another folder")
+    """Refuses a folder in which saving would overwrite the manifest, or a file that no study wrote."""
+    for path in filter(Path.exists, (folder / name for name in (*TABLE_FILES, REPORT_FILE))):
+        if (is_manifest := path.samefile(manifest)) or not (folder / OVERVIEW_FILE).exists():
+            other = "the manifest" if is_manifest else path
+            raise UsageError(f"the study would write its own {path.name} over {other}: choose another folder")
+
+
+def unchanged_study(folder: Path, inputs: str) -> StudyResult | None:
+    """The study in `folder`, if it was computed from `inputs` and none of its files has changed since."""
+    with suppress(UsageError, OSError):
+        stored = read_study(folder)
+        files = json.loads((folder / OVERVIEW_FILE).read_bytes()).get("files")
+        if stored.overview.inputs == inputs and files == _digests(folder):
+            overview = replace(stored.overview, photos=replace(stored.overview.photos, measured=0))
+            return StudyResult(overview, dict(stored.tables))  # read now: a later run may replace them
+    return None
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    return {name: file_digest(folder / name) for name in TABLE_FILES}
 
 
 def read_study(folder: str | Path) -> StudyResult:
@@ -116,7 +136,7 @@ def read_study(folder: str | Path) -> StudyResult:
             raise UsageError(f"{folder} was written by a newer cutis: upgrade it")
         return StudyResult(TypeAdapter(Overview).validate_python(stored), _StoredTables(path.parent))
     except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError) as error:
-        raise UsageError(f"{path} is damaged: run the study again") from error
+        raise UsageError(f"{path} is damaged or unfinished: run the study again") from error
 
 
 class _StoredTables(Mapping[str, pd.DataFrame]):
@@ -145,6 +165,7 @@ def _read_frame(path: Path) -> pd.DataFrame:
             dtype=dict.fromkeys(TEXT_COLUMNS, str),
             keep_default_na=False,
             na_values=[""],
+            low_memory=False,  # or a column's type is guessed anew for each chunk
         )
     except (OSError, ValueError) as error:
         raise UsageError(f"{path} is missing or damaged: run the study again") from error

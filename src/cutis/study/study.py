@@ -1,5 +1,6 @@
 """`Study`: the public way from a manifest to results."""
 
+import hashlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Unpack
@@ -15,10 +16,10 @@ from cutis.study.manifest import read_manifest
 from cutis.study.outcomes import describe_measures, respell
 from cutis.study.photos.cache import open_cache
 from cutis.study.photos.cluster import checked_address
-from cutis.study.photos.measure import measure_photos
+from cutis.study.photos.measure import Measured, measure_photos
 from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_regions
 from cutis.study.plan import Endpoint, Plan, listed, listed_days
-from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check_folder
+from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check_folder, unchanged_study
 from cutis.study.stats.changes import SERIES, on_baseline_skin
 from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
 from cutis.study.stats.run import compute_tables, feature_series, main_visit, model_series
@@ -109,10 +110,13 @@ class Study:
         address = None if scheduler is None else checked_address(scheduler)
         exclusions, flags = self._exclusions.copy(), self._flags.copy()
         sources = [manifest.values.assign(baseline_shift=0.0)]
-        photos, counts = pd.DataFrame(columns=PHOTO_COLUMNS), PhotoCounts()
+        photos, counts, inputs = pd.DataFrame(columns=PHOTO_COLUMNS), PhotoCounts(), ""
         if manifest.entries["photo"].notna().any():
             with open_cache(folder if cache is None else Path(cache)) as store:
                 measured = measure_photos(manifest.entries, self.options, store, workers, address, progress)
+                inputs = self._hash_inputs(measured)
+                if folder and not measured.fresh and (stored := unchanged_study(folder, inputs)):
+                    return stored
                 from_photos, photos = photo_values(measured, store, exclusions, flags)
             sources.append(from_photos)
             refused = photos["row"][photos["status"] == "refused"].nunique()
@@ -148,11 +152,21 @@ class Study:
             featured=tuple(featured),
             photos=counts,
             unused_columns=manifest.unused_columns,
+            inputs=inputs,
         )
         result = StudyResult(overview, tables)
         if folder is not None:
             result.save(folder)
         return result
+
+    def _hash_inputs(self, measured: Measured) -> str:
+        """A photo's key stands for its content, its options, the models and the version."""
+        manifest = self.manifest
+        frames = (manifest.entries, manifest.values, manifest.covariates, measured.photos["key"])
+        about = (manifest.path.resolve(), manifest.design, manifest.schedule, manifest.unused_columns)
+        settings = (self.plan, self.options.wants_index, sorted(measured.failures))
+        text = repr((about, settings)) + "".join(frame.to_csv() for frame in frames)
+        return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
 def _joined(sources: list[pd.DataFrame]) -> pd.DataFrame:

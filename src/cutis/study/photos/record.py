@@ -14,6 +14,7 @@ from cutis.face.shape import fit_mean_face
 from cutis.face.skin import skin_model_name
 from cutis.face.subject import MAP_MM, Subject
 from cutis.features.choose import load_detector
+from cutis.files import file_digest
 from cutis.measures.tally import Tally
 from cutis.version import __version__
 
@@ -63,11 +64,6 @@ def photo_facts(subject: Subject, analysis: Analysis, options: Options) -> str:
 def model_versions(options: Options) -> list[str]:
     detector = load_detector(options.detector, options.model, options.device)
     return [f"cutis {__version__}", LANDMARK_MODELS, skin_model_name(), detector.name]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cache_key(digest: str, options: Options, models: list[str]) -> str:

@@ -2,10 +2,10 @@
 
 import warnings
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from statsmodels.regression.mixed_linear_model import MixedLM, MixedLMResults
 
 from cutis.arrays import Array
 
@@ -41,6 +41,8 @@ class MixedFit:
 
 def fit_mixed(frame: pd.DataFrame, terms: Terms) -> MixedFit:
     """Fits `terms` to `frame`, which has a `subject` column and no missing values."""
+    from statsmodels.regression.mixed_linear_model import MixedLM  # slow, and many runs fit nothing
+
     nested = {"within": f"0 + C({terms.within_subject})"} if terms.within_subject else None
     model = MixedLM.from_formula(
         terms.fixed, frame, groups="subject", re_formula=terms.by_subject, vc_formula=nested
@@ -73,7 +75,7 @@ def fit_mixed(frame: pd.DataFrame, terms: Terms) -> MixedFit:
     )
 
 
-def _coefficient_covariance(model: MixedLM, fit: MixedLMResults) -> Array:
+def _coefficient_covariance(model: Any, fit: Any) -> Array:
     """The inverse of X'V⁻¹X, as in R. That of statsmodels differs, and fails where a variance is zero."""
     information = 0
     for place, (fixed, varying) in enumerate(zip(model.exog_li, model.exog_re_li, strict=True)):
