@@ -7,6 +7,7 @@ from cutis import PhotoError
 from cutis.face import anatomy
 from cutis.face.landmarks import find_pupils
 from cutis.face.subject import MAP_MM, find_subject
+from cutis.features.render.plant import plain_skin, plant
 from cutis.photo.load import load_photo
 
 
@@ -129,6 +130,31 @@ def test_a_closeup_is_skin_to_its_edges_and_has_no_scale():
     assert not subject.scale_known
     assert skin_of(subject).mean() > 0.98
     assert refusal(np.full((300, 300, 3), (30, 60, 200), np.uint8), closeup=True) == "no_skin"
+
+
+@pytest.mark.parametrize("size", [(1000, 120), (120, 1000), (2000, 150)])
+def test_a_strip_of_skin_is_a_closeup_too(size):
+    skin = plant(plain_skin(size, 0.1), spots=6, pores_per_mm2=0.4, seed=1).view.rgb
+    assert skin_of(subject_of(skin, closeup=True)).mean() > 0.95
+    assert refusal(skin[:30, :30], closeup=True) == "too_small"
+
+
+def test_a_mesh_that_is_mostly_out_of_frame_gives_no_scale(data):
+    pixels = load_photo(data / "train/london/neutral_front/039.jpg").pixels
+    across = subject_of(pixels).landmarks[:, 0]
+    half, most = (subject_of(pixels[:, : int(across.min() + k * np.ptp(across))]) for k in (0.5, 0.7))
+    assert half.mesh is not None
+    assert (half.scale_known, most.scale_known) == (False, True)
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_profile_any_way_up(data, turns):
+    pixels = load_photo(data / "train/london/neutral_left_profile/105.jpg").pixels
+    level, turned = (
+        skin_of(subject_of(pixels)),
+        np.rot90(skin_of(subject_of(np.rot90(pixels, turns))), -turns),
+    )
+    assert (level & turned).sum() > 0.9 * (level | turned).sum()
 
 
 def test_london_profiles_and_sides(data):

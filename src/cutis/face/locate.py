@@ -10,7 +10,15 @@ import numpy as np
 from cutis.arrays import Mask, Points
 from cutis.errors import PhotoError
 from cutis.face.detector import sight_faces
-from cutis.face.search import QUARTER_TURNS, TILES, dominant, find_mesh, frame_sweeps, tile_sweeps
+from cutis.face.search import (
+    QUARTER_TURNS,
+    TILES,
+    dominant,
+    find_mesh,
+    frame_sweeps,
+    share_in_frame,
+    tile_sweeps,
+)
 from cutis.face.shape import fit_mean_face
 from cutis.face.skin import OTHER, SKIN, Segmentation, segment
 from cutis.face.window import Window, transform
@@ -21,6 +29,7 @@ HEAD_MARGIN = 1.55  # The window's side over the mesh's: room for the hairline a
 HEAD_LIFT = 0.06
 PIECE_MARGIN = 1.35  # The same, over the box around a piece of skin.
 MAX_YAW_FOR_SCALE = 57.0  # True profiles read 58 to 65 degrees, with a scale that is 5 to 30% out.
+MIN_FRAMED_FOR_SCALE = 0.5  # Of the mesh's points. With more the scale held within 4%; with fewer, 9%.
 MIN_SKIN_UNDER_MESH = 0.15  # A beard with sunglasses leaves a third; a drawing or an animal leaves none.
 
 # What tells a profile or a part of a face from a wall: skin that the network is sure of, with an eye,
@@ -29,6 +38,7 @@ SURE = 0.85
 MIN_SURE_SKIN = 0.45
 MIN_PARTS_SHARE = 0.006
 MIN_PROFILE_LOGIT = 1.0
+TURN_MARGIN = 0.01  # The network is surer of an upright face than of a turned one, mostly by 0.02 to 0.04.
 MIN_PIECE_SHARE = 0.008  # Of the window
 PROFILE_AREA_MM2 = (
     15000.0  # Skin and parts; London's profiles then get their front views' scale, to about 10%.
@@ -37,6 +47,9 @@ PROFILE_AREA_MM2 = (
 CLOSEUP_LONG_EDGE_MM = 80.0  # What a phone frames at its nearest focus.
 CLOSEUP_COARSEST_MM_PER_PX = 0.1  # Fewer pixels than that needs are taken to be a crop.
 MIN_CLOSEUP_SKIN = 0.15
+MIN_CLOSEUP_PX = 40  # 4 mm at the assumed scale
+STRIP_ASPECT = 4.0  # Beyond it, the network takes the streaks that fill its square for hair.
+THINNEST_ASPECT = 50  # Leaves two rows of the network's output.
 GREENEST_SKIN, BLUEST_SKIN = -10.0, -20.0  # a* and b*
 
 
@@ -55,11 +68,14 @@ def _whole_frame(photo: Photo) -> Window:
 
 
 def locate_closeup(photo: Photo) -> Located:
-    seen = segment(photo, _whole_frame(photo))
+    short, long = sorted(photo.size)
+    if short < (least := max(MIN_CLOSEUP_PX, long // THINNEST_ASPECT)):
+        raise PhotoError("too_small", f"this close-up needs {least} pixels on its short side: crop it less")
+    seen = segment(photo, _whole_frame(photo), reflect=long > STRIP_ASPECT * short)
     piece = seen.classes != OTHER
     if piece.mean() < MIN_CLOSEUP_SKIN * seen.framed.mean() or not _could_be_skin(photo, seen, piece):
         raise PhotoError("no_skin", "no skin found: fill the frame with bare, evenly lit skin")
-    return Located(seen, piece, min(CLOSEUP_LONG_EDGE_MM / max(photo.size), CLOSEUP_COARSEST_MM_PER_PX))
+    return Located(seen, piece, min(CLOSEUP_LONG_EDGE_MM / long, CLOSEUP_COARSEST_MM_PER_PX))
 
 
 def _could_be_skin(photo: Photo, seen: Segmentation, piece: Mask) -> bool:
@@ -97,7 +113,8 @@ def _by_mesh(photo: Photo, sweeps: Iterable[list[Window]]) -> Located | None:
     fit = fit_mean_face(mesh.points)
     if abs(fit.pose.yaw) > MAX_YAW_FOR_SCALE:
         return Located(seen, piece, _profile_scale(seen, piece), mesh=mesh.points)
-    return Located(seen, piece, 1 / fit.px_per_mm, "face", mesh.points)
+    source = "face" if share_in_frame(mesh, photo.size) >= MIN_FRAMED_FOR_SCALE else "assumed"
+    return Located(seen, piece, 1 / fit.px_per_mm, source, mesh.points)
 
 
 def _by_skin(photo: Photo) -> Located | None:
@@ -105,10 +122,20 @@ def _by_skin(photo: Photo) -> Located | None:
     first = segment(photo, _whole_frame(photo))
     if (piece := _face_piece(photo, first)) is None:
         return None
-    seen = segment(photo, _around(first, piece))
+    seen = _upright(photo, _around(first, piece))
     if (piece := _face_piece(photo, seen)) is None:
         return None
     return Located(seen, piece, _profile_scale(seen, piece))
+
+
+def _upright(photo: Photo, window: Window) -> Segmentation:
+    """Seen sideways, a profile's mask takes in the neck and the ear. No landmarks say which way is up."""
+
+    def sureness(seen: Segmentation) -> float:
+        odds = seen.odds[seen.classes != OTHER].max(axis=-1)
+        return float(odds.mean()) + TURN_MARGIN * (seen.window.angle == 0) if odds.size else 0.0
+
+    return max((segment(photo, window.turned(angle)) for angle in QUARTER_TURNS), key=sureness)
 
 
 def _profile_scale(seen: Segmentation, piece: Mask) -> float:

@@ -83,9 +83,12 @@ def _same_face(one: Window, other: Window) -> bool:
     return one.holds(other) or other.holds(one)
 
 
+def share_in_frame(mesh: Mesh, size: tuple[int, int]) -> float:
+    return float(((mesh.points[:, :2] >= 0) & (mesh.points[:, :2] < size)).all(axis=1).mean())
+
+
 def _width_in_frame(mesh: Mesh, size: tuple[int, int]) -> float:
-    inside = ((mesh.points[:, :2] >= 0) & (mesh.points[:, :2] < size)).all(axis=1)
-    return mesh.window.side * math.sqrt(inside.mean())
+    return mesh.window.side * math.sqrt(share_in_frame(mesh, size))
 
 
 def _tiles(size: tuple[int, int], share: float, angle: float) -> list[Window]:

@@ -44,8 +44,15 @@ class Segmentation:
         return np.where(self.framed, self.odds.argmax(axis=-1), OTHER)
 
 
-def segment(photo: Photo, window: Window) -> Segmentation:
-    image = photo.sample(window.to_photo(PIXELS), (PIXELS, PIXELS)).transpose(2, 0, 1)
+def segment(photo: Photo, window: Window, *, reflect: bool = False) -> Segmentation:
+    """`reflect` fills a level window with the photo's mirror images, in place of streaks from its edge."""
+    to_photo, size = window.to_photo(PIXELS), (PIXELS, PIXELS)
+    image = photo.sample(to_photo, size)
+    if reflect:
+        left, top, width, height = cv2.boundingRect((in_frame(photo, to_photo, size) > 0).view(np.uint8))
+        beyond = (top, PIXELS - top - height), (left, PIXELS - left - width), (0, 0)
+        image = np.pad(image[top : top + height, left : left + width], beyond, "symmetric")
+    image = image.transpose(2, 0, 1)
     # Both hands are averaged, so that a flipped photo gets the same mask.
     as_is, flipped = _network()(np.stack([image, image[..., ::-1]]))
     logits = (as_is + flipped[..., ::-1]).transpose(1, 2, 0) / 2
