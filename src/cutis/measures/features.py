@@ -13,7 +13,7 @@ from cutis.features.marks import LINE_FOLLOWING, SQUARE, find_lines
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns
-from cutis.measures.youthfulness_lines import resting_sums
+from cutis.measures.youthfulness_lines import RESTING_GRAIN_MM, resting_sums
 from cutis.photo.colour import to_lab, to_linear
 
 CAMERA_BLUR_PX, SAMPLING_BLUR_PX = 0.6, 0.45  # The least that a sharp photo and its view have.
@@ -70,16 +70,30 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
     return {name: cells.add_at(view, at_x, at_y, values) for name, values in by_pore.items()}
 
 
+def pore_openings(view: SkinView, mask: Mask) -> Mask:
+    """The part of each marked pore that is at least half as dark as its floor."""
+    x, y = _marked(mask)
+    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x] - 1
+    openings = np.zeros_like(mask)
+    openings[y, x] = _relative_depths(view, mask, (y, x), pores) > 0.5
+    return openings
+
+
+def _relative_depths(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Array) -> Array:
+    green = view.rgb[..., 1] + np.float32(BLACK)
+    depth = 1 - green[at] / skin_mean(green, view.skin & ~mask, PORE_SURROUND_MM / view.mm_per_px)[at]
+    floor = np.full(pores.max(initial=0) + 1, 1e-3, np.float32)
+    np.maximum.at(floor, pores, depth)
+    return depth / floor[pores]
+
+
 def _openings_mm2(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Array) -> Array:
     """The area in which each pore is at least half as dark as its floor, less what blur has added.
 
     A detector's mask follows a change in a pore's size less than half way.
     """
-    green = view.rgb[..., 1] + np.float32(BLACK)
-    depth = 1 - green[at] / skin_mean(green, view.skin & ~mask, PORE_SURROUND_MM / view.mm_per_px)[at]
-    floor = np.full(pores.max(initial=0) + 1, 1e-3, np.float32)
-    np.maximum.at(floor, pores, depth)
-    seen = np.bincount(pores, np.interp(depth / floor[pores], PORE_EDGE_RAMP, (0, 1))) * view.mm_per_px**2
+    shares = np.interp(_relative_depths(view, mask, at, pores), PORE_EDGE_RAMP, (0, 1))
+    seen = np.bincount(pores, shares) * view.mm_per_px**2
     # Gaussians add in variance, and so in their areas at half height.
     blur_mm = math.hypot(CAMERA_BLUR_PX * view.photo_mm_per_px, SAMPLING_BLUR_PX * view.mm_per_px)
     return np.maximum(seen - 2 * math.pi * math.log(2) * blur_mm**2, LEAST_SEEN_SHARE * seen)
@@ -92,16 +106,20 @@ def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:
     counted = np.interp(cv2.dilate(found.score, SQUARE)[y, x], (faint, plain), (0, 1))
     length_mm = counted * _step_lengths(centres, x, y) * view.mm_per_px
 
-    light = cv2.GaussianBlur(to_linear(view.rgb[..., 1]), (0, 0), LINE_GRAIN_MM / view.mm_per_px) + 1e-3
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
-    darkness = 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc)
-    depth = cv2.dilate(darkness, SQUARE)  # The mask's centre can lie a pixel beside the line's floor.
+    # The mask's centre can lie a pixel beside the line's floor.
+    depth = cv2.dilate(_line_darkness(view, LINE_GRAIN_MM), SQUARE)
     return {
         "wrinkle_area_mm2": cells.add_at(view, *_marked(found.mask)) * view.mm_per_px**2,
         "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
         "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
-        **resting_sums(view, found.score * darkness, cells),
+        **resting_sums(view, found.score * _line_darkness(view, RESTING_GRAIN_MM), cells),
     }
+
+
+def _line_darkness(view: SkinView, grain_mm: float) -> Array:
+    light = cv2.GaussianBlur(to_linear(view.rgb[..., 1]), (0, 0), grain_mm / view.mm_per_px) + 1e-3
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
+    return 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc)
 
 
 def _step_lengths(centres: Mask, x: Array, y: Array) -> Array:

@@ -24,8 +24,8 @@ QUANTITIES: Quantities = {"pores": AREAS["pores"], **dict.fromkeys(FADED, CONTRA
 # What `cutis analyze` leads with. A faded mark can drop out of these altogether, so they fall faster.
 AS_MEASURED: Quantities = AREAS | {"acne": "acne_count", "wrinkles": "wrinkle_score"}
 TOLERANCE = 0.015
-# The warp's geometry is exact, and the measure of pore area reads a change a little short. Correcting all of
-# that would overshoot the true area, so a user's own ratio is corrected only for the miss beyond this.
+# The warp's geometry is exact, and the measure of pore area misreads a change by a few points. Correcting
+# that would spoil the true area, so a user's own ratio is corrected only for the miss beyond this.
 PORE_SLACK = 0.045
 MOST_ROUNDS = 6
 

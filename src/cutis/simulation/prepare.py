@@ -11,7 +11,9 @@ from cutis.analysis.pipeline import measure_subject, open_subject
 from cutis.analysis.result import Analysis
 from cutis.errors import UsageError
 from cutis.face.subject import Subject
+from cutis.features.choose import load_detector
 from cutis.features.detection import FEATURES, Feature
+from cutis.measures.features import pore_openings
 from cutis.photo.load import Source
 from cutis.photo.photo import Photo
 from cutis.simulation.fade import Patch, fade_marks, find_patch
@@ -51,8 +53,10 @@ class Prepared:
 
     @cached_property
     def circles(self) -> Circles:
-        layer = self.analysis.masks.layers["pores"]
-        return enclose_pores(layer.image, layer.to_photo)
+        """Around the openings: a detector's mask is wider, and would crowd the neighbours."""
+        detector = load_detector(self.options.detector, self.options.model, self.options.device)
+        view = self.subject.view(detector.mm_per_px("pores"))
+        return enclose_pores(pore_openings(view, self.analysis.masks.layers["pores"].image), view.to_photo)
 
     def patch(self, feature: Feature) -> Patch:
         if feature not in self._patches:
