@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from itertools import chain, islice
+from multiprocessing import resource_tracker
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -59,6 +60,7 @@ def run_each(
 def _block_interrupts() -> None:
     """A process inherits this from the thread that starts it, so it holds while the worker imports."""
     if sys.platform != "win32":
+        resource_tracker.ensure_running()  # Its first start would lift the block.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 

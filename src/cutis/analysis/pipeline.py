@@ -83,7 +83,8 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
     sums |= surface
     faults += twins_faults
 
-    layers, lesions, finest = {"skin": Layer(view.skin, view.to_photo)}, {}, view
+    layers, finest = {"skin": Layer(view.skin, view.to_photo)}, view
+    lesions: dict[str, tuple[Lesion, ...]] = {}
     if features := [feature for feature in FEATURES if feature in needs]:
         detector = load_detector(options.detector, options.model, options.device)
         models["detector"] = detector.name
