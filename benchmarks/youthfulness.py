@@ -9,15 +9,20 @@ import argparse
 import os
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
+from PIL import Image
 
+import cutis
 from cutis.cohort.fit import fit_cohort, score_people
 from cutis.cohort.simulated import INFORMATIVE, simulate_people
 from cutis.cohort.sources import read_people
 from cutis.cohort.terms import Method, fit_terms, tone_gap
 from cutis.measures.youthfulness import YEARS_PER_POINT, index_change, published_age
 from cutis.measures.youthfulness_cohort import read_cohort
+from cutis.photo.colour import to_linear, to_srgb
+from cutis.photo.encode import to_uint8
 
 FULL_FITS = 10
 
@@ -75,6 +80,26 @@ def against_age(title, people):
         )
 
 
+def robustness(photos):
+    """How far the index moves when only the exposure or the resolution does."""
+    changes = {
+        "half a stop darker": lambda rgb: to_uint8(to_srgb(to_linear(rgb / np.float32(255)) / 2**0.5)),
+        "60% of the pixels across": lambda rgb: cv2.resize(
+            rgb, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA
+        ),
+    }
+    moved = {name: [] for name in changes}
+    for photo in photos:
+        rgb = np.asarray(Image.open(photo))
+        before = cutis.analyze(rgb, measures="youthfulness").youthfulness
+        for name, change in changes.items():
+            after = cutis.analyze(change(rgb), measures="youthfulness").youthfulness
+            if after and after.variant == before.variant:
+                moved[name].append(after.index - before.index)
+    for name, points in moved.items():
+        print(f"  {name}, {len(points)} photos: {np.mean(points):+.1f} points, SD {np.std(points):.1f}")
+
+
 def real(data, workers):
     london, spots = data / "train" / "london", data / "eval" / "spots"
     neutral, smiling = (
@@ -88,6 +113,7 @@ def real(data, workers):
         f"  a smile, in SD between people, over {len(moved)} pairs: mean {moved.mean():+.2f}; "
         f"either way, median {moved.abs().median():.2f} and mean {moved.abs().mean():.2f}"
     )
+    robustness(sorted((london / "neutral_front").glob("*.jpg"))[::6])
     against_age("Estimated ages", read_people(spots, spots / "estimated_ages.csv", workers=workers))
 
 

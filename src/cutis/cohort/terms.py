@@ -11,7 +11,7 @@ from cutis.cohort.groups import ALPHA
 from cutis.cohort.people import People
 from cutis.cohort.weights import Criterion, Step, residuals, select_forward, weigh
 from cutis.errors import UsageError
-from cutis.measures.youthfulness import PARAMETERS, PUBLISHED_WEIGHTS, floor_of
+from cutis.measures.youthfulness import PARAMETERS, PUBLISHED_WEIGHTS, floor_of, tone_depth
 from cutis.measures.youthfulness_cohort import Term, ToneTrend
 
 Weights = Literal["fitted", "published"]
@@ -89,10 +89,10 @@ def _tone_trend(logs: pd.Series, people: People) -> ToneTrend | None:
     """The published weights come from people of one skin tone, but a glint or a shadow has another contrast
     on other tones. So a parameter that follows lightness is set against what is usual at that lightness."""
     known = people.lightness.notna()
-    lightness, ages = people.lightness[known], people.ages[known].to_numpy()
-    if lightness.nunique() < 3 or logs[known].nunique() < 2:
+    depth, ages = tone_depth(people.lightness[known].to_numpy()), people.ages[known].to_numpy()
+    if len(set(depth)) < 3 or logs[known].nunique() < 2:
         return None
-    trend = stats.linregress(residuals(ages, lightness.to_numpy()), residuals(ages, logs[known].to_numpy()))
+    trend = stats.linregress(residuals(ages, depth), residuals(ages, logs[known].to_numpy()))
     if not trend.pvalue < ALPHA:
         return None
-    return ToneTrend(slope=trend.slope, mean=lightness.mean(), span=(lightness.min(), lightness.max()))
+    return ToneTrend(slope=trend.slope, mean=depth.mean(), span=(depth.min(), depth.max()))

@@ -64,6 +64,10 @@ def _pore_orientation(sums: Sums) -> float:
     return math.degrees(doubled / 2) % 180
 
 
+def _resting_wrinkles(sums: Sums) -> float:
+    return (100 * sums["still_line_roots"] / sums["still_pixels"]) ** 2
+
+
 def _lesions(prefix: str, feature: Need, title: str, what: str) -> list[Measure]:
     area = f"{prefix}_area_mm2"
     return [
@@ -149,9 +153,9 @@ _MEASURES = [
             "Millimetres of line weighted by depth: a line 10% deep counts once, one 30% deep three times.",
             "wrinkles", ("wrinkles", "scale"), lambda sums: sums["wrinkle_depth_mm"] / 10, "lower"),
     Measure("resting_wrinkle_score", "Resting wrinkle score", "",
-            "Mean of depth times the detector's score, both in per cent, so that faint lines count in part. "
+            "Typical depth times the detector's score, both in per cent, so that faint lines count in part. "
             "It is taken on the skin that a smile leaves still, wherever the region has some.",
-            "wrinkles", ("wrinkles",), _ratio("still_lines", "still_pixels", 10_000), "lower"),
+            "wrinkles", ("wrinkles",), _resting_wrinkles, "lower"),
 
     *_lesions("spot", "spots", "Spot", "pigmented spots"),
     Measure("uv_spot_area_percent", "UV spot share", "%",

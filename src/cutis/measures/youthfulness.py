@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cutis.arrays import Array, Mask
 
@@ -83,6 +84,11 @@ def floor_of(values: Array) -> float:
     """What stands in for any lower value, as zero has no logarithm."""
     positive = values[values > 0]
     return FLOOR_SHARE * float(np.median(positive)) if len(positive) else 1.0
+
+
+def tone_depth(lightness: ArrayLike) -> Array:
+    """1 for white, and rising ever faster as L* falls, as does a glint's contrast against the skin."""
+    return 116 / (np.clip(lightness, 0, 100) + 16)
 
 
 def taking_part(known: Mapping[str, Mask]) -> list[str]:

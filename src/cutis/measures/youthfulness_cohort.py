@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.files import write_json
-from cutis.measures.youthfulness import PARAMETERS, POINTS_PER_LOG, Basis, variant_name
+from cutis.measures.youthfulness import PARAMETERS, POINTS_PER_LOG, Basis, tone_depth, variant_name
 
 FORMAT = 1
 COHORT_FILE = "cohort.json"
@@ -39,14 +39,14 @@ class _Stored(BaseModel):
 
 
 class ToneTrend(_Stored):
-    """How a parameter's logarithm follows the skin's L* among people of one age."""
+    """How a parameter's logarithm follows the skin's `tone_depth` among people of one age."""
 
     slope: float
     mean: float
     span: Span  # The trend is not carried past the cohort's own tones.
 
     def at(self, lightness: ArrayLike) -> Array:
-        return self.slope * (np.clip(lightness, *self.span) - self.mean)
+        return self.slope * (np.clip(tone_depth(lightness), *self.span) - self.mean)
 
 
 class Term(_Stored):

@@ -16,11 +16,12 @@ from cutis.measures.tally import Columns
 STILL_BOXES = (
     ((0, 56), (-48, -20)),  # The lower forehead. Higher up, fine hair passes for lines.
     ((0, 12), (-24, 8)),  # Between the brows, and the bridge of the nose
-    ((24, 64), (24, 32)),  # The cheekbones
-    ((36, 64), (20, 44)),
+    ((20, 60), (24, 32)),  # The cheekbones
+    ((32, 60), (32, 44)),
     ((0, 32), (88, 112)),  # The chin
 )
-MOVING_WEIGHT = 1e-4  # Above zero, so that a region with no still skin has its plain mean.
+RESTING_GRAIN_MM = 0.6  # Finer dips are mostly glints and JPEG, and read higher on dark skin.
+MOVING_WEIGHT = 1e-6  # Above zero, so that a region with no still skin has its plain mean.
 
 
 def stillness(keys: Array) -> Array:
@@ -33,10 +34,11 @@ def stillness(keys: Array) -> Array:
 
 
 def resting_sums(view: SkinView, evidence: Map, cells: Cells) -> Columns:
-    """`evidence` is the detector's score times the depth. Without landmarks, all skin counts as still."""
+    """`evidence` is the detector's score times the depth. Without landmarks, all skin counts as still.
+
+    Cells are averaged by their square roots, so that a stray hair or a rim of glasses cannot swamp the rest.
+    """
     y, x = np.nonzero(view.skin)
     weights = 1 if view.landmarks is None else stillness(cells.keys)
-    return {
-        "still_lines": weights * cells.add_at(view, x, y, evidence[y, x]),
-        "still_pixels": weights * cells.add_at(view, x, y),
-    }
+    pixels, lines = cells.add_at(view, x, y), cells.add_at(view, x, y, evidence[y, x]).clip(0)
+    return {"still_line_roots": weights * np.sqrt(lines * pixels), "still_pixels": weights * pixels}

@@ -1,5 +1,6 @@
 """What `cutis cohort` writes and prints."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -77,6 +78,7 @@ def cohort_page(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:
         group_r_squared=1 - ((groups["by_index"] - groups.index) ** 2).mean() / groups.index.to_numpy().var(),
         scored=None if scored is None else _scored_line(scored),
         listed=LISTED,
+        exp=math.exp,
         plots={
             "parameters": cohort_plots.parameters_plot(fit),
             "selection": cohort_plots.selection_plot(fit) if fit.factors["linear"].any() else None,

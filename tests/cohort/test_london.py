@@ -1,0 +1,16 @@
+import pytest
+
+from cutis.cohort.london import build_london
+from cutis.measures.youthfulness_cohort import read_cohort
+
+
+def test_the_recipe_still_gives_the_bundled_cohort(data):
+    """A measure's definition can change while the models' names stay the same."""
+    bundled, rebuilt = read_cohort(), build_london(data)
+    for name in rebuilt.quantiles.keys() | bundled.quantiles.keys():
+        quantiles = bundled.quantiles[name]
+        spread = quantiles[-1] - quantiles[0]
+        assert rebuilt.quantiles[name] == pytest.approx(quantiles, abs=0.02 * spread), name
+    assert [term.mean_log for term in rebuilt.terms] == pytest.approx(
+        [term.mean_log for term in bundled.terms], abs=0.002
+    )
