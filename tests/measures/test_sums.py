@@ -173,7 +173,8 @@ def test_measures_are_chosen_by_name_or_group_in_any_case():
 def test_a_pore_is_sized_by_the_photo_and_not_by_its_mask():
     y, x = np.mgrid[:1200, :1200]
     radius_mm = np.hypot(x - 600, y - 300) * 0.05
-    view = lit(patch(0.05), 1 - 0.2 * 0.5 ** ((radius_mm / 0.2) ** 4))
+    pore = cv2.GaussianBlur(0.5 ** ((radius_mm / 0.15) ** 2), (0, 0), 0.75)
+    view = lit(patch(0.05), 1 - 0.1 * pore)
     for reach_mm in (0.3, 0.4):
         face = summarise(marked("pores", view, (radius_mm < reach_mm).astype(np.uint8)))["face"]
-        assert face["pore_area_mm2"] == pytest.approx(math.pi * 0.2**2, rel=0.06)
+        assert face["pore_area_mm2"] == pytest.approx(math.pi * 0.15**2, rel=0.06)

@@ -1,0 +1,93 @@
+"""The manual's examples run, its commands parse, and its links lead somewhere."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from PIL import Image
+
+import cutis
+from cutis.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+NVIDIAS = "import legacy"  # That example runs in NVIDIA's checkout.
+TOO_SLOW = "training.md"  # Its example trains for minutes, so only its imports are run.
+
+
+def text(name):
+    return PAGES[name].read_text(encoding="utf-8")
+
+
+def blocks(name, *languages):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", text(name), re.MULTILINE | re.DOTALL)
+    return [code for language, code in found if language in languages and NVIDIAS not in code]
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory, portrait):
+    """A folder with the files that the examples name."""
+    folder, rng = tmp_path_factory.mktemp("desk"), np.random.default_rng(0)
+    (folder / "photos").mkdir()
+    for name in ("face", "day0", "day28", "photo", "photos/a"):
+        Image.fromarray(portrait).save(folder / f"{name}.jpg", quality=95)
+    rows = [
+        (subject, day, arm, side, "cheek", measure, level + rng.normal(0, 3))
+        for subject in range(8)
+        for arm, side in (("serum", "left"), ("vehicle", "right"))
+        for measure, level in (("pore_area_mm2", rng.normal(90, 9)), ("pore_count", rng.normal(500, 50)))
+        for day in (0, 7, 14, 28)
+    ]
+    columns = ["subject", "day", "arm", "side", "region", "measure", "value"]
+    pd.DataFrame(rows, columns=columns).to_csv(folder / "trial.csv", index=False)
+    cutis.Study(folder / "trial.csv").run(folder / "trial")
+    for name in ("panel", "others"):
+        ages = rng.integers(20, 60, 80)
+        people = {"age": ages, "wrinkle_score": ages * rng.lognormal(2, 0.2, 80)}
+        pd.DataFrame(people).to_csv(folder / f"{name}.csv", index=False)
+    return folder
+
+
+@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+def test_python_examples_run(name, desk, monkeypatch):
+    monkeypatch.chdir(desk)
+    code, names = "\n".join(blocks(name, "python")), {}
+    if name == "study-statistics.md":  # It goes on from the page before.
+        names["result"] = cutis.Study("trial.csv").run()
+    exec("\n".join(re.findall("^from .*", code, re.MULTILINE)) if name == TOO_SLOW else code, names)
+    assert names.keys() > {"__builtins__"}
+
+
+def commands():
+    for name in PAGES:
+        for code in blocks(name, "", "sh"):
+            for line in re.findall(r"^(?:\S*/)?cutis (.*)", code.replace("\\\n", " "), re.MULTILINE):
+                yield shlex.split(line, comments=True)
+
+
+@pytest.mark.parametrize("words", list(commands()), ids=" ".join)
+def test_commands_and_their_options_exist(words):
+    command = typer.main.get_command(app)
+    for word in words:
+        command = getattr(command, "commands", {}).get(word, command)
+    assert not hasattr(command, "commands")
+    known = {spelling for each in command.params for spelling in (*each.opts, *each.secondary_opts)}
+    assert {word for word in words if word.startswith("-")} <= known
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(name)):
+        path = PAGES[name].parent / (target or name)
+        assert path.exists()
+        headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8").lower(), re.MULTILINE)
+        assert not anchor or anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+
+
+def test_the_page_of_measures_matches_the_catalogue():
+    assert runpy.run_path(str(ROOT / "docs/measures.py"))["redrawn"]() == text("measures.md")
