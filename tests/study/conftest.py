@@ -2,7 +2,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cutis.analysis.batch import attempt
 from cutis.study.study import Study
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch):
+    """Starting a worker costs more than a test's photos do. The cluster's workers are real."""
+    monkeypatch.setattr(
+        "cutis.study.photos.measure.run_each",
+        lambda function, jobs, _: ((job, attempt(function, job)) for job in jobs),
+    )
 
 
 @pytest.fixture

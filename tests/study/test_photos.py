@@ -8,21 +8,12 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from cutis.analysis.batch import attempt
 from cutis.errors import UsageError
 from cutis.face.regions import cell_keys, region_labels
 from cutis.measures.tally import Tally
 from cutis.report.study.page import render_report
-from cutis.study.photos import measure
 from cutis.study.photos.compare import Anchor
 from cutis.study.photos.record import Record
-
-
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setattr(
-        measure, "run_each", lambda function, jobs, _: ((job, attempt(function, job)) for job in jobs)
-    )
 
 
 @pytest.fixture
