@@ -12,9 +12,10 @@ from cutis.features.encoding import local_contrast, skin_mean
 from cutis.features.marks import to_detection
 
 MM_PER_PX: dict[Feature, float] = {"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.3}
-# The filter response that scores one half, in the units of `log_colour`. Each gave the best score
-# on the tuning half of its set in benchmarks/detection.py.
-THRESHOLDS: dict[Feature, float] = {"pores": 0.1, "acne": 0.35, "spots": 0.3, "wrinkles": 0.12}
+# The filter response that scores one half, in the units of `log_colour`.
+HALF_SCORE: dict[Feature, float] = {"pores": 0.1, "acne": 0.35, "spots": 0.3, "wrinkles": 0.12}
+# Each gave the best score on the tuning half of its set: `python benchmarks/detection.py thresholds`.
+THRESHOLDS: dict[Feature, float] = {"pores": 0.45, "acne": 0.6, "spots": 0.65, "wrinkles": 0.7}
 RIM_MM = 1.5  # The filters would take the dark rim of a face, an eye or a nostril for a feature.
 PORE_SIGMAS_MM = (0.1, 0.25)
 ACNE_SIGMAS_MM = (0.8, 2.5)
@@ -36,14 +37,14 @@ class ClassicalDetector:
         found = {}
         for feature in features:
             score = filter_score(feature, contrast, view) * inside
-            found[feature] = to_detection(feature, score, view, 0.5)
+            found[feature] = to_detection(feature, score, view, THRESHOLDS[feature])
         return found
 
 
 def filter_score(feature: Feature, contrast: Array, view: SkinView) -> Map:
     """From 0 to 1, given the view's `local_contrast`."""
     response = np.maximum(_response(feature, contrast, view), 0)
-    return response / (response + THRESHOLDS[feature])
+    return response / (response + HALF_SCORE[feature])
 
 
 def _response(feature: Feature, contrast: Array, view: SkinView) -> Map:

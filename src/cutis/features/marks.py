@@ -8,13 +8,14 @@ from cutis.arrays import Array, Map, Mask, Points
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 
-PEAK_SMOOTHING_MM = 0.3  # Keeps pixel noise from moving a centre or making two of it.
+PEAK_SMOOTHING_MM = 0.4  # Keeps pixel noise from moving a centre or making two of it.
 SMALLEST_LESION_MM = 0.4  # Radius. A centre that was found gets at least this much mask.
 MERGE_WITHIN_MM = 6.0
 MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips below this share.
 LINE_FOLLOWING = 0.7  # A line that passes the threshold is followed down to this share of it.
-SHORTEST_LINE_MM = 4.0  # Shorter marks are pores, stubble or the skin's grain.
-PORE_AREA_MM2 = (0.02, 1.2)  # Openings 0.16 to 1.2 mm across.
+SHORTEST_LINE_MM = 6.0  # Shorter marks are pores, stubble or the skin's grain.
+LINE_RIM_MM = 4.0  # A line this near the outline of the skin is mostly hair, or the edge of the jaw.
+PORE_AREA_MM2 = (0.02, 2.0)  # Openings 0.16 to 1.6 mm across.
 SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -35,7 +36,7 @@ def to_detection(
 def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> Detection:
     score = score * skin
     marked = score > threshold
-    _, labels = cv2.connectedComponents(marked.view(np.uint8))
+    labels: Array = cv2.connectedComponents(marked.view(np.uint8))[1]
     pores = labels[marked]
     area_mm2 = np.bincount(pores)[pores] * mm_per_px**2
     marked[marked.copy()] = (area_mm2 >= PORE_AREA_MM2[0]) & (area_mm2 <= PORE_AREA_MM2[1])
@@ -43,12 +44,20 @@ def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> De
 
 
 def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> Detection:
-    score = score * skin
+    score = score * _without_rim(skin, LINE_RIM_MM / mm_per_px)
     followed = (score > LINE_FOLLOWING * threshold).view(np.uint8)
+    labels: Array
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(followed)
     is_strong = np.bincount(labels[score > threshold], minlength=count) > 0
     span_mm = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) * mm_per_px
     return Detection(score, (is_strong & (span_mm >= SHORTEST_LINE_MM))[labels], threshold=threshold)
+
+
+def _without_rim(skin: Mask, rim_px: float) -> Mask:
+    """`skin` less a band along its outline. The holes at the eyes and lips stay as they are."""
+    outlines, _ = cv2.findContours(skin.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    filled = cv2.drawContours(np.zeros(skin.shape, np.uint8), outlines, -1, 1, cv2.FILLED)
+    return skin & (cv2.distanceTransform(filled, cv2.DIST_L2, 3) > rim_px)
 
 
 def find_lesions(

@@ -82,8 +82,8 @@ def skin_tiles(skin: Mask, tile_px: int, stride_px: int) -> Iterator[tuple[slice
 
     They start on multiples of the stride, so a pixel meets the same pooling grid in any tile.
     """
-    for rows in _spans(skin.any(axis=1), tile_px, stride_px):
-        for columns in _spans(skin[rows].any(axis=0), tile_px, stride_px):
+    for rows in _spans(np.count_nonzero(skin, axis=1), tile_px, stride_px):
+        for columns in _spans(np.count_nonzero(skin[rows], axis=0), tile_px, stride_px):
             yield rows, columns
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from cutis.arrays import Array
 from cutis.face.view import SkinView
 from cutis.features.render.fields import log_uniform
 
@@ -47,21 +48,21 @@ def draw_camera(rng: Generator, view: SkinView, coarsest_mm_per_px: float) -> Ca
 
 def photograph(view: SkinView, camera: Camera) -> SkinView:
     zoom = view.mm_per_px / camera.mm_per_px
-    image = cv2.GaussianBlur(view.rgb, (0, 0), camera.blur_px / zoom)
+    image: Array = cv2.GaussianBlur(view.rgb, (0, 0), camera.blur_px / zoom)
     size = (max(round(view.size[0] * zoom), 1), max(round(view.size[1] * zoom), 1))
     image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     colour = (camera.saturation * np.eye(3) + (1 - camera.saturation) * LUMA) * camera.gains * camera.contrast
     # Contrast turns about a third of the skin's level, so that dark skin is not crushed to black.
     level = cv2.mean(image, cv2.resize(view.skin.view(np.uint8), size))[1] / 3
     image = cv2.transform(image, np.column_stack([colour, np.full(3, level * (1 - camera.contrast))]))
-    grain = np.random.default_rng(camera.seed).random(image.shape, np.float32) - np.float32(0.5)
+    grain: Array = np.random.default_rng(camera.seed).random(image.shape, np.float32) - np.float32(0.5)
     grain = cv2.GaussianBlur(cv2.transform(grain, 0.5 * np.eye(3) + 0.3), (0, 0), camera.noise_px)
-    image += grain * np.float32(camera.noise / (grain[::4, ::4].std() + 1e-9))
+    image = image + grain * np.float32(camera.noise / (grain[::4, ::4].std() + 1e-9))
     if camera.sharpening:
         soft = cv2.GaussianBlur(image, (0, 0), 1.2)
         image = cv2.addWeighted(image, 1 + camera.sharpening, soft, -camera.sharpening, 0)
     stored = cv2.cvtColor(cv2.convertScaleAbs(np.maximum(image, 0), alpha=255), cv2.COLOR_RGB2BGR)
     _, jpeg = cv2.imencode(".jpg", stored, [cv2.IMWRITE_JPEG_QUALITY, camera.jpeg_quality])
-    image = np.multiply(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), 1 / 255, dtype=np.float32)
+    image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR_RGB), np.float32) * np.float32(1 / 255)
     image = cv2.resize(image, view.size, interpolation=cv2.INTER_CUBIC).clip(0, 1)
     return replace(view, rgb=image, photo_mm_per_px=max(view.photo_mm_per_px, camera.mm_per_px))

@@ -14,8 +14,8 @@ from cutis.features.render.shapes import Blobs
 
 # Sizes and densities follow the expert circles in the tuning half of ACNE04-v2: the median lesion is
 # 1.3 mm in radius, those under 1 mm are barely red, and redness grows with size.
-ACNE_RADIUS_MM = 1.15
-ACNE_BLOOD_PER_MM = 0.062
+ACNE_RADIUS_MM = 1.25
+ACNE_BLOOD_PER_MM = 0.07
 ACNE_PALE_BELOW_MM = 0.55
 PORE_RADIUS_MM = 0.2
 
@@ -33,7 +33,7 @@ def draw_acne(rng: Generator, view: SkinView, count: int) -> list[Mark]:
 
     dome = radius * rng.uniform(0.55, 0.95, count)
     # A pale lesion is seen by its relief alone, so only a steep one would be counted.
-    slope = rng.lognormal(0, 0.3, count) * np.interp(blood, (0, 0.08), (0.42, 0.34))
+    slope = rng.lognormal(0, 0.3, count) * np.interp(blood, (0, 0.08), (0.58, 0.42))
     tip = np.clip(radius * rng.uniform(0.2, 0.45, count), 0.25, 0.9)
     is_inflamed = blood > 0.04
     pus, crust = log_uniform(rng, 0.04, 0.2, count), log_uniform(rng, 0.05, 0.3, count)
@@ -54,7 +54,7 @@ def draw_flat_marks(rng: Generator, view: SkinView, count: int) -> list[Mark]:
     """What healed acne leaves: flat red marks, and pitted scars. Neither counts as acne."""
     marks = _inflamed(rng, scatter(rng, view, count, rng.uniform(0.3, 1.2)))
     count = len(marks)
-    blood = 0.02 * rng.lognormal(0, 0.6, count) + marks.each("blood") * rng.uniform(0.2, 0.7, count)
+    blood = 0.02 * rng.lognormal(0, 0.6, count) + marks.each("blood") * rng.uniform(0.3, 0.95, count)
     radius = marks.each("radius_mm") * rng.uniform(0.6, 1.1, count)
     is_pitted = rng.random(count) < rng.uniform(0, 0.3)
     return [
@@ -119,6 +119,26 @@ def draw_spots(rng: Generator, view: SkinView, count: int) -> list[Mark]:
     return [spots.apart(view.mm_per_px, 1.2)]
 
 
+def draw_raised_moles(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Large, warm brown domes: the spots that are most like acne."""
+    centres = scatter(rng, view, count)
+    count = len(centres)
+    radius, density = log_uniform(rng, 1.0, 3.2, count), log_uniform(rng, 0.12, 0.6, count)
+    moles = Blobs(
+        "spots",
+        centres,
+        radius,
+        melanin=density * rng.uniform(0.35, 0.7, count),
+        blood=density * rng.uniform(0, 0.2, count),
+        shade=density * 0.35,
+        height_mm=radius * rng.uniform(0.05, 0.4, count),
+        edge=rng.uniform(3, 6, count),
+        ragged=rng.uniform(0, 0.2, count),
+        **_foreshortened(rng, count, 0.2),
+    )
+    return [moles]
+
+
 def draw_pores(
     rng: Generator, view: SkinView, per_mm2: float, radius_mm: float = PORE_RADIUS_MM
 ) -> list[Mark]:
@@ -155,12 +175,38 @@ def draw_pores(
     return [pores, floors]
 
 
+def draw_redness(rng: Generator, view: SkinView) -> list[Mark]:
+    """Blotches of redness with no regular shape, where old marks have run together."""
+    blotches = smooth_noise(rng, view, rng.uniform(1.5, 4), rng.uniform(1, 2)) + 0.5 * smooth_noise(
+        rng, view, 1.0
+    )
+    amount = np.clip(blotches, 0, 1.5) * np.clip(smooth_noise(rng, view, 20.0) + 0.3, 0, 1)
+    blood = amount * float(log_uniform(rng, 0.015, 0.08))
+    return [Texture(blood=blood, melanin=blood * rng.uniform(0, 0.6))]
+
+
+def draw_swellings(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Bumps too low and too pale for an expert to count."""
+    marks = _inflamed(rng, scatter(rng, view, count, 0.5))
+    radius = marks.each("radius_mm") * 0.75
+    blood = np.minimum(marks.each("blood") * 0.3, 0.025)
+    height = radius * rng.uniform(0.05, 0.22, len(marks))
+    return [replace(marks, radius_mm=radius, blood=blood, melanin=0.0, shade=0.0, height_mm=height)]
+
+
+def draw_goosebumps(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Raised follicles, which glint like comedones but are smaller and come in crowds."""
+    centres = scatter(rng, view, count, 0.8)
+    radius = rng.uniform(0.15, 0.38, len(centres))
+    return [Blobs(None, centres, radius, height_mm=radius * rng.uniform(0.15, 0.6, len(centres)))]
+
+
 def draw_specks(rng: Generator, view: SkinView, count: int) -> list[Mark]:
     """Lone dots of pigment or blood, too small to be spots. Pores, unlike these, come in fields."""
     centres = scatter(rng, view, count)
     count = len(centres)
     density, red = log_uniform(rng, 0.025, 0.12, count), rng.uniform(0, 0.7, count)
-    radius = rng.uniform(0.12, 0.4, count)
+    radius = rng.uniform(0.12, 0.3, count)
     return [Blobs(None, centres, radius, melanin=density * (1 - red), blood=density * red, ragged=0.2)]
 
 
@@ -182,7 +228,7 @@ def draw_texture(rng: Generator, view: SkinView, amount: float = 1.0) -> list[Ma
     return [texture]
 
 
-def _foreshortened(rng: Generator, count: int, spread: float) -> dict[str, Array]:
+def _foreshortened(rng: Generator, count: int, spread: float) -> dict[str, Any]:
     """Aspects and angles of marks on skin that is seen at a slant, all the same way."""
     aspect = np.exp(np.abs(rng.normal(0, spread, count)) + rng.exponential(0.12))
     return {"aspect": np.minimum(aspect, 3), "angle": rng.uniform(0, np.pi) + rng.normal(0, 0.7, count)}

@@ -142,7 +142,7 @@ def _groove(
     strength = np.sin(np.pi * along).clip(0) ** rng.uniform(0.25, 0.7) * (
         0.85 + 0.14 * waver(2) + 0.16 * waver(7)
     )
-    shade = depth * float(log_uniform(rng, 0.03, 0.2))
+    shade = depth * float(log_uniform(rng, 0.03, 0.22))
     return Stroke(
         "wrinkles",
         path + wander * rng.uniform(0.03, 0.15) / mm_per_px,

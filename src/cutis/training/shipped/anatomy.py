@@ -1,12 +1,15 @@
 """Whether a line lies where faces have wrinkles, and runs the way that they do."""
 
+from dataclasses import replace
 from functools import cache
 
 import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
-from cutis.arrays import Array, Map, Points
+from cutis.arrays import Array, Map, Mask, Points
+from cutis.face import anatomy
+from cutis.face.skin import outlines_mask
 from cutis.face.view import SkinView
 from cutis.features.render.lines import FAMILIES, landmark_weights
 from cutis.features.render.shapes import curve
@@ -15,6 +18,9 @@ from cutis.features.render.shapes import curve
 ASIDE_MM = 5.0
 ASKEW_DEGREES = 35.0
 FAINTEST = 0.05
+NOSE_WINGS = [5, 420, 429, 279, 358, 327, 2, 98, 129, 49, 209, 198]
+NOSE_MARGIN_MM, BROW_MARGIN_MM, HAIRLINE_MM = 2.0, 8.0, 4.0
+LID_MM, LASHES_MM = 5.5, 1.2
 
 
 def anatomical_fit(score: Map, view: SkinView) -> Map:
@@ -38,7 +44,26 @@ def anatomical_fit(score: Map, view: SkinView) -> Map:
     )
     fit = np.zeros_like(score)
     fit[rows, columns] = np.exp2(-(distance**4))
+    # The crease around a nostril runs like the top of a nasolabial fold, and thin hair like forehead lines.
+    fit[around(view, [NOSE_WINGS], NOSE_MARGIN_MM)] = 0
+    brow_row = max(int(view.landmarks[anatomy.BROWS, 1].min() - BROW_MARGIN_MM / view.mm_per_px), 0)
+    from_edge_px = cv2.distanceTransform(view.skin.view(np.uint8), cv2.DIST_L2, 3)
+    fit[:brow_row] *= from_edge_px[:brow_row] > HAIRLINE_MM / view.mm_per_px
     return fit
+
+
+def with_eyelids(view: SkinView) -> SkinView:
+    """`view` with its skin reaching to the lashes, so that the creases of the lids are learnt."""
+    lids = around(view, anatomy.EYES, LID_MM) & ~around(view, anatomy.BROWS, 0)
+    return replace(view, skin=(view.skin | lids) & ~around(view, anatomy.EYES, LASHES_MM))
+
+
+def around(view: SkinView, outlines: list[list[int]], margin_mm: float) -> Mask:
+    """What lies within `margin_mm` of the landmark `outlines`, or inside them."""
+    assert view.landmarks is not None
+    inside = outlines_mask(view.landmarks, view.size, outlines)
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(margin_mm / view.mm_per_px) + 1,) * 2)
+    return cv2.dilate(inside, disc) > 0
 
 
 def _place_and_heading(places_mm: Points, heading: Array) -> Array:

@@ -12,52 +12,75 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Array, Map, Mask
+from cutis.face import anatomy
 from cutis.face.view import SkinView
 from cutis.features.classical import filter_score
 from cutis.features.detection import Feature
 from cutis.features.encoding import local_contrast
-from cutis.features.marks import find_lesions, find_lines
+from cutis.features.marks import SQUARE, find_lesions
 from cutis.features.render.scene import LINE_WIDTH_MM
 from cutis.features.skeleton import skeleton
 from cutis.photo.encode import to_uint8
 from cutis.training.centres import centre_map
-from cutis.training.shipped.anatomy import anatomical_fit
+from cutis.training.shipped.anatomy import NOSE_WINGS, anatomical_fit, around
 from cutis.training.shipped.review import Verdict
 from cutis.training.shipped.sources import Source
 
 Predict = Callable[[SkinView], dict[str, Map]]
 
 LESIONS: tuple[Feature, ...] = ("acne", "spots")
-DOUBTFUL_RIDGE = 0.45
-DOUBTFUL_LESION = 0.4
+DOUBTFUL_RIDGE, DEEP_RIDGE = 0.45, 0.68
+DOUBTFUL_LESION = 0.3
+REVIEWED_HEIGHT = 0.9
 LESION_REACH_MM = 1.5  # Beyond its radius.
 USUAL_RADIUS_MM = 1.2
-SURE_LINE, DOUBTFUL_LINE = 0.3, 0.15
-SHORTEST_SURE_LINE_MM = 7.0
+FAINTEST_LINE, PLAIN_LINE = 0.1, 0.3
+LASH_TIPS_MM = 2.0
+GRAIN_WINDOW_MM, MOST_FORKS = 6.0, 7  # Lines fork less often than this; the skin's grain is a net.
+LINED_FACE_MM = 600.0  # Of line. The face of a young adult has about 200.
+# A line's length times its mean score: a long faint line is as sure as a short plain one.
+SURE_LINE_MM, DOUBTFUL_LINE_MM = 2.6, 1.3
 SURE_PORE = (0.15, 0.45)  # The scores between which a real pore's target rises from 0 to 1.
 
 
 def doubt_ridges(source: Source) -> Source:
     """`source` with every dark ridge that could be a wrinkle set aside."""
     view = source.view()
-    score = filter_score("wrinkles", local_contrast(view.rgb, view.skin, view.mm_per_px), view)
-    score *= (score > DOUBTFUL_RIDGE) & _grown(view.skin, 1.0, view)
+    score = _ridges(view, DOUBTFUL_RIDGE)
     doubt = _grown(score * anatomical_fit(score, view) > DOUBTFUL_RIDGE, 0.6, view)
     return replace(source, labels={"wrinkles": _label(np.zeros_like(score), doubt)})
 
 
 def propose_lines(source: Source, predict: Predict) -> Source:
-    """Long lines that follow the face's anatomy are wrinkles; those that cross it are not."""
+    """Long lines that follow the face's anatomy are wrinkles.
+
+    The review found three kinds of error too common to mend one by one: lashes, the grain of shiny
+    skin, and deep lines missed on old faces.
+    """
     view = source.view()
-    score = predict(view)["wrinkles"] * view.skin
+    score = predict(view)["wrinkles"] * (view.skin & ~around(view, anatomy.EYES, LASH_TIPS_MM))
     score *= anatomical_fit(score, view)
-    centres = skeleton(find_lines(score, view.skin, view.mm_per_px, SURE_LINE).mask)
-    _, lines = cv2.connectedComponents(centres.view(np.uint8))
-    centres &= np.bincount(lines.ravel())[lines] * view.mm_per_px >= SHORTEST_SURE_LINE_MM
-    distance_mm = cv2.distanceTransform((~centres).view(np.uint8), cv2.DIST_L2, 3) * view.mm_per_px
+    centres = skeleton(score > np.maximum(cv2.GaussianBlur(score, (0, 0), 1 / view.mm_per_px), FAINTEST_LINE))
+    forks = centres & (cv2.boxFilter(centres.view(np.uint8), -1, (3, 3), normalize=False) > 3)
+    window = (round(GRAIN_WINDOW_MM / view.mm_per_px),) * 2
+    is_grain = cv2.boxFilter(forks.view(np.uint8), -1, window, normalize=False) > MOST_FORKS
+    centres &= ~is_grain | (score > PLAIN_LINE)
+
+    lines: Array = cv2.connectedComponents(centres.view(np.uint8))[1]
+    evidence_mm = np.bincount(lines.ravel(), (score * centres).ravel())[lines] * view.mm_per_px
+    sure, doubt = evidence_mm > SURE_LINE_MM, evidence_mm > DOUBTFUL_LINE_MM
+    if np.count_nonzero(sure) * view.mm_per_px > LINED_FACE_MM:
+        ridges = _ridges(view, DEEP_RIDGE)
+        doubt |= (ridges > 0) & ~around(view, [NOSE_WINGS, anatomy.LIPS, *anatomy.EYES], LASH_TIPS_MM)
+    distance_mm = cv2.distanceTransform((~sure).view(np.uint8), cv2.DIST_L2, 3) * view.mm_per_px
     target = np.clip((LINE_WIDTH_MM / 2 - distance_mm) / view.mm_per_px + 0.7, 0, 1)
-    doubt = _grown(score > DOUBTFUL_LINE, 0.4, view) & (distance_mm > LINE_WIDTH_MM)
+    doubt = _grown(doubt, 0.8, view) & (distance_mm > LINE_WIDTH_MM)
     return replace(source, labels={"wrinkles": _label(target, doubt)})
+
+
+def _ridges(view: SkinView, faintest: float) -> Map:
+    score = filter_score("wrinkles", local_contrast(view.rgb, view.skin, view.mm_per_px), view)
+    return score * ((score > faintest) & _grown(view.skin, 1.0, view))
 
 
 def propose_pores(source: Source, predict: Predict) -> Source:
@@ -87,7 +110,7 @@ def label_lesions(source: Source, proposed: dict[Feature, Array], verdicts: Sequ
     reviewed = _discs(places[kinds != "unsure"], view)
     labels = {}
     for feature in LESIONS:
-        target = centre_map(places[kinds == feature], view.skin.shape, view.mm_per_px)
+        target = REVIEWED_HEIGHT * centre_map(places[kinds == feature], view.skin.shape, view.mm_per_px)
         doubt = _discs(proposed[feature], view) & ~reviewed | _discs(places[kinds == "unsure"], view)
         labels[f"{feature}_centres"] = _label(target, doubt)
     return replace(source, labels=labels)
@@ -103,7 +126,7 @@ def _discs(lesions: Array, view: SkinView) -> Mask:
 
 
 def _grown(mask: Mask, by_mm: float, view: SkinView) -> Mask:
-    return cv2.dilate(mask.view(np.uint8), None, iterations=round(by_mm / view.mm_per_px)) > 0
+    return cv2.dilate(mask.view(np.uint8), SQUARE, iterations=round(by_mm / view.mm_per_px)) > 0
 
 
 def _label(target: Map, doubt: Mask) -> Array:

@@ -1,7 +1,9 @@
 """Both phases of training, and the model folder that they end in."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -15,14 +17,16 @@ from cutis.training.loop import fit
 from cutis.training.networks import Network, SlimUNet
 from cutis.training.plan import Plan
 from cutis.training.shipped import proposals, review
+from cutis.training.shipped.anatomy import with_eyelids
 from cutis.training.shipped.scenes import batches, loss
 from cutis.training.shipped.sources import CREDITS, SCALES, Source
 from cutis.training.shipped.tasks import LESIONS, PORES, TASKS, WRINKLES, Task
 
 SEED = 0
 LEARNING_RATES = (5e-3, 4e-3)
-# Each gave the best score on the tuning half of its set: `python benchmarks/detection.py thresholds`.
-THRESHOLDS: dict[Feature, float] = {"pores": 0.2, "acne": 0.5, "spots": 0.55, "wrinkles": 0.3}
+# From the tuning half of each set: `python benchmarks/detection.py thresholds`. Each is at the top of its
+# curve, except that spots would score best at 0.55, where many plain but unlabelled spots are lost.
+THRESHOLDS: dict[Feature, float] = {"pores": 0.3, "acne": 0.47, "spots": 0.45, "wrinkles": 0.45}
 
 Sources = dict[float, list[Source]]
 Report = Callable[[int, float], None]
@@ -102,13 +106,13 @@ def write_folder(folder: Path, networks: dict[str, Network]) -> None:
     specs = tuple(network_spec(TASKS[name], network) for name, network in networks.items())
     for spec, network in zip(specs, networks.values(), strict=True):
         export_onnx(network, folder / spec.file)
-    training = {"recipe": "python -m cutis.training.shipped", "seed": SEED}
+    training: dict[str, Any] = {"recipe": "python -m cutis.training.shipped", "seed": SEED}
     write_model(folder, ModelSpec(name="cutis-1", networks=specs, credits=CREDITS, training=training))
 
 
 def _faces(task: Task, sources: Sources) -> list[Source]:
     return [
-        source
+        replace(source, stored=with_eyelids(source.stored)) if task.upright else source
         for source in sources[max(task.mm_per_px, SCALES[1])]
         if not source.is_closeup
         and source.stored.photo_mm_per_px <= task.coarsest_photo
@@ -120,7 +124,7 @@ def _fit(
     network: Network, task: Task, sources: Sequence[Source], phase: int, work: Path, report: Report | None
 ) -> Network:
     drawn = [each for each in sources for _ in range(1 if each.is_generated else task.photo_repeats)]
-    plan = Plan(task.steps[phase], LEARNING_RATES[phase], weight_decay=0.03, average=0.998, seed=SEED + phase)
+    plan = Plan(task.steps[phase], LEARNING_RATES[phase], weight_decay=0.03, average=0.997, seed=SEED + phase)
     checkpoint = work / f"{task.name}-phase-{phase + 1}.pt"
     fit(network, batches(task, drawn, plan.seed), loss, plan, checkpoint=checkpoint, on_step=report)
     return network

@@ -12,8 +12,10 @@ from torch.nn import functional
 
 from cutis.arrays import Array, Map, Mask
 from cutis.face.view import SkinView
+from cutis.features.classical import filter_score
 from cutis.features.detection import FEATURES, Feature
-from cutis.features.encoding import encode
+from cutis.features.encoding import encode, local_contrast
+from cutis.features.marks import SQUARE
 from cutis.features.render.camera import draw_camera, photograph
 from cutis.features.render.light import draw_light
 from cutis.features.render.scene import Mark, paint, record, record_lesions
@@ -35,7 +37,8 @@ PLAINNESS: dict[Feature | None, tuple[float, float, float]] = {
     "spots": (0.9, 0.025, 0.25),
     "pores": (0.2, 0.01, 0.04),
 }
-PORE_EDGE = 0.45
+ACNE_PLAINNESS = ((0.0, 0.1), (0.8, 1.0))  # By its blood: experts pass over many of the pale lesions.
+LINE_PLAINNESS = ((0.1, 0.65), (0.15, 1.0))  # By the ridge filter's score.
 
 
 def crop(rng: Generator, source: Source, task: Task) -> tuple[SkinView, dict[str, Array]]:
@@ -44,7 +47,7 @@ def crop(rng: Generator, source: Source, task: Task) -> tuple[SkinView, dict[str
     step = task.mm_per_px / whole.mm_per_px * rng.uniform(0.85, 1.3)
     side = min(round(task.scene_px * step), *whole.skin.shape)
     centre = _corner_on_skin(rng, whole.skin, side, tries=12)[::-1] + side / 2
-    matrix = cv2.getRotationMatrix2D(centre.astype(float).tolist(), rng.normal(0, 8), 1 / step)
+    matrix: Array = cv2.getRotationMatrix2D(centre.astype(float).tolist(), rng.normal(0, 8), 1 / step)
     matrix[:, 2] += task.scene_px / 2 - centre
 
     def warp(image: Array, flags: int = cv2.INTER_LINEAR) -> Array:
@@ -67,20 +70,23 @@ def render_scene(rng: Generator, source: Source, task: Task) -> tuple[SkinView, 
     marks = task.draw(rng, view)
     light = draw_light(rng, view, relight=min(rng.uniform(0, 1.5) * task.harshness, 1))
     camera = draw_camera(rng, view, task.coarsest_camera)
-    scene = photograph(paint(view, marks, light), replace(camera, noise=camera.noise * task.harshness))
+    painted = paint(view, marks, light)
+    scene = photograph(painted, replace(camera, noise=camera.noise * task.harshness))
     targets, weights = [], []
     for output in task.outputs:
         target = _target(view, marks, output)
         weight = np.where(view.skin, np.float32(1), np.float32(OFF_SKIN_WEIGHT))
         if output in real:
-            is_rendered = cv2.dilate((target > 0.1).view(np.uint8), None) > 0
+            is_rendered = cv2.dilate((target > 0.1).view(np.uint8), SQUARE) > 0
             weight *= np.maximum(1 - real[output][..., 1], is_rendered)
             target = np.maximum(target, real[output][..., 0])
         if output.endswith("_centres"):
             weight *= 1 + PEAK_WEIGHT * target
         elif f"{output}_centres" in task.outputs:
-            near = cv2.dilate((target > 0.5).view(np.uint8), None, iterations=round(1.5 / task.mm_per_px))
+            near = cv2.dilate((target > 0.5).view(np.uint8), SQUARE, iterations=round(1.5 / task.mm_per_px))
             weight *= np.maximum(near, np.float32(FAR_FROM_LESION_WEIGHT)) / 2
+        elif output == "wrinkles":
+            target *= _line_plainness(painted)
         targets.append(target)
         weights.append(weight)
     return scene, np.stack(targets), np.stack(weights)
@@ -93,21 +99,29 @@ def _target(view: SkinView, marks: Sequence[Mark], output: str) -> Map:
         target = np.zeros(view.skin.shape, np.float32)
         for pores in groups:
             for pixels, which, strength in blob_pixels(pores, view, blur=False):
-                inside = np.clip((strength - PORE_EDGE) * 4 + 0.5, 0, 1)
+                inside = np.clip((strength - 0.5) * 4 + 0.5, 0, 1)  # A soft edge at half strength.
                 np.maximum.at(target.reshape(-1), pixels, inside * _plainness(pores)[which])
         return target
     if output == feature:
         return record(view, marks, feature).astype(np.float32)
-    heights = np.concatenate([np.empty(0), *map(_plainness, groups)]) if feature == "spots" else None
+    heights = np.concatenate([np.empty(0), *map(_plainness, groups)])
     return centre_map(record_lesions(view, marks, feature), view.skin.shape, view.mm_per_px, heights)
 
 
 def _plainness(blobs: Blobs) -> Array:
-    """From 0 to 1: how plain each spot or pore is to see, by its optical density and its size."""
+    """From 0 to 1: how plain each mark is to see, by its optical density and its size."""
+    if blobs.feature == "acne":
+        return np.interp(blobs.each("blood"), *ACNE_PLAINNESS)
     usual_radius_mm, faintest, plainest = PLAINNESS[blobs.feature]
     density = blobs.each("melanin") + blobs.each("blood") + blobs.each("shade")
     seen = density * np.minimum(blobs.each("radius_mm") / usual_radius_mm, 1.5) ** 0.8
     return np.interp(np.log(seen), np.log([faintest, plainest]), (0, 1)).astype(np.float32)
+
+
+def _line_plainness(view: SkinView) -> Map:
+    ridges = filter_score("wrinkles", local_contrast(view.rgb, view.skin, view.mm_per_px), view)
+    nearby = cv2.GaussianBlur(cv2.dilate(ridges, SQUARE), (0, 0), 0.6 / view.mm_per_px)
+    return np.interp(nearby, *LINE_PLAINNESS).astype(np.float32)
 
 
 def batches(task: Task, sources: Sequence[Source], seed: int) -> Callable[[int], tuple[Array, Array, Array]]:
@@ -129,9 +143,8 @@ def batches(task: Task, sources: Sequence[Source], seed: int) -> Callable[[int],
     def batch_at(step: int) -> tuple[Array, Array, Array]:
         rng = step_rng(seed, step)
         ready = scenes(step // steps_per_set)
-        batch = np.stack(
-            [_patch(rng, *ready[index], task) for index in rng.integers(len(ready), size=task.batch)]
-        )
+        chosen = (ready[index] for index in rng.integers(len(ready), size=task.batch))
+        batch = np.stack([_patch(rng, scene, skin, task) for scene, skin in chosen])
         images, targets, weights = np.split(batch.transpose(0, 3, 1, 2), [3, 3 + len(task.outputs)], axis=1)
         return images, targets, weights
 

@@ -7,16 +7,8 @@ from numpy.random import Generator
 
 from cutis.face.view import SkinView
 from cutis.features.model import Output
-from cutis.features.render import clutter
+from cutis.features.render import clutter, lesions
 from cutis.features.render.fields import log_uniform, skin_area_mm2
-from cutis.features.render.lesions import (
-    draw_acne,
-    draw_flat_marks,
-    draw_pores,
-    draw_specks,
-    draw_spots,
-    draw_texture,
-)
 from cutis.features.render.lines import draw_wrinkles
 from cutis.features.render.scene import Mark
 
@@ -56,11 +48,15 @@ def _clutter(rng: Generator, view: SkinView) -> list[Mark]:
 
 def _lesion_scene(rng: Generator, view: SkinView) -> list[Mark]:
     return [
-        *draw_texture(rng, view),
-        *draw_pores(rng, view, rng.uniform(0.1, 0.4) * (rng.random() < 0.35)),
-        *draw_acne(rng, view, _some(rng, view, 0.85, 2, 14)),
-        *draw_flat_marks(rng, view, _some(rng, view, 0.75, 3, 25)),
-        *draw_spots(rng, view, _some(rng, view, 0.7, 1, 10)),
+        *lesions.draw_texture(rng, view),
+        *lesions.draw_pores(rng, view, rng.uniform(0.1, 0.4) * (rng.random() < 0.35)),
+        *lesions.draw_acne(rng, view, _some(rng, view, 0.85, 2, 14)),
+        *lesions.draw_flat_marks(rng, view, _some(rng, view, 0.75, 3, 35)),
+        *(lesions.draw_redness(rng, view) if rng.random() < 0.35 else []),
+        *lesions.draw_swellings(rng, view, _some(rng, view, 0.6, 2, 15)),
+        *lesions.draw_raised_moles(rng, view, int(rng.integers(3))),
+        *lesions.draw_goosebumps(rng, view, _some(rng, view, 0.35, 15, 120)),
+        *lesions.draw_spots(rng, view, _some(rng, view, 0.7, 1, 10)),
         *draw_wrinkles(rng, view, 10 * (rng.random() < 0.1)),
         *_clutter(rng, view),
     ]
@@ -70,21 +66,23 @@ def _wrinkle_scene(rng: Generator, view: SkinView) -> list[Mark]:
     if rng.random() < 0.08:  # In a close-up, lines may lie anywhere and run any way.
         view = replace(view, landmarks=None)
     return [
-        *draw_texture(rng, view, rng.uniform(0.2, 1)),
+        *lesions.draw_texture(rng, view, rng.uniform(0.2, 1)),
         *draw_wrinkles(rng, view, int(rng.integers(6, 32)) * (rng.random() < 0.7), rng.uniform(0.7, 1.4)),
-        *draw_acne(rng, view, _some(rng, view, 0.15, 0.5, 5)),
-        *draw_spots(rng, view, _some(rng, view, 0.15, 0.5, 8)),
+        *lesions.draw_acne(rng, view, _some(rng, view, 0.15, 0.5, 5)),
+        *lesions.draw_spots(rng, view, _some(rng, view, 0.15, 0.5, 8)),
         *_clutter(rng, view),
     ]
 
 
 def _pore_scene(rng: Generator, view: SkinView) -> list[Mark]:
     return [
-        *draw_texture(rng, view, rng.uniform(0.1, 0.9)),
-        *draw_pores(rng, view, rng.uniform(0.25, 1.3) * (rng.random() < 0.75), rng.uniform(0.16, 0.28)),
-        *draw_specks(rng, view, _some(rng, view, 0.6, 15, 120)),
-        *draw_acne(rng, view, _some(rng, view, 0.2, 2, 10)),
-        *draw_spots(rng, view, _some(rng, view, 0.4, 3, 25)),
+        *lesions.draw_texture(rng, view, rng.uniform(0.1, 0.9)),
+        *lesions.draw_pores(
+            rng, view, rng.uniform(0.25, 1.3) * (rng.random() < 0.75), rng.uniform(0.13, 0.45)
+        ),
+        *lesions.draw_specks(rng, view, _some(rng, view, 0.6, 15, 120)),
+        *lesions.draw_acne(rng, view, _some(rng, view, 0.2, 2, 10)),
+        *lesions.draw_spots(rng, view, _some(rng, view, 0.4, 3, 25)),
         *draw_wrinkles(rng, view, 4 * (rng.random() < 0.3)),
         *_clutter(rng, view),
     ]
@@ -98,7 +96,7 @@ LESIONS = Task(
     draw=_lesion_scene,
     coarsest_photo=0.55,
     coarsest_camera=0.6,
-    steps=(3000, 10000),
+    steps=(2000, 12000),
 )
 WRINKLES = Task(
     "wrinkles",
@@ -108,7 +106,7 @@ WRINKLES = Task(
     draw=_wrinkle_scene,
     coarsest_photo=0.85,
     coarsest_camera=0.7,
-    steps=(2000, 8000),
+    steps=(3500, 10000),
     photo_repeats=1,
     harshness=0.6,
     upright=True,
@@ -120,11 +118,11 @@ PORES = Task(
     "pores",
     ("pores",),
     mm_per_px=0.1,
-    widths=(16, 32),
+    widths=(16, 32, 32),
     draw=_pore_scene,
     coarsest_photo=0.4,
     coarsest_camera=0.2,
-    steps=(2000, 4000),
+    steps=(4000, 6000),
     harshness=0.9,
     scene_px=192,
     patch_px=64,
