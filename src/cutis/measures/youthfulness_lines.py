@@ -14,7 +14,7 @@ from cutis.measures.tally import Columns
 
 # In mean-face millimetres: from and to, out from the midline, then down from the pupils.
 STILL_BOXES = (
-    ((0, 56), (-48, -20)),  # The lower forehead. Higher up, fine hair passes for lines.
+    ((0, 56), (-56, -20)),  # The forehead. Higher up, fine hair passes for lines.
     ((0, 12), (-24, 8)),  # Between the brows, and the bridge of the nose
     ((20, 60), (24, 32)),  # The cheekbones
     ((32, 60), (32, 44)),
