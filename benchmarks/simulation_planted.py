@@ -148,7 +148,9 @@ def main():
                 print(f"{feature:9}{name:7}{found:5.0%}", *left.round(3))
         print(f"{feature}: {np.mean(shares):.0%} found")
         for title, miss in zip(("all", "those found"), np.swapaxes(misses, 0, 1), strict=True):
-            print(f"  {title}: mean miss {np.nanmean(miss):.3f}, largest {np.nanmax(miss):.3f}")
+            target = 0.03 if feature == "pores" else 0.07
+            close = f"{(miss <= target).sum()} of {miss.size} within {target}"
+            print(f"  {title}: {close}, mean miss {np.nanmean(miss):.3f}, largest {np.nanmax(miss):.3f}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,10 @@ from PIL import Image, ImageCms
 from simulation_planted import TONES, make_scene, with_true_masks
 
 import cutis
+from cutis.features.render.light import draw_light
+from cutis.features.render.plant import plain_skin
+from cutis.features.render.scene import paint
+from cutis.features.render.shapes import Blobs
 from cutis.photo.colour import D65
 from cutis.photo.encode import labelled_png
 from cutis.photo.icc import rgb_profile
@@ -36,10 +40,11 @@ def test_reached_is_what_a_fresh_analysis_finds(pores, detector):
 
 
 def test_as_measured_aims_at_the_detected_area():
-    scene = make_scene("spots", TONES["light"], side_px=300)
-    result = cutis.simulate(
-        scene.planted, spots=0.6, as_measured=True, closeup=True, mm_per_px=0.2, detector="classical"
-    )
+    view, rng = plain_skin((300, 300), 0.2, TONES["light"]), np.random.default_rng(0)
+    grid = np.mgrid[30:300:40, 30:300:40].reshape(2, -1).T.astype(float)
+    spots = Blobs("spots", grid, 1.0, melanin=np.linspace(0.08, 0.35, len(grid)))
+    rgb = paint(view, [spots], draw_light(rng, view)).rgb
+    result = cutis.simulate(rgb, spots=0.6, as_measured=True, closeup=True, mm_per_px=0.2)
     change = result.changes["spots"]
     assert change.reached == change.after["spot_area_percent"] / change.before["spot_area_percent"]
     assert change.reached == pytest.approx(0.6, abs=0.07)

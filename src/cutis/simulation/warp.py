@@ -73,14 +73,15 @@ def flow_field(circles: Circles, area_ratio: float, size: tuple[int, int]) -> tu
     circles = replace(circles, reach=np.maximum(circles.reach, LEAST_ROOM * np.sqrt(aim) * circles.radius))
     sides = np.ceil(2 * circles.reach).astype(int)
     count = int((sides**2).sum())
-    kinds = (np.intp, np.int32, np.complex64, np.complex64, np.float32)
-    index, pore, place, shift, strain = (np.empty(count, kind) for kind in kinds)
+    index, pore = np.empty(count, np.intp), np.empty(count, np.int32)
+    place, shift = np.empty((2, count), np.complex64)
+    strain = np.empty(count, np.float32)
     stop = 0
     for side in np.unique(sides).tolist():
         alike = np.flatnonzero(sides == side)
         for pores in np.array_split(alike, min(len(alike), 1 + len(alike) * side**2 // BLOCK_PIXELS)):
             start, stop = stop, stop + len(pores) * side**2
-            parts = (index, pore, place.real, place.imag, shift.real, shift.imag, strain)
+            parts: tuple[Array, ...] = (index, pore, place.real, place.imag, shift.real, shift.imag, strain)
             for whole, part in zip(parts, _squares(circles, pores, side, aim[pores], size), strict=True):
                 whole[start:stop].reshape(side, side, -1)[:] = part
 
