@@ -8,6 +8,7 @@ from cutis.face import anatomy
 from cutis.face.landmarks import find_pupils
 from cutis.face.subject import MAP_MM, find_subject
 from cutis.features.render.plant import plain_skin, plant
+from cutis.features.render.plant import plain_skin, plant
 from cutis.photo.load import load_photo
 
 
@@ -164,3 +165,8 @@ def test_london_profiles_and_sides(data):
     turned = find_subject(load_photo(london / "neutral_right_3quarter/012.jpg"))
     assert turned.pose.yaw > 30
     assert turned.mm_per_px == pytest.approx(front.mm_per_px, rel=0.06)
+
+
+def test_smooth_folded_skin_in_a_closeup_is_all_skin():
+    folded = plant(plain_skin((400, 400), 0.2, (0.9, 0.74, 0.65)), wrinkles=8).view.rgb
+    assert skin_of(subject_of(folded, closeup=True)).mean() > 0.98

@@ -46,10 +46,11 @@ PROFILE_AREA_MM2 = (
 
 CLOSEUP_LONG_EDGE_MM = 80.0  # What a phone frames at its nearest focus.
 CLOSEUP_COARSEST_MM_PER_PX = 0.1  # Fewer pixels than that needs are taken to be a crop.
-MIN_CLOSEUP_SKIN = 0.15
+MIN_CLOSEUP_SKIN = 0.1
 MIN_CLOSEUP_PX = 40  # 4 mm at the assumed scale
 STRIP_ASPECT = 4.0  # Beyond it, the network takes the streaks that fill its square for hair.
 THINNEST_ASPECT = 50  # Leaves two rows of the network's output.
+SAME_SKIN_DELTA_E = 8.0
 GREENEST_SKIN, BLUEST_SKIN = -10.0, -20.0  # a* and b*
 
 
@@ -72,16 +73,22 @@ def locate_closeup(photo: Photo) -> Located:
     if short < (least := max(MIN_CLOSEUP_PX, long // THINNEST_ASPECT)):
         raise PhotoError("too_small", f"this close-up needs {least} pixels on its short side: crop it less")
     seen = segment(photo, _whole_frame(photo), reflect=long > STRIP_ASPECT * short)
-    piece = seen.classes != OTHER
-    if piece.mean() < MIN_CLOSEUP_SKIN * seen.framed.mean() or not _could_be_skin(photo, seen, piece):
-        raise PhotoError("no_skin", "no skin found: fill the frame with bare, evenly lit skin")
-    return Located(seen, piece, min(CLOSEUP_LONG_EDGE_MM / long, CLOSEUP_COARSEST_MM_PER_PX))
-
-
-def _could_be_skin(photo: Photo, seen: Segmentation, piece: Mask) -> bool:
-    """The network takes any plain surface for skin, but no light makes skin green or blue."""
-    _, redness, yellowness = np.median(to_lab(photo.sample(seen.to_photo, piece.shape)[piece]), axis=0)
-    return bool(redness > GREENEST_SKIN and yellowness > BLUEST_SKIN)
+    no_skin = PhotoError("no_skin", "no skin found: fill the frame with bare, evenly lit skin")
+    found = seen.classes == SKIN
+    if found.mean() < MIN_CLOSEUP_SKIN * seen.framed.mean():
+        raise no_skin
+    lab = to_lab(photo.sample(seen.to_photo, found.shape))
+    usual = np.median(lab[found], axis=0)
+    # The network takes any plain surface for skin, but no light makes skin green or blue.
+    if usual[1] < GREENEST_SKIN or usual[2] < BLUEST_SKIN:
+        raise no_skin
+    # It also takes some smooth skin for a neck, and in a close-up any skin will do.
+    odds = seen.odds.copy()
+    moved = odds[..., OTHER] * (np.linalg.norm(lab - usual, axis=-1) < SAME_SKIN_DELTA_E)
+    odds[..., SKIN] += moved
+    odds[..., OTHER] -= moved
+    seen = replace(seen, odds=odds)
+    return Located(seen, seen.classes != OTHER, min(CLOSEUP_LONG_EDGE_MM / long, CLOSEUP_COARSEST_MM_PER_PX))
 
 
 def locate_face(photo: Photo) -> Located:
