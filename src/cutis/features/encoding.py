@@ -22,14 +22,14 @@ def log_colour(rgb: Rgb) -> Array:
 
     A pigment adds the same amount to these on every skin tone and at every exposure.
     """
-    return cv2.transform(cv2.log(cv2.add(rgb, (BLACK,) * 3)), OPPONENT)
+    return cv2.transform(np.log(rgb + np.float32(BLACK)), OPPONENT)
 
 
 def skin_mean(image: Array, skin: Mask, sigma_px: float) -> Array:
     """Gaussian mean of `image` over the skin alone, so that hair and background leave no halo."""
     height, width = skin.shape
     weight: Map = skin.astype(np.float32) + np.float32(OFF_SKIN_WEIGHT)
-    weighted: Array = cv2.multiply(image, weight if image.ndim == 2 else cv2.merge([weight] * image.shape[2]))
+    weighted: Array = image * (weight if image.ndim == 2 else cv2.merge([weight] * image.shape[2]))
     # A wide blur is done on a reduced image, which gives the same for a fraction of the time.
     step = max(1, min(int(sigma_px / 3), height, width))
     small = (width // step, height // step)

@@ -33,6 +33,7 @@ DOUBTFUL_RIDGE, DEEP_RIDGE = 0.45, 0.68
 DOUBTFUL_LESION = 0.3
 REVIEWED_HEIGHT = 0.9
 LESION_REACH_MM = 1.5  # Beyond its radius.
+FALSE_LESIONS_MM = 3.0
 USUAL_RADIUS_MM = 1.2
 FAINTEST_LINE, PLAIN_LINE = 0.1, 0.3
 LASH_TIPS_MM = 2.0
@@ -101,17 +102,24 @@ def propose_lesions(source: Source, predict: Predict) -> dict[Feature, Array]:
 
 
 def label_lesions(source: Source, proposed: dict[Feature, Array], verdicts: Sequence[Verdict]) -> Source:
-    """A reviewed mark is what the review says. Any other proposal is left in doubt."""
+    """A reviewed mark is what the review says. Other proposals are left in doubt, except where the
+    review found them nearly always wrong: at the eyes, nostrils and lips, and the edge of the hair.
+    """
     view = source.stored
     to_view = cv2.invertAffineTransform(view.to_photo)
     places = np.reshape([(*(to_view @ (verdict.x, verdict.y, 1)), 0) for verdict in verdicts], (-1, 3))
     places[:, 2] = USUAL_RADIUS_MM / view.mm_per_px
     kinds = np.array([verdict.kind for verdict in verdicts], str)
     reviewed = _discs(places[kinds != "unsure"], view)
+    is_wrong = _grown(~view.skin, FALSE_LESIONS_MM, view)
+    if view.landmarks is not None:
+        is_wrong |= around(view, [NOSE_WINGS, anatomy.LIPS, *anatomy.EYES], FALSE_LESIONS_MM)
     labels = {}
     for feature in LESIONS:
         target = REVIEWED_HEIGHT * centre_map(places[kinds == feature], view.skin.shape, view.mm_per_px)
-        doubt = _discs(proposed[feature], view) & ~reviewed | _discs(places[kinds == "unsure"], view)
+        doubt = _discs(proposed[feature], view) & ~(reviewed | is_wrong) | _discs(
+            places[kinds == "unsure"], view
+        )
         labels[f"{feature}_centres"] = _label(target, doubt)
     return replace(source, labels=labels)
 

@@ -26,7 +26,7 @@ SEED = 0
 LEARNING_RATES = (5e-3, 4e-3)
 # From the tuning half of each set: `python benchmarks/detection.py thresholds`. Each is at the top of its
 # curve, except that spots would score best at 0.55, where many plain but unlabelled spots are lost.
-THRESHOLDS: dict[Feature, float] = {"pores": 0.3, "acne": 0.47, "spots": 0.45, "wrinkles": 0.45}
+THRESHOLDS: dict[Feature, float] = {"pores": 0.3, "acne": 0.45, "spots": 0.4, "wrinkles": 0.45}
 
 Sources = dict[float, list[Source]]
 Report = Callable[[int, float], None]

@@ -10,7 +10,7 @@ from cutis.features.model import Output
 from cutis.features.render import clutter, lesions
 from cutis.features.render.fields import log_uniform, skin_area_mm2
 from cutis.features.render.lines import draw_wrinkles
-from cutis.features.render.scene import Mark
+from cutis.features.render.scene import Mark, Texture
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ def _clutter(rng: Generator, view: SkinView) -> list[Mark]:
 def _lesion_scene(rng: Generator, view: SkinView) -> list[Mark]:
     return [
         *lesions.draw_texture(rng, view),
+        # Few of the photographs show dark skin, on which glints and noise stand out more.
+        Texture(melanin=rng.uniform(0.1, 0.4) * (rng.random() < 0.3)),
         *lesions.draw_pores(rng, view, rng.uniform(0.1, 0.4) * (rng.random() < 0.35)),
         *lesions.draw_acne(rng, view, _some(rng, view, 0.85, 2, 14)),
         *lesions.draw_flat_marks(rng, view, _some(rng, view, 0.75, 3, 35)),
@@ -96,7 +98,7 @@ LESIONS = Task(
     draw=_lesion_scene,
     coarsest_photo=0.55,
     coarsest_camera=0.6,
-    steps=(2000, 12000),
+    steps=(1500, 6500),
 )
 WRINKLES = Task(
     "wrinkles",
