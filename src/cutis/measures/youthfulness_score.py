@@ -10,6 +10,7 @@ from cutis.measures.youthfulness import PARAMETERS, PUBLISHED_WEIGHTS, Basis, so
 from cutis.measures.youthfulness_cohort import COVERAGE, PERCENTS, Cohort, Term, Variant
 
 LEAST_WEIGHT = 0.1  # Of 1. With less, such as yellowness alone, everyone gets the cohort's average.
+BEYOND_IQR = 0.5  # Past the cohort's most extreme index. People like its own hardly ever get this far.
 OTHER_UNITS = 10.0  # This many times beyond all of a table's values, a value is not in the table's units.
 
 
@@ -156,7 +157,8 @@ def _skin_age(index: float, variant: Variant, ages: tuple[float, float]) -> Skin
         )
     estimate = line.intercept + line.slope * index
     beyond = max(variant.quantiles[0] - index, index - variant.quantiles[-1])
-    if beyond * abs(line.slope) > line.margin_years:
+    lower, upper = np.interp((25, 75), PERCENTS, variant.quantiles)
+    if beyond > BEYOND_IQR * (upper - lower):
         return f"the index lies well beyond that of anyone in the cohort, aged {ages[0]:g} to {ages[1]:g}"
     years = float(np.clip(estimate, *ages))
     low, high = np.clip([years - line.margin_years, years + line.margin_years], *ages).tolist()
