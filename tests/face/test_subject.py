@@ -8,7 +8,6 @@ from cutis.face import anatomy
 from cutis.face.landmarks import find_pupils
 from cutis.face.subject import MAP_MM, find_subject
 from cutis.features.render.plant import plain_skin, plant
-from cutis.features.render.plant import plain_skin, plant
 from cutis.photo.load import load_photo
 
 
