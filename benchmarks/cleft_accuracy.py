@@ -36,9 +36,10 @@ from cutis.training.cleft.faces import FOLDERS, find_faces, is_held_out, is_real
 DATA = Path(os.environ.get("CUTIS_DATA", ""))
 PEAK_TOLERANCE_MM = 1.0
 BLUR_MM = 2.0
+WIDE_EROSION_MM = 2.4  # Two pixels of the shipped StyleGAN2
 RESHOT_EVERY = 4  # Faces
 NOISE_GROUP = 60  # Re-shoots for each point of the noise curve
-TOGETHER = 12  # Photos that StyleGAN2 projects at once
+TOGETHER = 6  # Photos that StyleGAN2 projects at once
 CHEEKS = np.s_[60:100, np.r_[4:30, 162:188]]
 # Model-labelled by eye among the held-out faces with the shortest noses: under about six years old.
 CHILDREN = (12, 64, 122, 135, 137, 141, 142, 156, 204, 205, 219, 53, 66, 537, 542, 569, 605, 606)
@@ -84,8 +85,8 @@ def cases(faces, source, grades_of, reshot):
                 yield about | {"grade": grade, "reshot": True}, load_photo(reshoot(drawn, rng)), None
 
 
-def measure(pair, photo, mask):
-    scored = score(pair, photo.size, Scoring())
+def measure(pair, photo, mask, **steps):
+    scored = score(pair, photo.size, Scoring(**steps))
     if mask is None or not mask.any():
         return scored.severity, np.nan
     peak = transform(pair.window.to_photo(pair.pixels), scored.peak)
@@ -117,6 +118,8 @@ def run(normaliser, every_case):
             row = about | {"lightness": np.median(to_lab(plain[CHEEKS])[..., 0])}
             for name, each in pairs.items():
                 row[name], row[f"{name}_hit"] = measure(each, photo, mask)
+            if pair.unadapted is not None:
+                row["eroded"], row["eroded_hit"] = measure(pair, photo, mask, erosion_mm=WIDE_EROSION_MM)
             rows.append(row)
     return pd.DataFrame(rows)
 
@@ -174,7 +177,9 @@ def report(table, normaliser, reference):
         print("refused:", table.refused.value_counts().to_dict(), "of", len(table))
     first = table[~table.reshot].dropna(subset="normaliser")
     columns = {
-        name: figures(first, name) for name in ("normaliser", "unadapted", "blur", "mirror") if name in first
+        name: figures(first, name)
+        for name in ("normaliser", "unadapted", "eroded", "blur", "mirror")
+        if name in first
     }
     groups = {
         **dict(list(first.groupby("source"))),
@@ -200,7 +205,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument(
-        "--stylegan2", type=int, nargs="?", const=30, metavar="FACES", help="each with one anomaly"
+        "--stylegan2", type=int, nargs="?", const=10, metavar="FACES", help="each with one anomaly"
     )
     parser.add_argument("--write-reference", action="store_true")
     asked = parser.parse_args()

@@ -16,7 +16,7 @@ import torch
 import cutis
 from cutis.cleft.options import ADAPTATION_STEPS, PROJECTION_STEPS
 from cutis.cleft.stylegan2.generator import FFHQ_1024, Generator
-from cutis.cleft.stylegan2.normaliser import FFHQ_ADAPTATION_RATE, search_lpips
+from cutis.cleft.stylegan2.normaliser import ADAPTATION_RATE, search_lpips
 from cutis.cleft.stylegan2.projection import adapt, latent_spread, project
 from cutis.inference.runtime import set_threads
 
@@ -36,7 +36,7 @@ def paper_seconds(steps):
         return (seconds(lambda: search(1 + steps)) - seconds(lambda: search(1))) / steps
 
     projection = one_step(lambda count: project(generator, lpips, target, spread, count))
-    adaptation = one_step(lambda count: adapt(generator, lpips, target, latents, count, FFHQ_ADAPTATION_RATE))
+    adaptation = one_step(lambda count: adapt(generator, lpips, target, latents, count, ADAPTATION_RATE))
     return PROJECTION_STEPS * projection + ADAPTATION_STEPS * adaptation
 
 

@@ -2,16 +2,21 @@ import json
 import math
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 
 import cutis
+from cutis.cleft.asymmetry import measure_asymmetry
 from cutis.cleft.frame import cut, distance_outside
+from cutis.face.shape import Pose
 from cutis.face.window import Window
 from cutis.photo.encode import png_bytes
 from cutis.photo.load import load_photo
+from cutis.report.cleft import cleft_page
+from cutis.report.cleft_pictures import mask_files
 
 
 def refusal(photo, **options):
@@ -84,6 +89,13 @@ def test_points_stand_in_for_the_search(appraised, drawn, points):
     assert by_hand.severity == pytest.approx(appraised["complete"].severity, abs=0.7)
 
 
+def test_points_whose_window_leaves_the_photo(drawn, points):
+    lowest = round(points["left_mouth_corner"][1]) + 40
+    found = cutis.appraise_cleft(drawn["complete"][0][:lowest], points=points)
+    assert distance_outside(found.size, found.pair.window, 32).any()
+    assert found.percentile == 100
+
+
 def test_what_cannot_be_scored_is_refused(face, points, astronaut):
     assert refusal(np.full((120, 120, 3), 150, np.uint8)) == "needs_points"
     assert refusal(astronaut[300:, :220], closeup=True) == "needs_points"
@@ -151,6 +163,14 @@ def test_the_generated_cleft_scores_above_normal_faces(data):
     found = cutis.appraise_cleft(data / "eval/cleft/unilateral.png")
     assert found.percentile >= 99
     assert math.dist(found.peak, (305, 325)) < 35
+
+
+def test_a_slightly_turned_head_has_a_score_but_no_asymmetry(appraised, face):
+    placement = replace(appraised["normal"].pair.placement, pose=Pose(20, 0, 0))
+    turned = replace(appraised["normal"], asymmetry=measure_asymmetry(load_photo(face), placement))
+    assert [each["measures"] for each in turned.to_dict()["withheld"]] == [["asymmetry_percent"]]
+    assert list(mask_files(turned)) == ["masks/heat.png"]
+    assert "asymmetry is withheld" in cleft_page(turned)
 
 
 def test_a_turned_head_is_refused(data):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cutis.cleft.asymmetry import Asymmetry, measure_asymmetry
+from cutis.cleft.asymmetry import TURNED, Asymmetry, measure_asymmetry
 from cutis.cleft.frame import Placement
 from cutis.cleft.locate import locate
 from cutis.cleft.options import CleftOptions
@@ -27,7 +27,8 @@ SCHEMA, KIND = 1, "cleft"
 UNUSUAL_PERCENTILE = 95.0  # Below it the hottest place is one that normal faces have too, and is not named.
 MIDLINE_MM = 2.0
 VISIBLE_CHANGE = 0.05  # Of white, in any channel
-NO_REFERENCE = "normal faces have been scored only with the shipped weights and the default steps"
+NO_REFERENCE = "enough normal faces have been scored only with the default normaliser and steps"
+WITHHOLDABLE = (("percentile", "no_reference", NO_REFERENCE), ("asymmetry_percent", "turned", TURNED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Appraisal:
     normaliser: str
     pair: Pair
     score: Score
-    asymmetry: Asymmetry
+    asymmetry: Asymmetry | None
     reference: Reference | None
     rating: float | None  # On the team's scale, from 1 (least normal) to 7
 
@@ -86,8 +87,12 @@ class Appraisal:
 
     def to_dict(self) -> dict[str, Any]:
         placement = self.pair.placement
-        optional = {"percentile": self.percentile, "rating": self.rating, "redrawn_mm2": self.redrawn_mm2}
-        withheld = {"measures": ["percentile"], "code": "no_reference", "reason": NO_REFERENCE}
+        optional = {
+            "percentile": self.percentile,
+            "asymmetry_percent": self.asymmetry.percent if self.asymmetry else None,
+            "rating": self.rating,
+            "redrawn_mm2": self.redrawn_mm2,
+        }
         return {
             "schema": SCHEMA,
             "version": __version__,
@@ -97,9 +102,12 @@ class Appraisal:
             "severity": round(self.severity, 4),
             "normality": round(self.normality, 4),
             **{name: round(value, 2) for name, value in optional.items() if value is not None},
-            "asymmetry_percent": round(self.asymmetry.percent, 2),
             "peak": {"x": round(self.peak[0], 1), "y": round(self.peak[1], 1), "side": self.side},
-            "withheld": [] if self.reference else [withheld],
+            "withheld": [
+                {"measures": [name], "code": code, "reason": reason}
+                for name, code, reason in WITHHOLDABLE
+                if optional[name] is None
+            ],
             "width": self.size[0],
             "height": self.size[1],
             "found_by": placement.found_by,

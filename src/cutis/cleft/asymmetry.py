@@ -17,6 +17,8 @@ from cutis.photo.photo import Photo
 SHIFTS_MM = np.arange(-3, 3.1, 0.5)
 TURNS = np.radians(np.arange(-4, 4.1, 2))
 SEARCH_PIXELS = 64
+LARGEST_YAW = 12.0  # Degrees. The tip of the nose then lies 4 mm off the line through the lips.
+TURNED = "the head is turned too far for a mirror comparison: take the photo squarely from the front"
 GRAIN_MM, LIGHT_MM = 0.8, 9.0  # Finer detail is pores and noise; coarser is light from one side.
 DARK_OFFSET = 0.08  # Keeps the logarithm from magnifying noise in shadows.
 
@@ -33,7 +35,11 @@ class Asymmetry:
         return 100 * float(self.difference[self.mask].mean())
 
 
-def measure_asymmetry(photo: Photo, placement: Placement) -> Asymmetry:
+def measure_asymmetry(photo: Photo, placement: Placement) -> Asymmetry | None:
+    """None if the head is turned, which makes any face lopsided."""
+    if placement.pose and abs(placement.pose.yaw) > LARGEST_YAW:
+        return None
+
     def mask_of(window: Window, pixels: int) -> Mask:
         seen = distance_outside(photo.size, window, pixels) == 0
         return region("mouth", replace(placement, window=window), window, pixels) & seen & seen[:, ::-1]

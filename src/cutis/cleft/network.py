@@ -1,6 +1,5 @@
 """The default normaliser: one pass of a network that redraws what a normal nose and lip would not have."""
 
-import hashlib
 from pathlib import Path
 
 import cv2
@@ -10,6 +9,7 @@ from scipy.special import expit
 from cutis.arrays import Array, Rgb
 from cutis.cleft.frame import Placement, cut
 from cutis.cleft.pair import PIXELS, Pair, resized
+from cutis.files import file_digest
 from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
 
@@ -22,8 +22,7 @@ SEAM_PX = 1.2
 
 
 def weights_name(kind: str, path: Path) -> str:
-    with path.open("rb") as file:
-        return f"{kind}-{hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"
+    return f"{kind}-{file_digest(path)[:12]}"
 
 
 def mean_colour(picture: Rgb) -> Array:

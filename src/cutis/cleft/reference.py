@@ -1,4 +1,4 @@
-"""The scores of normal faces, and how far a score moves on a re-shoot, for each shipped normaliser."""
+"""The scores of normal faces, and how far a score moves on a re-shoot, for a normaliser."""
 
 import json
 from dataclasses import asdict, dataclass

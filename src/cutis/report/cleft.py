@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutis.cleft.appraisal import NO_REFERENCE, UNUSUAL_PERCENTILE, Appraisal
+from cutis.cleft.asymmetry import TURNED
 from cutis.cleft.change import Change
 from cutis.cleft.scoring import Scoring
 from cutis.report.cleft_pictures import pictures
@@ -53,6 +54,7 @@ def cleft_context(shown: Appraisal | Change) -> dict[str, Any]:
         "verdict": VERDICTS.get(change.verdict or "") if change else None,
         "reference": first.reference,
         "no_reference": NO_REFERENCE,
+        "turned": TURNED,
         "unusual": UNUSUAL_PERCENTILE,
         "chart": {"top": top, "bin": SCALE_BIN, "bars": bars},
         "normaliser": first.normaliser,

@@ -28,6 +28,7 @@ Progress = Callable[[int, int], None]
 def save_appraisal(shown: Appraisal | Change, folder: Path | str) -> None:
     """Writes `result.json`, `report.html` and `masks/` into `folder`. A change has the later masks."""
     folder = Path(folder)
+    (folder / ASYMMETRY_FILE).unlink(missing_ok=True)  # If it is withheld, an earlier run's must go.
     for file, content in mask_files(shown.after if isinstance(shown, Change) else shown).items():
         write_bytes(folder / file, content)
     write_text(folder / REPORT, cleft_page(shown))

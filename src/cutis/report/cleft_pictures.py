@@ -5,6 +5,7 @@ import numpy as np
 
 from cutis.arrays import Map, Mask, Rgb
 from cutis.cleft.appraisal import Appraisal
+from cutis.cleft.asymmetry import Asymmetry
 from cutis.cleft.pair import resized
 from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes, to_uint8
 from cutis.report.overlays import edges
@@ -13,7 +14,7 @@ HEAT_FILE, ASYMMETRY_FILE = "masks/heat.png", "masks/asymmetry.png"
 SHOWN_PIXELS = 480
 # The coolest and hottest heat of each kind. Between them the scale is logarithmic, so a scar shows too.
 HEAT_RANGES = {"pse": (2e-5, 3e-2), "ssim": (0.01, 0.5), "lpips": (0.02, 0.8)}
-ASYMMETRY_RANGE = (0.05, 0.8)
+ASYMMETRY_RANGE = (0.1, 1.0)
 BACKDROP = 0.6  # The grey photo under a map is dimmed to this.
 
 
@@ -21,8 +22,8 @@ def heat_levels(appraisal: Appraisal) -> Map:
     return _levels(appraisal.score.heat, *HEAT_RANGES[appraisal.options.scoring.heat_map])
 
 
-def asymmetry_levels(appraisal: Appraisal) -> Map:
-    return _levels(appraisal.asymmetry.difference, *ASYMMETRY_RANGE)
+def asymmetry_levels(asymmetry: Asymmetry) -> Map:
+    return _levels(asymmetry.difference, *ASYMMETRY_RANGE)
 
 
 def _levels(values: Map, low: float, high: float) -> Map:
@@ -48,18 +49,18 @@ def pictures(appraisal: Appraisal) -> dict[str, str]:
         "original": resized(pair.original, SHOWN_PIXELS),
         "normalised": resized(pair.normalised, SHOWN_PIXELS),
         "heat": _over(pair.original, heat_levels(appraisal), appraisal.score.mask),
-        "asymmetry": _over(asymmetry.picture, asymmetry_levels(appraisal), asymmetry.mask),
     }
+    if asymmetry:
+        drawn["asymmetry"] = _over(asymmetry.picture, asymmetry_levels(asymmetry), asymmetry.mask)
     ramp = data_uri(png_bytes(_colours(np.linspace(0, 1, 64, dtype=np.float32)[None])))
     return {name: data_uri(jpeg_bytes(each)) for name, each in drawn.items()} | {"ramp": ramp}
 
 
 def mask_files(appraisal: Appraisal) -> dict[str, bytes]:
-    """Both maps as grey PNG files in the pixels of the upright photo, on the scales of the report."""
-    maps = {
-        HEAT_FILE: (heat_levels(appraisal), appraisal.pair.window),
-        ASYMMETRY_FILE: (asymmetry_levels(appraisal), appraisal.asymmetry.window),
-    }
+    """The maps as grey PNG files in the pixels of the upright photo, on the scales of the report."""
+    maps = {HEAT_FILE: (heat_levels(appraisal), appraisal.pair.window)}
+    if asymmetry := appraisal.asymmetry:
+        maps[ASYMMETRY_FILE] = asymmetry_levels(asymmetry), asymmetry.window
     return {
         file: png_bytes(cv2.warpAffine(to_uint8(levels), window.to_photo(len(levels)), appraisal.size))
         for file, (levels, window) in maps.items()

@@ -18,8 +18,8 @@ from cutis.photo.photo import Photo
 
 GENERATOR_FILE = WEIGHTS / "stylegan2.safetensors"
 # The paper gives no rate for its adaptation. This is that of pivotal tuning (Roich et al., 2022).
-FFHQ_ADAPTATION_RATE = 3e-4
-MOUTH_ADAPTATION_RATE = 3e-3
+# At 0.001 the shipped generator has already begun to draw the cleft.
+ADAPTATION_RATE = 3e-4
 
 
 def search_lpips(device: str) -> Lpips:
@@ -52,11 +52,12 @@ class StyleGan2Normaliser:
         ]
         targets = as_batch(originals, self._device)
         found = project(self.generator, self._lpips, targets, self._spread, self._steps[0])
-        rate = MOUTH_ADAPTATION_RATE if self._draws_mouths else FFHQ_ADAPTATION_RATE
         pairs = []
         for index, ((_, placement), window) in enumerate(zip(faces, windows, strict=True)):
             latents = found.of(index)
-            tuned = adapt(self.generator, self._lpips, targets[index, None], latents, self._steps[1], rate)
+            tuned = adapt(
+                self.generator, self._lpips, targets[index, None], latents, self._steps[1], ADAPTATION_RATE
+            )
             pictures = originals[index], _draw(tuned, latents), _draw(self.generator, latents)
             # The photo is compared at the generator's resolution, so that finer detail is no error.
             enlarged = max(pixels, round(PIXELS * window.side / placement.window.side))
