@@ -96,6 +96,7 @@ class _Workers:
 
     def _new_process(self) -> loky.ProcessPoolExecutor:
         limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+        limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "2e9"  # By default, one large photo passes for a leak.
         return loky.ProcessPoolExecutor(
             1, timeout=IDLE_EXIT_S, initializer=_start_worker, initargs=(self._threads_each,), env=limits
         )

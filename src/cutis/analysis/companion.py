@@ -34,10 +34,10 @@ def companion_view(
         raise PhotoError("unmatched", f"the {kind} photo has another size: take both from one position")
     # The main photo's chart serves both, as the two are compared in the same units.
     other = Photo(other.pixels, other.icc, correction=photo.correction)
-    greys = (
+    ours, theirs = (
         cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in (view.rgb, other.sample(view.to_photo, view.size))
     )
-    (right, down), match = cv2.phaseCorrelate(*greys, cv2.createHanningWindow(view.size, cv2.CV_32F))
+    (right, down), match = cv2.phaseCorrelate(ours, theirs, cv2.createHanningWindow(view.size, cv2.CV_32F))
     if not (match >= MIN_MATCH and np.hypot(right, down) * view.mm_per_px <= MAX_SHIFT_MM):
         raise PhotoError("unmatched", f"the {kind} photo does not line up: take both from one position")
     to_other = compose(view.to_photo, np.array([[1, 0, right], [0, 1, down]]))

@@ -52,7 +52,7 @@ class Change:
     def noise(self) -> float | None:
         """The change that 95% of re-shoots of an unchanged lip stay within."""
         reference = self.before.reference
-        return reference and reference.noise_between(self.before.severity, self.after.severity)
+        return reference.noise_between(self.before.severity, self.after.severity) if reference else None
 
     @property
     def verdict(self) -> str | None:

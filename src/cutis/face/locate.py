@@ -28,7 +28,9 @@ from cutis.photo.photo import Photo
 HEAD_MARGIN = 1.55  # The window's side over the mesh's: room for the hairline and the jaw.
 HEAD_LIFT = 0.06
 PIECE_MARGIN = 1.35  # The same, over the box around a piece of skin.
-MAX_YAW_FOR_SCALE = 57.0  # True profiles read 58 to 65 degrees, with a scale that is 5 to 30% out.
+# True profiles read 58 to 65 degrees, with a scale that is 5 to 30% out; under 60, with a doubtful mesh.
+MAX_YAW_FOR_SCALE = {False: 57.0, True: 60.0}
+SURE_MESH_LOGIT = 10.0
 MIN_FRAMED_FOR_SCALE = 0.5  # Of the mesh's points. With more the scale held within 4%; with fewer, 9%.
 MIN_SKIN_UNDER_MESH = 0.15  # A beard with sunglasses leaves a third; a drawing or an animal leaves none.
 
@@ -118,7 +120,7 @@ def _by_mesh(photo: Photo, sweeps: Iterable[list[Window]]) -> Located | None:
     _, pieces = cv2.connectedComponents((classes != OTHER).view(np.uint8))
     piece = np.isin(pieces, pieces[under]) & (pieces > 0)
     fit = fit_mean_face(mesh.points)
-    if abs(fit.pose.yaw) > MAX_YAW_FOR_SCALE:
+    if abs(fit.pose.yaw) > MAX_YAW_FOR_SCALE[mesh.logit >= SURE_MESH_LOGIT]:
         return Located(seen, piece, _profile_scale(seen, piece), mesh=mesh.points)
     source = "face" if share_in_frame(mesh, photo.size) >= MIN_FRAMED_FOR_SCALE else "assumed"
     return Located(seen, piece, 1 / fit.px_per_mm, source, mesh.points)

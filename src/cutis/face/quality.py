@@ -122,7 +122,8 @@ def _edge_spread_mm(subject: Subject, centre: Points, step_mm: float) -> float:
     step_mm = max(subject.mm_per_px, step_mm)
     side_mm = min(BLUR_BOX_MM, max(subject.photo.size) * subject.mm_per_px)
     pixels = max(round(side_mm / step_mm), 16)
-    window = Window(*np.rint(centre) + (pixels - 1) / 2 % 1, pixels * step_mm / subject.mm_per_px)
+    x, y = np.rint(centre) + (pixels - 1) / 2 % 1  # On whole pixels, as interpolation would add blur.
+    window = Window(x, y, pixels * step_mm / subject.mm_per_px)
     to_photo, size = window.to_photo(pixels), (pixels, pixels)
     grey = cv2.cvtColor(subject.photo.sample(to_photo, size), cv2.COLOR_RGB2GRAY)
     real = _clear_of_transparency(subject.photo, to_photo, size)

@@ -36,7 +36,7 @@ def skin_level(located: Located, keep_small_parts: bool) -> Map:
     if keep_small_parts:
         is_mark &= np.bincount(holes[seen.odds[..., PARTS] > 0.5], minlength=count) == 0
     is_mark[0] = False
-    return np.where(is_mark[holes], np.float32(1), odds) + (0.5 - SKIN_ODDS)
+    return np.where(is_mark[holes.astype(int)], np.float32(1), odds) + (0.5 - SKIN_ODDS)
 
 
 def rim_level(located: Located) -> Map:
@@ -101,5 +101,5 @@ def without_strands(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points | None) 
         inner = inner + (inner - inner.mean(axis=0)) * 0.1
         cv2.fillConvexPoly(edge, cv2.convexHull(inner.astype(np.int32)), (0,))
     reaches_in = np.bincount(pieces[dark & (edge > 0)], minlength=count) > 0
-    strands = cv2.dilate(reaches_in[pieces].astype(np.float32), np.ones((3, 3), np.uint8))
+    strands = cv2.dilate(reaches_in[pieces.astype(int)].astype(np.float32), np.ones((3, 3), np.uint8))
     return skin * (1 - cv2.blur(strands, (3, 3)))

@@ -37,7 +37,8 @@ def skin_mean(image: Array, skin: Mask, sigma_px: float) -> Array:
         cv2.GaussianBlur(cv2.resize(part, small, interpolation=cv2.INTER_AREA), (0, 0), sigma_px / step)
         for part in (weighted, weight)
     )
-    return cv2.resize(total / (count if image.ndim == 2 else count[..., None]), (width, height))
+    mean: Array = total / (count if image.ndim == 2 else count[..., None])
+    return cv2.resize(mean, (width, height))
 
 
 def local_contrast(rgb: Rgb, skin: Mask, mm_per_px: float) -> Array:

@@ -46,11 +46,11 @@ def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> De
 def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> Detection:
     score = score * _without_rim(skin, LINE_RIM_MM / mm_per_px)
     followed = (score > LINE_FOLLOWING * threshold).view(np.uint8)
-    labels: Array
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(followed)
     is_strong = np.bincount(labels[score > threshold], minlength=count) > 0
     span_mm = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) * mm_per_px
-    return Detection(score, (is_strong & (span_mm >= SHORTEST_LINE_MM))[labels], threshold=threshold)
+    is_line: Array = is_strong & (span_mm >= SHORTEST_LINE_MM)
+    return Detection(score, is_line[np.asarray(labels, np.int32)], threshold=threshold)
 
 
 def _without_rim(skin: Mask, rim_px: float) -> Mask:

@@ -41,4 +41,6 @@ class Cells:
         """The cell of the nearest skin pixel, as a finer view's skin strays a little past the map's."""
         off_skin = (~self._view.skin).view(np.uint8)
         _, numbers = cv2.distanceTransformWithLabels(off_skin, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL)
-        return self._of_skin[numbers - 1]  # OpenCV numbers the skin pixels from 1, row by row.
+        return self._of_skin.take(
+            numbers.astype(int) - 1
+        )  # OpenCV numbers the skin pixels from 1, row by row.

@@ -43,7 +43,7 @@ def _marked(mask: Mask) -> tuple[Array, Array]:
 
 def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
     x, y = _marked(mask)
-    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x] - 1
+    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x].astype(int) - 1
     pixels = np.bincount(pores)
 
     def mean(values: Array) -> Array:
@@ -73,7 +73,7 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
 def pore_openings(view: SkinView, mask: Mask) -> Mask:
     """The part of each marked pore that is at least half as dark as its floor."""
     x, y = _marked(mask)
-    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x] - 1
+    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x].astype(int) - 1
     openings = np.zeros_like(mask)
     openings[y, x] = _relative_depths(view, mask, (y, x), pores) > 0.5
     return openings

@@ -69,7 +69,7 @@ def analysis_page(analysis: Analysis) -> str:
 def _notes(analysis: Analysis) -> tuple[list[dict[str, Any]], dict[tuple[str, str], int]]:
     """One numbered note for each reason, and the note's number for each withheld region and measure."""
     notes: dict[str, dict[str, Any]] = {}
-    marks = {}
+    marks: dict[tuple[str, str], int] = {}
     for each in analysis.withheld:
         note = notes.setdefault(
             each.reason, {"number": len(notes) + 1, "reason": each.reason, "regions": {}, "measures": {}}

@@ -113,7 +113,7 @@ def _push(rng: Generator, picture: Rgb, site: Site) -> Rgb:
 
 def _pull(rng: Generator, picture: Rgb, site: Site, reach: float, filling: Rgb) -> Rgb:
     """Hitches the lip up like a tent, each flank with its own slope."""
-    width_mm = np.where(site.across_mm > 0, *np.float32(log_uniform(rng, 1.5, 9, 2)))
+    width_mm = np.where(site.across_mm > 0, *np.asarray(log_uniform(rng, 1.5, 9, 2), np.float32))
     tent = min(reach, 0.95) * np.exp(-(np.abs(site.across_mm / width_mm) ** rng.uniform(0.9, 2)))
     source = np.where((site.down > 0) & (site.down < 1), np.minimum(site.down / (1 - tent), 1), site.down)
     height = np.maximum(site.edge_y - site.top[1], 4)

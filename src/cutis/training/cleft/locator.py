@@ -77,7 +77,7 @@ def _absent(rng: Generator, crops: Sequence[Crop], others: Sequence[Photo], view
         away, distance = rng.uniform(0, 2 * math.pi), rng.uniform(42, 65)
         elsewhere = Window(distance * math.cos(away), distance * math.sin(away), rng.uniform(20, 80), turn)
         return relight(rng, pick(rng, crops).view(elsewhere, LOCATOR_PIXELS))
-    photo = others[rng.integers(len(others))]
+    photo = others[int(rng.integers(len(others)))]
     x, y = rng.uniform(0.15, 0.85, 2) * photo.size
     anywhere = replace(view, x=x, y=y, side=rng.uniform(0.15, 1.2) * min(photo.size), angle=turn)
     return relight(rng, photo.sample(anywhere.to_photo(LOCATOR_PIXELS), (LOCATOR_PIXELS,) * 2))

@@ -20,7 +20,7 @@ LIPSTICK_SHARE = 0.07
 
 
 def pick(rng: Generator, crops: Sequence[Crop]) -> Crop:
-    return crops[rng.integers(len(crops))]
+    return crops[int(rng.integers(len(crops)))]
 
 
 def draw_pair(rng: Generator, crops: Sequence[Crop], window: Window, pixels: int, damaged: bool) -> Rgb:
@@ -56,7 +56,7 @@ def cut_off(rng: Generator, pictures: Rgb, mm_per_px: float) -> Rgb:
 
 
 def _paint_lips(rng: Generator, picture: Rgb, landmarks: Points) -> Rgb:
-    outlines = [np.int32(landmarks[each] * 16) for each in (anatomy.LIPS, MOUTH_OPENING)]
+    outlines = [(landmarks[each] * 16).astype(np.int32) for each in (anatomy.LIPS, MOUTH_OPENING)]
     lips = cv2.fillPoly(np.zeros(picture.shape[:2], np.uint8), outlines, 255, cv2.LINE_AA, shift=4)
     colour = rng.uniform((0.6, 0.15, 0.25), (1.2, 0.7, 0.9)).astype(np.float32)
     return blend(picture, picture * colour, cv2.GaussianBlur(lips / np.float32(255), (0, 0), 0.5))

@@ -90,7 +90,13 @@ def train_generator(
         torch.optim.Adam(each.parameters(), RATE, betas=(0.0, 0.99), fused=True)
         for each in (generator, discriminator)
     )
-    parts = (average, generator, discriminator, draws, judges)
+    parts: tuple[torch.nn.Module | torch.optim.Optimizer, ...] = (
+        average,
+        generator,
+        discriminator,
+        draws,
+        judges,
+    )
     first = 0
     if checkpoint.exists():
         first, *states = torch.load(checkpoint, weights_only=True)

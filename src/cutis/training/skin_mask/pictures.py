@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -48,7 +49,7 @@ def studio_wall(rgb: Array) -> Mask:
 
 def store_tokens(paths: Sequence[Path], folder: Path) -> None:
     """Writes each picture's (rows, columns, 384) DINOv2 tokens, unless they are there."""
-    model = timm.create_model(TEACHER, pretrained=True, img_size=LONG_EDGE_PX, dynamic_img_size=True)
+    model: Any = timm.create_model(TEACHER, pretrained=True, img_size=LONG_EDGE_PX, dynamic_img_size=True)
     model = model.eval().bfloat16()
     for path in paths:
         target = folder / f"{picture_name(path)}.npy"
