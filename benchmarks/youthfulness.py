@@ -61,18 +61,6 @@ def indexed(people):
     return full.assign(ita=people.face["ita"])
 
 
-def skin_ages(table):
-    """From the bundled cohort."""
-    for title, part in (("all", table), ("over 45", table[table["age"] > 45])):
-        aged = part.dropna(subset="skin_age")
-        miss = aged["skin_age"] - aged["age"]
-        covered = aged["age"].between(aged["skin_age_low"], aged["skin_age_high"]).mean()
-        print(
-            f"  skin age, {title}: given to {len(aged)} of {len(part)}; "
-            f"error {miss.abs().mean():.1f}, bias {miss.mean():+.1f}, covered {covered:.0%}"
-        )
-
-
 def against_age(title, people):
     table, published = indexed(people), Method(weights="published")
     index, age = table["youthfulness"], table["age"]
@@ -80,7 +68,6 @@ def against_age(title, people):
     print(f"  Spearman with age: {index.corr(age, method='spearman'):+.2f}; SD {index.std():.2f}")
     print(f"  lightest less darkest third by ITA, at equal age: {tone_gap(index, age, table['ita']):+.2f} SD")
     print(f"  error per person on the paper's line: {(published_age(index) - age).abs().mean():.1f} years")
-    skin_ages(table)
     for method in (published, Method()):
         cohort = fit_cohort(people, title, method).cohort
         name = max(cohort.variants, key=len)

@@ -13,7 +13,6 @@ CREDIT = (
 )
 LIMITS = (
     "Few of its people are over 40, and two thirds are white.",
-    "Its skin ages lean towards its mean of 28, so they and their intervals run low for older people.",
     "Its photos come from one studio, with no colour chart, and are too coarse for pores.",
     "Other light or another camera shifts the index, so compare photos that were taken alike.",
 )

@@ -18,6 +18,9 @@ from cutis.measures.youthfulness_cohort import COVERAGE, AgeLine
 
 FOLDS = 10
 SEED = 0
+# Of the guess's error. With less, estimates hardly leave the mean age: at 12%, the London cohort's
+# intervals held none of 20 people over 45.
+LEAST_GAIN = 0.15
 
 
 @dataclass(frozen=True)
@@ -89,5 +92,5 @@ def age_line(index: Array, ages: Array, predicted: Array, guessed: Array) -> Age
         margin_years=np.sort(errors)[math.ceil(COVERAGE * (len(ages) + 1)) - 1],
         error_years=errors.mean(),
         guess_error_years=guess_errors.mean(),
-        beats_guessing=bool(slope < 0 and gain.mean() > needed),
+        beats_guessing=bool(slope < 0 and gain.mean() > max(needed, LEAST_GAIN * guess_errors.mean())),
     )
