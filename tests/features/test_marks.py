@@ -1,0 +1,71 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cutis.features.marks import find_lesions, find_lines, find_pores
+
+ROWS, COLUMNS = np.mgrid[:80, :100]
+SKIN = np.ones(ROWS.shape, bool)
+
+
+def peak(x, y, sigma=3.0):
+    return np.exp(-((COLUMNS - x) ** 2 + (ROWS - y) ** 2) / (2 * sigma**2)).astype(np.float32)
+
+
+def pieces(mask):
+    return cv2.connectedComponents(mask.view(np.uint8))[0] - 1
+
+
+@given(st.floats(20, 80), st.floats(20, 60))
+def test_a_centre_is_found_between_pixels(x, y):
+    ((found_x, found_y, radius, _),) = find_lesions(peak(x, y), SKIN, 0.3, 0.5).lesions
+    assert (found_x, found_y) == pytest.approx((x, y), abs=0.05)
+    assert radius == pytest.approx(3 * 1.177, abs=0.25)
+
+
+def test_touching_lesions_stay_apart_and_come_strongest_first():
+    found = find_lesions(np.maximum(0.8 * peak(40, 40), peak(50, 40)), SKIN, 0.3, 0.2)
+    assert found.lesions[:, 0] == pytest.approx([50, 40], abs=0.2)
+    assert pieces(found.mask) == 2
+
+
+def test_a_wide_flat_top_is_one_lesion_at_its_middle():
+    (lesion,) = find_lesions((peak(50, 40, 12) > 0.5).astype(np.float32), SKIN, 0.3, 0.5).lesions
+    assert lesion[:3] == pytest.approx([50, 40, 14.1], abs=1)
+
+
+def test_the_extent_gives_the_area_and_makes_no_lesion_of_its_own():
+    extent = (peak(30, 40, 7) > 0.5) | (peak(75, 40, 7) > 0.5)
+    found = find_lesions(peak(30, 40, 2), SKIN, 0.3, 0.5, extent)
+    assert np.array_equal(found.mask, peak(30, 40, 7) > 0.5)
+
+
+@given(st.integers(0, 10_000), st.floats(0.1, 0.6))
+def test_the_mask_agrees_with_the_list_and_keeps_to_the_skin(seed, mm_per_px):
+    score, patches = (
+        cv2.GaussianBlur(np.random.default_rng([seed, sigma]).random(ROWS.shape, np.float32), (0, 0), sigma)
+        for sigma in (2, 6)
+    )
+    skin = patches > 0.49
+    found = find_lesions(score, skin, mm_per_px, 0.51)
+    assert pieces(found.mask) == len(found.lesions)
+    assert not found.mask[~skin].any()
+    assert np.pi * np.sum(found.lesions[:, 2] ** 2) == pytest.approx(found.mask.sum(), rel=1e-4)
+    x, y = found.lesions[:, :2].round().astype(int).T
+    assert found.mask[y, x].all()
+
+
+def test_a_line_is_followed_where_it_fades_and_a_dash_is_dropped():
+    score = np.zeros(ROWS.shape, np.float32)
+    score[10, 10:90] = score[30, 10:90] = 0.45
+    score[10, 40:50] = score[50, 10:16] = 0.9
+    mask = find_lines(score, SKIN, 0.4, 0.5).mask
+    assert mask.sum() == mask[10].sum() == 80
+
+
+def test_pores_are_limited_by_their_area():
+    score = np.zeros(ROWS.shape, np.float32)
+    score[5, 5] = score[20:24, 20:24] = score[40:60, 40:60] = 1
+    assert find_pores(score, SKIN, 0.1, 0.5).mask.sum() == 16
