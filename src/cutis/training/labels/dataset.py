@@ -1,6 +1,5 @@
 """Photos joined with their labels: what `cutis train`, `cutis label` and `cutis evaluate` work on."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from cutis.errors import UsageError
 from cutis.features.detection import FEATURES, Feature
+from cutis.files import file_digest
 from cutis.training.labels.classes import Vocabulary, parse_features
 from cutis.training.labels.coverage import Labels, labels_by_photo
 from cutis.training.labels.index import PhotoIndex, as_written
@@ -136,8 +136,7 @@ def _sample(photo: Path, name: str, labels: Labels, subjects: Subjects) -> Sampl
             proposed = proposal.marks.get(feature, [])
             unchecked &= len(shapes) == len(proposed) == count_kept(proposed, shapes)
     else:
-        with photo.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        digest = file_digest(photo)
     stated = next((drawing.subject for drawing in drawings if drawing.subject), "")
     subject, tone = subjects.of(name, stated)
     return Sample(photo, name, digest, labels, subject, tone, proposal, unchecked)
