@@ -161,7 +161,7 @@ def test_lesions_are_listed_where_they_are_in_the_photo(planted, detector):
     found = [*analysis.lesions["acne"], *analysis.lesions["spots"]]
     truth = np.vstack([planted.lesions["acne"], planted.lesions["spots"]])
     hits = [np.hypot(499 - each.x - truth[:, 0], each.y - truth[:, 1]).min() < 10 for each in found]
-    assert sum(hits) >= 4
+    assert sum(hits) >= max(3, 0.6 * len(hits))
     assert len(analysis.lesions["acne"]) == analysis.regions["face"]["acne_count"]
     assert all(analysis.masks["acne"][round(each.y), round(each.x)] for each in analysis.lesions["acne"])
 
