@@ -59,7 +59,10 @@ def test_python_examples_run(name, desk, monkeypatch):
     code, names = "\n".join(blocks(name, "python")), {}
     if name == "study-statistics.md":  # It goes on from the page before.
         names["result"] = cutis.Study("trial.csv").run()
-    exec("\n".join(re.findall("^from .*", code, re.MULTILINE)) if name == TOO_SLOW else code, names)
+    if name == TOO_SLOW:
+        pytest.importorskip("torch")
+        code = "\n".join(re.findall("^from .*", code, re.MULTILINE))
+    exec(code, names)
     assert names.keys() > {"__builtins__"}
 
 
