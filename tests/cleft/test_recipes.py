@@ -8,6 +8,7 @@ from cutis.cleft.frame import SIDE_MM
 from cutis.cleft.locator import corrected
 from cutis.photo.encode import png_bytes
 from cutis.training.cleft.crops import crop_face, draw_window
+from cutis.training.cleft.damage import damage
 from cutis.training.cleft.faces import Face, is_held_out
 from cutis.training.cleft.samples import draw_pair
 
@@ -29,12 +30,12 @@ def test_a_persons_photos_fall_on_one_side_of_the_split():
 
 
 def test_damage_is_seeded_and_keeps_to_the_nose_and_lip(crops):
-    def pair(seed, damaged=True):
+    def pair(seed, harm=damage):
         rng = np.random.default_rng(seed)
-        return draw_pair(rng, crops, draw_window(rng, 0), 96, damaged)
+        return draw_pair(rng, crops, draw_window(rng, 0), 96, harm)
 
     np.testing.assert_array_equal(pair(0), pair(0))
-    np.testing.assert_allclose(*pair(0, damaged=False), atol=0.02)
+    np.testing.assert_allclose(*pair(0, harm=None), atol=0.02)
     changed = np.mean([np.abs(np.subtract(*pair(seed))).max(axis=2) for seed in range(40)], axis=0)
     assert changed[40:58, 32:64].mean() > 20 * changed[80:].mean()
 
@@ -54,8 +55,10 @@ def test_the_normalisers_recipe_lowers_its_loss(crops, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     from cutis.training.cleft import normaliser
 
-    monkeypatch.setattr(normaliser, "PLAN", replace(normaliser.PLAN, steps=16, learning_rate=0.01))
+    monkeypatch.setattr(
+        normaliser, "STAGES", [(replace(normaliser.PLAN, steps=16, learning_rate=0.01), [damage] * 8)]
+    )
     monkeypatch.setattr(normaliser, "WIDTHS", (8, 8))
     losses = []
-    normaliser.train_normaliser(crops, tmp_path / "n.pt", lambda step, loss: losses.append(loss))
+    normaliser.train_normaliser(crops, tmp_path, lambda step, loss: losses.append(loss))
     assert np.mean(losses[-5:]) < np.mean(losses[:5])

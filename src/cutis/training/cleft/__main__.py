@@ -31,7 +31,7 @@ def main(work: Path, names: list[str]) -> None:
     train = Path(os.environ["CUTIS_DATA"], "train")
     crops = training_crops(find_faces(train, FOLDERS, work / "meshes.npz"))
     if "normaliser" in names:
-        export_onnx(train_normaliser(crops, work / "normaliser.pt", _report), NETWORK_FILE)
+        export_onnx(train_normaliser(crops, work, _report), NETWORK_FILE)
     if "locator" in names:
         export_onnx(
             train_locator(crops, other_photos(train), work / "locator.pt", _report), LOCATOR_FILE, inputs=3

@@ -72,6 +72,12 @@ def damage(rng: Generator, picture: Rgb, landmarks: Points, mm_per_px: float, do
     return picture.clip(0, 1)
 
 
+def scar(rng: Generator, picture: Rgb, landmarks: Points, mm_per_px: float, donor: Rgb) -> Rgb:
+    """As `damage`, but with one faint stroke alone."""
+    site = draw_site(rng, landmarks, len(picture), mm_per_px, int(rng.choice([-1, 1])))
+    return _stroke(rng, picture, site, strongest=0.2).clip(0, 1)
+
+
 def blend(picture: Rgb, over: Array, opacity: Map) -> Rgb:
     return picture + (over - picture) * opacity.clip(0, 1)[..., None]
 
@@ -151,12 +157,12 @@ def _slit(rng: Generator, picture: Rgb, clean: Rgb, site: Site, reach: float, la
     return blend(picture, piece, _span(rng, site, reach, rng.uniform(3, 8)) / rng.uniform(1, 3))
 
 
-def _stroke(rng: Generator, picture: Rgb, site: Site) -> Rgb:
+def _stroke(rng: Generator, picture: Rgb, site: Site, strongest: float = 0.4) -> Rgb:
     """A line that is paler, darker, redder or raised."""
     across = site.across_mm / float(log_uniform(rng, 0.45, 1.8))
     start, end = rng.uniform(-0.1, 0.25), rng.uniform(0.6, 1.05)
     line = np.exp(-np.square(across)) * (np.minimum(site.down - start, end - site.down) * 10).clip(0, 1)
-    strength = float(log_uniform(rng, 0.06, 0.4))
+    strength = float(log_uniform(rng, 0.06, strongest))
     pale, red, raised = rng.dirichlet([1.2, 0.8, 0.6]) ** 0.5 * (rng.choice([-1, 1]), 1, rng.choice([-2, 2]))
     tint = np.float32(pale) + np.float32(2 * red) * (FLESH - 0.9)
     return picture * (1 + strength * line[..., None] * (tint + np.float32(raised) * across[..., None]))

@@ -19,6 +19,7 @@ from cutis.face.window import Window, transform
 from cutis.photo.load import load_photo
 from cutis.photo.photo import Photo
 from cutis.training.cleft.crops import Crop, draw_window, relight, to_pixels
+from cutis.training.cleft.damage import damage
 from cutis.training.cleft.faces import is_held_out
 from cutis.training.cleft.samples import draw_pair, pick
 from cutis.training.loop import fit, step_rng
@@ -71,7 +72,7 @@ def _absent(rng: Generator, crops: Sequence[Crop], others: Sequence[Photo], view
     kind = rng.random()
     if kind < 0.35:
         turned = view.turned(rng.choice([1, 2, 2, 3]) * math.pi / 2)
-        return draw_pair(rng, crops, turned, LOCATOR_PIXELS, rng.random() < 0.3)[1]
+        return draw_pair(rng, crops, turned, LOCATOR_PIXELS, damage if rng.random() < 0.3 else None)[1]
     turn = rng.integers(4) * math.pi / 2
     if kind < 0.7:
         away, distance = rng.uniform(0, 2 * math.pi), rng.uniform(42, 65)
@@ -88,7 +89,7 @@ def _sample(
 ) -> tuple[Array, Array]:
     view = _draw_view(rng)
     if present:
-        picture = draw_pair(rng, crops, view, LOCATOR_PIXELS, rng.random() < 0.5)[1]
+        picture = draw_pair(rng, crops, view, LOCATOR_PIXELS, damage if rng.random() < 0.5 else None)[1]
     else:
         picture = _absent(rng, crops, others, view)
     shift = (transform(to_pixels(view, LOCATOR_PIXELS), np.zeros(2)) + 0.5) / LOCATOR_PIXELS - 0.5

@@ -1,7 +1,7 @@
 """What the normaliser and the locator are shown."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -13,27 +13,29 @@ from cutis.face import anatomy
 from cutis.face.window import Window, transform
 from cutis.features.render.fields import log_uniform
 from cutis.training.cleft.crops import Crop, draw_window, relight, to_pixels
-from cutis.training.cleft.damage import blend, damage
+from cutis.training.cleft.damage import blend
 
 MOUTH_OPENING = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 317, 14, 87, 178, 88, 95]
 LIPSTICK_SHARE = 0.07
+
+Harm = Callable[[Generator, Rgb, Points, float, Rgb], Rgb]
 
 
 def pick(rng: Generator, crops: Sequence[Crop]) -> Crop:
     return crops[int(rng.integers(len(crops)))]
 
 
-def draw_pair(rng: Generator, crops: Sequence[Crop], window: Window, pixels: int, damaged: bool) -> Rgb:
-    """(2, pixels, pixels, 3): a normal face, and the same with or without damage, through one camera."""
+def draw_pair(rng: Generator, crops: Sequence[Crop], window: Window, pixels: int, harm: Harm | None) -> Rgb:
+    """(2, pixels, pixels, 3): a normal face, and the same after any `harm`, through one camera."""
     crop = pick(rng, crops)
     clean = crop.view(window, pixels)
     landmarks = transform(to_pixels(window, pixels), crop.landmarks_mm)
     if rng.random() < LIPSTICK_SHARE:
         clean = _paint_lips(rng, clean, landmarks)
     seen = clean
-    if damaged:
+    if harm:
         donor = pick(rng, crops).view(draw_window(rng), pixels)
-        seen = damage(rng, clean, landmarks, window.side / pixels, donor)
+        seen = harm(rng, clean, landmarks, window.side / pixels, donor)
     both = relight(rng, np.vstack([clean, seen], dtype=np.float32))
     if rng.random() < 0.5:
         soft = cv2.GaussianBlur(both, (0, 0), rng.uniform(0.4, 1.1))
