@@ -1,6 +1,6 @@
 """The colour measures beside PyPI's skin-tone-classifier: `python benchmarks/peer.py PYTHON`.
 
-PYTHON is the interpreter of an environment that holds that package, whose OpenCV would overwrite ours.
+PYTHON is the interpreter of an environment that holds that package, with OpenCV 4: it fails on 5.
 """
 
 import os
