@@ -55,9 +55,8 @@ def test_the_normalisers_recipe_lowers_its_loss(crops, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     from cutis.training.cleft import normaliser
 
-    monkeypatch.setattr(
-        normaliser, "STAGES", [(replace(normaliser.PLAN, steps=16, learning_rate=0.01), [damage] * 8)]
-    )
+    plan, harms = normaliser.STAGES[0]
+    monkeypatch.setattr(normaliser, "STAGES", [(replace(plan, steps=16, learning_rate=0.01), harms)])
     monkeypatch.setattr(normaliser, "WIDTHS", (8, 8))
     losses = []
     normaliser.train_normaliser(crops, tmp_path, lambda step, loss: losses.append(loss))
