@@ -160,8 +160,10 @@ def test_lesion_statistics_and_the_stored_tally():
     chin = summarise(tally)["chin"]
     assert (chin["spot_count"], chin["spot_area_mm2"]) == (1, pytest.approx(mask.sum() * 0.09))
     assert chin["spot_contrast"] == pytest.approx(math.dist(*rgb2lab(view.rgb[[0, 150], 100])), abs=0.1)
-    assert summarise(tally, scale=2)["chin"]["spot_area_mm2"] == pytest.approx(4 * chin["spot_area_mm2"])
-    assert summarise(tally, weights=np.array([1, 0]))["face"]["spot_count"] == 0
+    assert summarise(tally.scaled(areas=4))["chin"]["spot_area_mm2"] == pytest.approx(
+        4 * chin["spot_area_mm2"]
+    )
+    assert summarise(tally.only(np.array([0])))["face"]["spot_count"] == 0
 
 
 def test_measures_are_chosen_by_name_or_group_in_any_case():

@@ -14,7 +14,7 @@ WORKED = {"translucency": 80, "wrinkle_score": 50, "pore_count": 400, "yellownes
 
 def test_the_published_equations_on_worked_values():
     # 10 (10 + 0.35494 - 2.45284 - 1.04251 - 0.15866 - 0.08595)
-    assert syi.published_index(WORKED) == pytest.approx(66.150, abs=0.001)
+    assert 100 + syi.index_change(WORKED) == pytest.approx(66.150, abs=0.001)
     assert syi.published_age(66.150) == pytest.approx(44.88, abs=0.01)
     assert [round(syi.published_age(index)) for index in (44, 91)] == [95, -11]
     assert sum(map(abs, syi.PUBLISHED_WEIGHTS.values())) == pytest.approx(1)
@@ -22,7 +22,7 @@ def test_the_published_equations_on_worked_values():
 
 @given(st.floats(1e-3, 1e6))
 def test_ten_per_cent_less_wrinkle_score_is_a_year_and_a_half_in_any_units(score):
-    before, after = (syi.published_index(WORKED | {"wrinkle_score": each}) for each in (score, 0.9 * score))
+    before, after = (syi.index_change(WORKED | {"wrinkle_score": each}) for each in (score, 0.9 * score))
     assert after - before == pytest.approx(syi.index_change({"wrinkle_score": 0.9}))
     assert syi.published_age(before) - syi.published_age(after) == pytest.approx(1.493, abs=0.001)
 

@@ -18,6 +18,7 @@ from cutis.measures.catalogue import CATALOGUE
 
 FORMAT = 1
 Columns = dict[str, Array]
+Factor = float | Array  # For all cells, or for each
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,18 @@ class Tally:
     @property
     def area_mm2(self) -> Array:
         return self.sums["area_mm2"]
+
+    def only(self, cells: Array) -> "Tally":
+        """The cells that a mask or a list of places picks."""
+        return Tally(self.keys[cells], {name: column[cells] for name, column in self.sums.items()})
+
+    def scaled(self, totals: Factor = 1.0, lengths: Factor = 1.0, areas: Factor = 1.0) -> "Tally":
+        """`totals` multiplies every sum, `lengths` those in mm as well, and `areas` those in mm²."""
+
+        def factor(name: str) -> Factor:
+            return totals * (areas if name.endswith("_mm2") else lengths if name.endswith("_mm") else 1.0)
+
+        return Tally(self.keys, {name: sums.astype(float) * factor(name) for name, sums in self.sums.items()})
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
@@ -43,16 +56,12 @@ class Tally:
             return cls(stored["keys"], dict(zip(stored["names"].tolist(), stored["sums"], strict=True)))
 
 
-def region_sums(
-    tally: Tally, weights: Array | None = None, scale: float = 1.0
-) -> dict[str, dict[str, float]]:
+def region_sums(tally: Tally) -> dict[str, dict[str, float]]:
     """Each column's total over `face` and over each named region that has skin."""
     regions = region_of(tally.keys)
     totals = {}
     for name, column in tally.sums.items():
-        power = 2 if name.endswith("_mm2") else 1 if name.endswith("_mm") else 0
-        weighted = column if weights is None else column * weights
-        totals[name] = np.bincount(regions, weighted, len(REGIONS)) * scale**power
+        totals[name] = np.bincount(regions, column, len(REGIONS))
         totals[name][0] = totals[name].sum()
     return {
         region: {name: float(total[index]) for name, total in totals.items()}
@@ -61,13 +70,10 @@ def region_sums(
     }
 
 
-def summarise(tally: Tally, weights: Array | None = None, scale: float = 1.0) -> dict[str, dict[str, float]]:
-    """Every measure that the tally has sums for, by region. It does not judge the photo's quality.
-
-    `weights`, from 0 to 1 for each key, keep part of the skin. `scale` multiplies mm per pixel.
-    """
+def summarise(tally: Tally) -> dict[str, dict[str, float]]:
+    """Every measure that the tally has sums for, by region. It does not judge the photo's quality."""
     summary: dict[str, dict[str, float]] = {}
-    for region, sums in region_sums(tally, weights, scale).items():
+    for region, sums in region_sums(tally).items():
         summary[region] = {}
         for measure in CATALOGUE.values():
             with suppress(KeyError, ZeroDivisionError):  # Not tallied, or nothing to average.

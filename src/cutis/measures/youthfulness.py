@@ -66,11 +66,6 @@ def index_change(ratios: Mapping[str, float]) -> float:
     return POINTS_PER_LOG * sum(PUBLISHED_WEIGHTS[name] * math.log(ratio) for name, ratio in ratios.items())
 
 
-def published_index(values: Mapping[str, float]) -> float:
-    """The paper's equation 3. Its level means something only in the authors' units."""
-    return 100 + index_change(values)
-
-
 def published_age(index: float) -> float:
     """The paper's equation 4. It fits the means of age groups, and not people."""
     return AGE_AT_ZERO - YEARS_PER_POINT * index

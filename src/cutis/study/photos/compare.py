@@ -43,9 +43,8 @@ class Anchor:
     def worth(self) -> tuple[int, float]:
         """Of several baseline photos, the best supports the most measures, then shows the most skin."""
         given = self.record.facts["regions"]
-        return sum(
-            len(given.get(region, ())) for region in side_regions(self.side)
-        ), self._tally.area_mm2.sum()
+        measures = sum(len(given.get(region, ())) for region in side_regions(self.side))
+        return measures, self._tally.area_mm2.sum()
 
     def compare(self, record: Record) -> Comparison:
         mine, theirs = self.record.facts, record.facts
@@ -80,40 +79,21 @@ class Anchor:
 
 def _side_tally(record: Record, side: str, scale: float) -> Tally:
     """A photo with no landmarks shows just the side that it is filed under."""
-    keys = record.tally.keys
     kept = record.tally.area_mm2 > 0
     if side and record.facts["face_size"] is not None:
-        kept &= is_left(keys) == (side == "left")
-    powers = {name: name.endswith("_mm") + 2 * name.endswith("_mm2") for name in record.tally.sums}
-    sums = {
-        name: column[kept].astype(float) * scale ** powers[name] for name, column in record.tally.sums.items()
-    }
-    return Tally(keys[kept], sums)
+        kept &= is_left(record.tally.keys) == (side == "left")
+    return record.tally.only(kept).scaled(lengths=scale, areas=scale**2)
 
 
 def _shared_cells(baseline: Tally, visit: Tally) -> tuple[Tally, Tally]:
     """A cell is the same skin in both, so its areas are taken as the baseline's camera saw them."""
-    keys, then, now = np.intersect1d(baseline.keys, visit.keys, assume_unique=True, return_indices=True)
+    _, then, now = np.intersect1d(baseline.keys, visit.keys, assume_unique=True, return_indices=True)
     ratio = baseline.area_mm2[then] / visit.area_mm2[now]
     alike = (ratio < CELL_AREA_RATIO) & (ratio > 1 / CELL_AREA_RATIO)
-    keys, then, now, ratio = keys[alike], then[alike], now[alike], ratio[alike]
-    return (
-        Tally(keys, {name: column[then] for name, column in baseline.sums.items()}),
-        Tally(
-            keys,
-            {
-                name: column[now] * (ratio if name.endswith("_mm2") else 1)
-                for name, column in visit.sums.items()
-            },
-        ),
-    )
+    return baseline.only(then[alike]), visit.only(now[alike]).scaled(areas=ratio[alike])
 
 
 def _equal_areas(baseline: Tally, visit: Tally) -> tuple[Tally, Tally]:
     """Without landmarks no skin can be matched, but a wider frame need not count as more pores."""
-    least = min(baseline.area_mm2.sum(), visit.area_mm2.sum())
-    before, after = (
-        Tally(each.keys, {name: column * (least / each.area_mm2.sum()) for name, column in each.sums.items()})
-        for each in (baseline, visit)
-    )
-    return before, after
+    then, now = baseline.area_mm2.sum(), visit.area_mm2.sum()
+    return baseline.scaled(min(then, now) / then), visit.scaled(min(then, now) / now)
