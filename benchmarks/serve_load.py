@@ -19,7 +19,7 @@ from typing import Any
 
 import httpx
 import numpy as np
-from serve_speed import serving
+from speed.server import serving
 
 import cutis
 from cutis.photo.encode import png_bytes

@@ -1,0 +1,83 @@
+"""Simulating: a picture, a slider beside an analysis, and the pore warp beside `cv2.remap`."""
+
+import time
+from functools import partial
+from timeit import repeat
+
+import cv2
+import numpy as np
+from inputs import ENDS, SHOTS
+
+import cutis
+from cutis.face.view import SkinView
+from cutis.features.detection import FEATURES
+from cutis.features.render.lesions import draw_pores
+from cutis.features.render.scene import record
+from cutis.inference.runtime import set_threads
+from cutis.photo.encode import jpeg_bytes
+from cutis.simulation.prepare import prepare
+from cutis.simulation.preview import make_preview
+from cutis.simulation.warp import enclose_pores, warp_pores
+
+RATIO = 0.7
+WIDTH, HEIGHT = 1920, 1080
+PORES = ((750, 0.1), (3000, 0.15), (3000, 0.1), (6000, 0.1))  # How many, and the frame's mm a pixel
+
+
+def run(bench):
+    for name, path in bench.inputs.photos([*ENDS[:2], "12 MP, P3, pores"]).items():
+        _photo(bench, name, path)
+    threads = cv2.getNumThreads()
+    set_threads(1)
+    _warp(bench)
+    set_threads(threads)
+
+
+def _photo(bench, name, path):
+    ratios = {feature: RATIO for feature in FEATURES if feature != "pores" or SHOTS[name].pores}
+    options = [f"--{feature}={RATIO}" for feature in ratios]
+    bench.row(
+        "simulate",
+        name,
+        lambda: cutis.simulate(path, **ratios).png(),
+        bench.command("simulate", path, "-o", bench.inputs.fresh().with_suffix(".png"), *options),
+        bench.post("/api/simulate", photo=path, **ratios),
+    )
+    preview, held = make_preview(prepare(path)), bench.post("/app/sliders", photo=path)().json()["id"]
+    slider = bench.row(
+        "simulate, a slider",
+        name,
+        lambda: jpeg_bytes(preview.draw(ratios)),
+        http=bench.post(f"/app/sliders/{held}/picture", **ratios),
+    )
+    (analysis,) = bench.seconds(partial(cutis.analyze, path))
+    shares = ", ".join(f"{way} {each / analysis:.2f}" for way, each in slider.items())
+    bench.note(f"A slider, in analyses ({name}): {shares}")
+
+
+def _warp(bench):
+    def fastest(call):
+        return min(repeat(call, timer=time.process_time, number=1, repeat=9))
+
+    pixels = np.random.default_rng(0).integers(0, 256, (HEIGHT, WIDTH, 3), np.uint8)
+    x, y = np.meshgrid(np.arange(WIDTH, dtype="f4") + 0.3, np.arange(HEIGHT, dtype="f4") + 0.2)
+    remap = fastest(lambda: cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    bench.note(f"One 1080p remap takes {1000 * remap:.1f} ms on one thread. In remaps:")
+    for count, mm_per_px in PORES:
+        mask = _pore_mask(count, mm_per_px)
+        circles = enclose_pores(mask, np.eye(2, 3))
+        warp = fastest(partial(warp_pores, pixels, circles, RATIO))
+        enclose = fastest(partial(enclose_pores, mask, np.eye(2, 3)))
+        bench.note(
+            f"  {len(circles.radius):5} pores at {mm_per_px:.2f} mm/px, {mask.sum():6} px in all: "
+            f"warp {warp / remap:.1f}, circles (once a photo) {enclose / remap:.1f}"
+        )
+
+
+def _pore_mask(count, mm_per_px):
+    """The renderer's pores, on the middle third of the frame, as on a cheek."""
+    skin = np.zeros((HEIGHT, WIDTH), bool)
+    skin[:, WIDTH // 3 : -WIDTH // 3] = True
+    view = SkinView(np.empty(0), skin, mm_per_px, mm_per_px, np.eye(2, 3))
+    pores = draw_pores(np.random.default_rng(0), view, 1.6 * count / (skin.sum() * mm_per_px**2))[0]
+    return record(view, [pores.only(np.arange(count))], "pores")
