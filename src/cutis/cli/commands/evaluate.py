@@ -3,10 +3,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cutis.cli import cleft_options as cleft
 from cutis.cli import labelled
 from cutis.cli import options as shared
-from cutis.cli.cleft_ratings import evaluate_ratings
+from cutis.cli.cleft import options as cleft
+from cutis.cli.cleft.ratings import evaluate_ratings
 
 if TYPE_CHECKING:
     from cutis.analysis.options import Options
