@@ -83,3 +83,10 @@ def test_noise_is_that_between_days(study, trial, tmp_path):
 def test_a_table_without_noise_is_refused(text, advice):
     with pytest.raises(UsageError, match=advice):
         read_noise("upload", text.encode())
+
+
+@pytest.mark.parametrize("name", ["reliability.csv", "results.xlsx"])
+def test_a_study_too_small_for_any_noise_says_so(study, trial, tmp_path, name):
+    study(trial("single", subjects=3)).run(tmp_path / "out")
+    with pytest.raises(UsageError, match="six or more people"):
+        read_noise(tmp_path / "out" / name)

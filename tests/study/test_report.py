@@ -1,12 +1,15 @@
 import re
+from unittest.mock import patch
 
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
 from cutis.cli import app
+from cutis.report.study.figures import course_plot
 from cutis.report.study.findings import gather_findings
 from cutis.report.study.page import render_report
+from cutis.report.study.wording import figure, per_cent
 from cutis.study.result import read_study
 
 PRIMARY = "acne_count:face:28"
@@ -69,11 +72,16 @@ def test_the_command_shows_faces_only_on_request(astronaut, tmp_path):
         "--measures=lightness",
         "--workers=1",
     ]
-    for extra, pictures in (([], 0), (["--faces"], 2)):
+    for extra, pictures in (([], 0), (["--faces"], 2), ([], 0)):
         outcome = CliRunner().invoke(app, [*call, *extra], catch_exceptions=False)
         assert outcome.exit_code == 1
         assert "1 refused" in outcome.stderr
         assert (tmp_path / "out" / "report.html").read_text(encoding="utf-8").count("<img") == pictures
+    with patch("cutis.report.study.page.write_report") as write:
+        CliRunner().invoke(app, call, catch_exceptions=False)
+        assert not write.called
+        CliRunner().invoke(app, [*call, "--windows=5"], catch_exceptions=False)
+        assert write.called
 
 
 def test_cleaning_backs_a_finding_only_if_it_dropped_something(study, trial):
@@ -87,6 +95,43 @@ def test_cleaning_backs_a_finding_only_if_it_dropped_something(study, trial):
 
 def test_arms_that_cannot_be_compared_are_named(study, trial):
     result = study(trial().query("arm == 'A' or day == 0"), control="B", primary=PRIMARY).run()
-    cautions = " ".join(gather_findings(result).cautions)
-    assert "The primary endpoint has no result" in cautions
-    assert "A and B could not be compared" in cautions
+    findings = gather_findings(result)
+    assert "The primary endpoint has no result: too few" in findings.primary[0][0]
+    assert "A and B could not be compared" in " ".join(findings.cautions)
+
+
+def test_a_primary_endpoint_that_no_photo_supports_gets_its_reason(astronaut, tmp_path):
+    Image.fromarray(astronaut).save(tmp_path / "a.png")
+    (tmp_path / "t.csv").write_text("subject,day,photo,Room\n1,0,a.png,A\n1,7,a.png,A\n")
+    call = ["study", str(tmp_path / "t.csv"), "-o", str(tmp_path / "out"), "--measures=lightness,pores"]
+    outcome = CliRunner().invoke(app, [*call, "--primary=pore_count:face:7"], catch_exceptions=False)
+    assert re.search("no value of pore_count on face.*too coarse", outcome.stdout)
+    assert "Columns not used: 'Room'" in outcome.stderr
+    assert "no value of pore_count" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_what_all_arms_share_is_not_featured_first(study, trial):
+    table = trial("split", measures=("treated", "seasonal"))
+    seasonal = table["measure"] == "seasonal"
+    table.loc[seasonal, "value"] += (table["day"] > 0) * (20 + 4 * (table["arm"] == "A"))
+    result = study(table, control="B").run()
+    assert result["trends"]["measure"][0] == "seasonal"
+    assert result.overview.featured[0] == ("treated", "face")
+
+
+def test_a_visit_after_the_last_window_has_its_own_box(study, trial):
+    plot = course_plot(study(trial(days=(0, 28, 84))).run(), "acne_count", "face", [0, 28, 84])
+    assert (plot.count(">21\u201330<"), plot.count(">84<")) == (1, 2)
+
+
+def test_what_rounds_to_zero_has_no_sign():
+    assert [figure(value, 1, signed=True) for value in (-0.002, 0.002, 0.02)] == ["0.00", "0.00", "+0.02"]
+    assert [per_cent(value) for value in (-0.02, -0.2)] == ["0.0%", "\u22120.2%"]
+
+
+def test_arms_paired_by_number_alone_are_pointed_out(study, trial):
+    def cautions(table):
+        return " ".join(gather_findings(study(table).run()).cautions)
+
+    assert "paired by subject alone" in cautions(trial("split", subjects=4).drop(columns="side"))
+    assert "paired by subject alone" not in cautions(trial("split", subjects=4))

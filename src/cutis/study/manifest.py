@@ -6,39 +6,22 @@ from pathlib import Path
 
 import pandas as pd
 
+from cutis.study import columns
 from cutis.study.design import Design, find_design
 from cutis.study.log import Log
 from cutis.study.plan import Plan, spelled_as
 from cutis.study.times import match_times
 from cutis.study.visits import Schedule, schedule_visits
-from cutis.tables import Table, column_key, keyword, read_table
-from cutis.tables.cells import number_readings
+from cutis.tables import Table, column_key, keyword
+from cutis.tables.photos import read_photos
 from cutis.tables.table import Locate
 
-ALIASES = {
-    **dict.fromkeys(["subject_id", "participant", "participant_id", "panelist", "panellist"], "subject"),
-    **dict.fromkeys(["image", "photo_path", "photo_file", "file", "filename", "file_name"], "photo"),
-    **dict.fromkeys(["days", "study_day"], "day"),
-    **dict.fromkeys(["visit_date", "date_taken", "taken"], "date"),
-    **dict.fromkeys(["treatment_arm", "study_arm"], "arm"),
-    "timeofday": "time_of_day",
-    "close_up": "closeup",
-    "arm_left": "left_arm",
-    "arm_right": "right_arm",
-}
-# Read as the arm only where no column is named so: beside `arm`, they are something else.
-ARM_STAND_INS = ("treatment", "product", "group")
 SIDES = {
     **dict.fromkeys(["l", "lt", "left", "left side", "links", "gauche", "\u5de6"], "left"),
     **dict.fromkeys(["r", "rt", "right", "right side", "rechts", "droite", "\u53f3"], "right"),
     **dict.fromkeys(["both", "front", "full", "whole", "face", "none"], ""),
 }
-PHOTO_FLAGS = ("closeup", "mirrored", "chart")
-PHOTO_COMPANIONS = ("parallel", "uv")
-KNOWN = {
-    *("subject", "day", "date", "visit", "time_of_day", "arm", "side", "left_arm", "right_arm"),
-    *("photo", "measure", "region", "value", "mm_per_px", *PHOTO_FLAGS, *PHOTO_COMPANIONS),
-}
+SUMMARIES = ("mean", "average", "median", "total")
 
 
 @dataclass(frozen=True)
@@ -56,30 +39,22 @@ def read_manifest(
     path: str | Path, plan: Plan, exclusions: Log, flags: Log, locate: Locate | None = None
 ) -> Manifest:
     """Raises one UsageError that lists every problem with its row."""
-    table = read_table(path, ["subject", ("day", "date"), ("photo", "value")], ALIASES)
+    table = columns.open_manifest(path)
     table.complain(table.cells.index[table.text("subject") == ""], "the subject is empty")
     if (table.text("subject") == "").all():
         table.check()
-    arm_column = next((name for name in ("arm", *ARM_STAND_INS) if name in table), "arm")
-    entries = pd.DataFrame(
-        {
-            "subject": _names(table, "subject"),
-            "arm": _names(table, arm_column),
-            "side": table.choices("side", SIDES, "is not left or right").fillna(""),
-            "measure": _names(table, "measure"),
-            "region": table.each("region", lambda text: column_key(text) or "face"),
-            "value": table.numbers("value"),
-            "photo": table.paths("photo", locate),
-            "mm_per_px": table.numbers("mm_per_px"),
-            **{name: table.flags(name) for name in PHOTO_FLAGS},
-            **{name: table.paths(name, locate) for name in PHOTO_COMPANIONS},
-        }
-    )
-    table.reject("mm_per_px", entries["mm_per_px"] <= 0, "is not above 0")
-    table.complain(
-        entries.index[entries["value"].notna() & (entries["measure"] == "")], "no measure is named"
+    summaries = table.each("subject", keyword).isin(SUMMARIES)
+    table.reject("subject", summaries, "is no subject: delete the rows that sum up others")
+    entries = read_photos(table, locate=locate).assign(
+        subject=_names(table, "subject"),
+        arm=_names(table, "arm"),
+        side=table.choices("side", SIDES, "is not left or right").fillna(""),
+        region=table.each("region", lambda text: column_key(text) or "face"),
     )
     covariates = _covariates(table, entries["subject"], plan)
+    measures = columns.measure_columns(table, covariates.columns)
+    readings = _readings(table, measures)
+    entries["has_value"] = entries.index.isin(readings.index)
     entries, schedule = schedule_visits(table, entries[entries["subject"] != ""], plan)
     entries = _one_side_each(table, entries.rename_axis("row").reset_index())
     entries["time_of_day"] = match_times(table, entries, flags)
@@ -89,19 +64,33 @@ def read_manifest(
     entries = entries.astype(
         {"day": int, **dict.fromkeys(["subject", "arm", "side", "time_of_day"], "category")}
     )
-    empty = entries["value"].isna() & entries["photo"].isna()
+    empty = ~entries["has_value"] & entries["photo"].isna()
     exclusions.add(entries.index[empty], "empty", "the row has no photo and no value")
-    values = entries.loc[entries["value"].notna(), ["measure", "region", "value"]]
-    used = KNOWN | {arm_column, *covariates}
+    unused = columns.unused_columns(table, [*covariates, *measures])
+    for name, rows in columns.unlike_repeats(table, unused).items():
+        reason = f"rows that differ in {table.titles[name]} are averaged as repeats"
+        flags.add(entries.index[entries["row"].isin(rows)], "unlike_repeats", reason)
+    values = entries[["row", "region"]].rename_axis("entry").reset_index().join(readings, "row", "inner")
     return Manifest(
         table.path,
-        entries.drop(columns=["measure", "region", "value"]),
-        values.rename_axis("entry").reset_index(),
+        entries.drop(columns=["region", "has_value"]),
+        values[["entry", "measure", "region", "value"]].reset_index(drop=True),
         covariates,
         design,
         schedule,
-        tuple(title for name, title in table.titles.items() if name not in used),
+        tuple(table.titles[name] for name in unused),
     )
+
+
+def _readings(table: Table, measures: list[str]) -> pd.DataFrame:
+    """Each `measure` and `value` by its row: from the columns of those names, or else from `measures`."""
+    parts = [(" ".join(table.titles[name].split()), name) for name in measures]
+    readings = pd.concat(
+        pd.DataFrame({"measure": measure, "value": table.numbers(column)}).astype({"measure": object})
+        for measure, column in parts or [(_names(table, "measure"), "value")]
+    ).dropna(subset="value")
+    table.complain(readings.index[readings["measure"] == ""], "no measure is named")
+    return readings
 
 
 def _names(table: Table, column: str) -> pd.Series:
@@ -123,11 +112,11 @@ def _one_side_each(table: Table, entries: pd.DataFrame) -> pd.DataFrame:
             entries.assign(side=side, arm=entries["row"].map(half)).loc[entries["side"].isin(["", side])]
             for side, half in (("left", arms.iloc[: len(arms) // 2]), ("right", arms.iloc[len(arms) // 2 :]))
         ]
-        sideless = entries["value"].notna() & (entries["side"] == "")
+        sideless = entries["has_value"] & (entries["side"] == "")
         sideless &= ~entries["region"].str.startswith(("left_", "right_"))
         table.complain(entries["row"][sideless], "a value needs a side when the sides have different arms")
         halves = [
-            half[half["value"].isna() | ~half["region"].str.startswith(other)]
+            half[~half["has_value"] | ~half["region"].str.startswith(other)]
             for half, other in zip(halves, ("right_", "left_"), strict=True)
         ]
         entries = pd.concat(halves).sort_values("row", kind="stable", ignore_index=True)
@@ -152,11 +141,10 @@ def _side_of(region: str) -> str:
 def _covariates(table: Table, subjects: pd.Series, plan: Plan) -> pd.DataFrame:
     """Each declared covariate for each subject: numbers if most cells are numbers, or else categories."""
     found = {}
-    spare = [name for name in table.titles if name not in KNOWN]
+    spare = [name for name in table.titles if name not in columns.KNOWN]
     for column in (spelled_as(name, spare, "covariate") for name in plan.covariates):
         given = ~table.empty(column)
-        numeric = table.each(column, lambda text: number_readings(text) != (None, None))[given].astype(bool)
-        cells = (table.numbers(column) if numeric.mean() > 0.5 else _names(table, column))[given]
+        cells = (table.numbers(column) if table.holds_numbers(column) else _names(table, column))[given]
         by_subject = cells.groupby(subjects)
         title = table.titles[column]
         differs = cells.notna() & (cells != by_subject.transform("first"))

@@ -9,9 +9,14 @@ from cutis.face.regions import REGIONS
 from cutis.measures.catalogue import CATALOGUE
 from cutis.study.photos.compare import side_regions
 from cutis.tables import column_key, keyword, read_table
+from cutis.tables.read import NoRowsError
 
 BASIS = "between days"  # Judged by repeats within a day, half of all unchanged pairs would look real.
 SIDELESS = set(side_regions("left").values()) - set(REGIONS)
+NO_NOISE = (
+    "that study gives no day-to-day noise for any measure of cutis: "
+    "it needs six or more people, each seen on two days"
+)
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ def read_noise(path: Path | str, content: bytes | None = None) -> Noise:
     """From a study's `reliability.csv` or `results.xlsx`. `content` stands in for the file's bytes."""
     try:
         table = read_table(path, ["measure", "region", "basis", "sdc"], content=content)
+    except NoRowsError as error:
+        raise UsageError(NO_NOISE) from error
     except UsageError as error:
         raise UsageError(f"{error}: the noise comes from a study's reliability.csv") from error
     measures, regions = (table.each(name, column_key) for name in ("measure", "region"))
@@ -38,8 +45,5 @@ def read_noise(path: Path | str, content: bytes | None = None) -> Noise:
     # A measure that never moved in the study has noise too small for it to have seen, not none.
     usable = (table.each("basis", keyword) == BASIS) & measures.isin(CATALOGUE) & (limits > 0)
     if not usable.any():
-        raise UsageError(
-            "that study gives no day-to-day noise for any measure of cutis: "
-            "it needs six or more people, each seen on two days"
-        )
+        raise UsageError(NO_NOISE)
     return Noise(dict(zip(zip(regions[usable], measures[usable], strict=True), limits[usable], strict=True)))

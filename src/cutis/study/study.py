@@ -21,8 +21,9 @@ from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_regi
 from cutis.study.plan import Endpoint, Plan, listed, listed_days
 from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check_folder, unchanged_study
 from cutis.study.stats.changes import SERIES, on_baseline_skin
+from cutis.study.stats.featured import feature_series, main_visit, model_series
 from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
-from cutis.study.stats.run import compute_tables, feature_series, main_visit, model_series
+from cutis.study.stats.run import compute_tables
 from cutis.study.youthfulness import can_derive, change_in_years, index_values, with_parameters
 from cutis.tables.table import Locate
 from cutis.version import __version__
@@ -130,7 +131,8 @@ class Study:
 
         outcomes = describe_measures(values["measure"].unique().tolist(), plan)
         tables = compute_tables(values, manifest, plan, outcomes, exclusions)
-        day, featured = main_visit(tables["changes"], plan), feature_series(tables, plan)
+        day = main_visit(tables["changes"], plan)
+        featured = feature_series(tables, plan, manifest.design, day)
         tables |= {
             "mixed": model_series(tables["changes"], manifest, featured, day),
             "youthfulness": change_in_years(tables["comparisons"], variant),

@@ -7,15 +7,13 @@ import numpy as np
 import pandas as pd
 
 from cutis.errors import UsageError
+from cutis.study.days import read_days, visit_label
 from cutis.study.plan import LONGEST_STUDY_DAYS, Plan
 from cutis.study.slips import group_days, planned_day
-from cutis.tables import Table, keyword
-from cutis.tables.cells import MISSING
+from cutis.tables import Table
 
 SLIP_DAYS = 3  # the usual allowance either side of a visit in a trial's protocol
-DAY_AND_DATE_AGREE_DAYS = 7  # `day` may be the planned day while `date` is the real one
 COMMON_START = 0.75  # when this share of subjects start on one numbered day, the numbers are study days
-UNPLANNED = re.compile(r"unsch|uns\b|unplanned|early (term|exit|with|disc)|et$")  # names of no one visit
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,8 @@ class Schedule:
 
 def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Schedule]:
     """Adds `day`, `visit` (NaN outside any), `days_off` from the planned day, and `clock` in hours."""
-    calendar, clock, numbered = _calendar(table, entries["subject"], plan)
-    entries = entries.assign(day=calendar, clock=clock, label=table.each("visit", _visit_label))
+    calendar, clock, numbered = read_days(table, entries["subject"], plan.date_order)
+    entries = entries.assign(day=calendar, clock=clock, label=table.each("visit", visit_label))
     entries = entries[entries["day"].notna()]
     if entries.empty:
         table.check()
@@ -57,41 +55,6 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
     return entries.drop(columns="label"), Schedule(tuple(sorted(planned)), inferred, words)
 
 
-def _calendar(table: Table, subjects: pd.Series, plan: Plan) -> tuple[pd.Series, pd.Series, bool]:
-    """Each row's day as the manifest counts, its hour if a date has one, and whether days are numbered."""
-    numbered = "day" in table and ("date" not in table or not table.empty("day").all())
-    # Beside numbered days, dates are only a check, so one that is hard to read stops nothing.
-    dated = replace(table, problems=[]) if numbered else table
-    moments = dated.dates("date", plan.date_order)
-    if numbered and dated.problems:
-        moments = moments.where(pd.Series(False, moments.index))
-    dates = (moments.dt.normalize() - pd.Timestamp(0)).dt.days.astype(float)
-    hours = (moments - moments.dt.normalize()) / pd.Timedelta(hours=1)
-    if not numbered:
-        table.complain(subjects.index[table.empty("date")[subjects.index]], "the date is empty")
-        return dates, hours.where(hours > 0), False
-    bare = table.each("day", lambda text: re.sub(r"^d(ay)? ?(?=-?\d)", "", keyword(text)))
-    days = replace(table, cells=bare.to_frame("day")).numbers("day")
-    table.reject("day", days % 1 > 0, "is not a whole number: an hour goes under time_of_day")
-    start = dates - days
-    usual = start.groupby(subjects).transform("median").reindex(days.index)
-    days = days.mask(table.empty("day"), dates - usual)
-    table.complain(subjects.index[(table.empty("day") & days.isna())[subjects.index]], "the day is empty")
-    astray = (start - usual).abs() > DAY_AND_DATE_AGREE_DAYS
-    table.complain(days.index[astray], "the day and the date disagree, going by this subject's other rows")
-    return days.round(), hours.where(hours > 0), True
-
-
-def _visit_label(text: str) -> str:
-    """`Week 2`, `W2` and `D14` all become `day 14`."""
-    label = keyword(text)
-    if label in MISSING or UNPLANNED.match(label):
-        return ""
-    if parts := re.fullmatch(r"(d|day|w|wk|week)[ _]?(-?\d+)", label):
-        return f"day {int(parts[2]) * (1 if parts[1][0] == 'd' else 7)}"
-    return "baseline" if label in ("bl", "base line") else re.sub(r"^(-?\d+)\.0$", r"\1", label)
-
-
 def _named_baseline(entries: pd.DataFrame, plan: Plan, numbered: bool) -> str | int | None:
     """The baseline that the plan or the manifest gives. A number is a day; text may be a visit's name."""
     day, labels = entries["day"], set(entries["label"].unique()) - {""}
@@ -117,8 +80,8 @@ def _baselines(
     subject, day, label = entries["subject"], entries["day"], entries["label"]
     labels = set(label.unique()) - {""}
     first = day.groupby(subject).transform("min")
-    if isinstance(named, str) and _visit_label(named) in labels:
-        chosen = label == _visit_label(named)
+    if isinstance(named, str) and visit_label(named) in labels:
+        chosen = label == visit_label(named)
         origin = day.where(chosen).groupby(subject).transform("min")
         chosen |= (label == "") & (day == origin)
         return origin.fillna(origin.median() // 1 if numbered else first), chosen, f"the visit named {named}"

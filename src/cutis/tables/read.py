@@ -24,7 +24,12 @@ SEPARATORS = ",;\t|"
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODINGS = (*UNICODE, "cp1252", "cp1251", "cp932", "cp949", "gb18030")
 HEADER_WITHIN_ROWS = 50
+NAMES_OFFERED = 4
 LARGEST_TABLE_MB = 500  # as text, or unpacked; about ten million values
+
+
+class NoRowsError(UsageError):
+    """The header is there, with nothing under it."""
 
 
 @dataclass(frozen=True)
@@ -126,12 +131,16 @@ def _find_header(
                 found.append((sheet, at, names))
                 break
     if not found:
-        columns = " and ".join(f"no column named {' or '.join(need)}" for need in nearest)
+        columns = " and ".join(f"no column named {_any_of(need)}" for need in nearest)
         raise UsageError(f"{path.name} has {columns}")
     if len(found) > 1 and not found[0][0].separator:
         names = [repr(sheet.name) for sheet, _, _ in found]
         raise UsageError(f"{path.name} has a table on each of the sheets {', '.join(names)}: keep just one")
     return max(found, key=lambda header: len(header[2]))
+
+
+def _any_of(names: tuple[str, ...]) -> str:
+    return " or ".join(names[:NAMES_OFFERED]) + " or the like" * (len(names) > NAMES_OFFERED)
 
 
 def _tabulate(path: Path, sheet: _Sheet, at: int, names: list[str], rows: list[list[str]]) -> Table:
@@ -145,7 +154,7 @@ def _tabulate(path: Path, sheet: _Sheet, at: int, names: list[str], rows: list[l
     repeated_header = (cells == pd.Series(titles, dtype=object)).all(axis=1)
     cells = cells[(cells != "").any(axis=1) & ~repeated_header]
     if cells.empty:
-        raise UsageError(f"{path.name} has no rows under its header")
+        raise NoRowsError(f"{path.name} has no rows under its header")
     table = Table(path, cells, titles, sheet.separator)
     for name in places:
         if len(same := [sheet.top[at][place] for place, other in enumerate(names) if other == name]) > 1:

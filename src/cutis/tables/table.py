@@ -1,7 +1,7 @@
 """A user's table: text cells under their row numbers, and every problem met while reading them."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -64,6 +64,16 @@ class Table:
     def empty(self, column: str) -> pd.Series:
         """True where a cell is blank or says so, as `n/a` does."""
         return self.each(column, lambda text: keyword(text) in MISSING).astype(bool)
+
+    def holds_numbers(self, column: str) -> bool:
+        """Whether most of the cells that are not empty are numbers."""
+        numeric = self.each(column, lambda text: number_readings(text) != (None, None))
+        return bool(numeric[~self.empty(column)].astype(bool).mean() > 0.5)
+
+    def renamed(self, column: str, name: str) -> "Table":
+        """The table with `column` read as `name`. Problems still give the title that was typed."""
+        titles = {name if each == column else each: title for each, title in self.titles.items()}
+        return replace(self, cells=self.cells.rename(columns={column: name}), titles=titles)
 
     def choices(self, column: str, spellings: Mapping[str, Any], advice: str) -> pd.Series:
         """What each cell stands for in `spellings` (keyed by `keyword`); None where it is empty."""

@@ -24,9 +24,7 @@ def command(
     visits: Annotated[str, _plan("0,14,28", "Planned days after the baseline; otherwise inferred.")] = "",
     baseline: Annotated[str | None, _plan("DAY|VISIT", "The baseline, if it follows a run-in.")] = None,
     covariates: Annotated[str, _plan("A,B", "Columns to adjust for.")] = "",
-    feature: Annotated[
-        str, _plan("MEASURE[:REGION],...", "What to plot and model; otherwise by trend.")
-    ] = "",
+    feature: Annotated[str, _plan("MEASURE[:REGION],...", "What to plot and model; else what moved.")] = "",
     lower_is_better: Annotated[str, _plan("A,B", "Measures that improve by falling.")] = "",
     higher_is_better: Annotated[str, _plan("A,B", "Measures that improve by rising.")] = "",
     windows: Annotated[str, _plan("DAYS", "The last day of each time window.")] = "10,20,30",
@@ -50,7 +48,7 @@ def command(
 ) -> None:
     """Turn a trial's photos, or its table of values, into an efficacy report."""
     from cutis.report.study.findings import gather_findings
-    from cutis.report.study.page import write_report
+    from cutis.study.result import REPORT_FILE
     from cutis.study.study import Study
 
     study = Study(
@@ -79,12 +77,20 @@ def command(
     )
     with progress_bar("Measuring") as progress:
         result = study.run(output, workers=workers, scheduler=scheduler, progress=progress)
-    report = write_report(result, output, faces)
+    report = output / REPORT_FILE
+    # Saving tables removes the report, so one that is still there is theirs. Only its photos can differ.
+    if faces or not report.exists() or b"<img" in report.read_bytes():
+        from cutis.report.study.page import write_report
+
+        write_report(result, output, faces)
     for sentence, _ in gather_findings(result).primary:
         print(sentence)
-    photos = result.overview.photos
+    overview, photos = result.overview, result.overview.photos
+    print(f"Design: {overview.design.kind}; subjects: {overview.subjects}", file=sys.stderr)
     if photos.listed:
         counts = f"{photos.listed} photos listed, {photos.measured} newly measured, {photos.refused} refused"
         print(counts + " (exclusions.csv gives the reasons)" * bool(photos.refused), file=sys.stderr)
+    if unused := overview.unused_columns:
+        print(f"Columns not used: {', '.join(map(repr, unused))}", file=sys.stderr)
     print(f"The report is {report}", file=sys.stderr)
     raise typer.Exit(1 if photos.refused else 0)

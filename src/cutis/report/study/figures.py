@@ -1,5 +1,6 @@
 """A study's plots: trends, box plots by time window, and the forest plot."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from cutis.report.study.findings import where
 from cutis.report.study.wording import change_unit, interval, series_title
 from cutis.study.plan import ALPHA
 from cutis.study.result import Overview, StudyResult
-from cutis.study.stats.run import WELL_ATTENDED
+from cutis.study.stats.featured import WELL_ATTENDED
 
 Styles = dict[str, dict[str, Any]]
 
@@ -21,33 +22,34 @@ WIDTH_IN = 8.0
 FOREST_ROWS = 45
 FOREST_DF = 3  # with fewer, one interval is so wide that it flattens the rest
 LONGEST_LABEL = 36
+LEGEND_COLUMNS = 4
 BANDS_FROM_DAYS = 8  # with more days than this, error bars crowd each other
 
 
-def course_plot(result: StudyResult, measure: str, region: str) -> Markup:
-    """The trend beside the time windows, both from cleaned data."""
+def course_plot(result: StudyResult, measure: str, region: str, days: list[int]) -> Markup:
+    """The trend beside the time windows, from cleaned data. Each of `days` after the last is a window too."""
     overview = result.overview
-    styles = _arm_styles(overview)
-    windows = where(result["windows"], measure=measure, region=region)
+    styles, ends = _arm_styles(overview), overview.plan.windows
+    visits = where(result["changes"], measure=measure, region=region)
+    visits = visits[visits["day"].isin(days) & (visits["day"] > ends[-1])].rename(columns={"day": "window"})
+    windows = pd.concat([where(result["windows"], measure=measure, region=region), visits])
     unit = change_unit(overview, measure)
-    with styled_figure(WIDTH_IN, 2.7) as figure:
-        axes = figure.subplots(
-            1, 2 if len(windows) else 1, squeeze=False, width_ratios=[3, 2][: 1 + bool(len(windows))]
-        )[0]
+    legend_in = 0.2 * math.ceil(len(styles) / LEGEND_COLUMNS) + 0.1 if len(styles) > 1 else 0
+    height_in, widths = 2.5 + legend_in, [3, 2] if len(windows) else [1]
+    # The margins are fixed, since measuring the text to fit them takes longer than drawing.
+    margins = {"left": 0.095, "right": 0.99, "top": 1 - 0.25 / height_in, "bottom": 1 - 2.05 / height_in}
+    with styled_figure(WIDTH_IN, height_in, layout="none") as figure:
+        axes = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths, gridspec_kw=margins)[0]
         for each in axes:
             each.axhline(0, color=SOFT, linewidth=0.7)
             each.grid(axis="y")
         lines = _draw_trend(axes[0], _trend_points(result, measure, region), styles)
         axes[0].set_ylabel("Change from baseline" + (f", {unit}" if unit else ""))
         if len(windows):
-            _draw_windows(axes[1], windows, overview.plan.windows, styles)
+            _draw_windows(axes[1], windows, ends, styles)
         if len(styles) > 1 and lines:
-            figure.legend(
-                list(lines.values()),
-                [f" {_short(arm)}" for arm in lines],
-                loc="outside lower center",
-                ncols=4,
-            )
+            names = [f" {_short(arm)}" for arm in lines]
+            figure.legend(list(lines.values()), names, loc="lower center", ncols=LEGEND_COLUMNS)
         return inline_svg(figure, f"{series_title(overview, measure, region)} over time")
 
 
@@ -148,7 +150,7 @@ def _draw_windows(axes: Axes, changes: pd.DataFrame, ends: tuple[int, ...], styl
             medianprops=line | {"linewidth": 1.8},
             flierprops={"marker": styles[arm]["marker"], "markersize": 2.5, "markeredgecolor": colour},
         )
-    axes.set_xticks(range(len(shown)), [names[end] for end in shown])
+    axes.set_xticks(range(len(shown)), [names.get(end, str(end)) for end in shown])
     axes.set(title="Subjects' changes, by time window", xlabel="Days", xlim=(-0.6, len(shown) - 0.4))
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from cutis.report.study.wording import finding, interval, per_cent
 from cutis.study.design import Design, contrast_name
 from cutis.study.log import some
-from cutis.study.plan import ALPHA
+from cutis.study.plan import ALPHA, Endpoint
 from cutis.study.result import StudyResult
 from cutis.study.stats.changes import SERIES
 from cutis.study.stats.comparisons import PRIMARY
@@ -40,6 +40,8 @@ def gather_findings(result: StudyResult) -> Findings:
         (_sentence(result, row), list(_backing(result, row)))
         for row in where(main, family=PRIMARY).itertuples()
     ]
+    if overview.plan.primary and not primary:
+        primary = [(_why_no_result(result, overview.plan.primary), [])]
     rest = main[main["family"] != PRIMARY]
     today = where(rest, day=overview.main_day).sort_values(["p_adjusted", "p"], kind="stable")
     if len(today) > LISTED:
@@ -47,9 +49,18 @@ def gather_findings(result: StudyResult) -> Findings:
         today = today[today["p_adjusted"] < ALPHA if today["p"].notna().any() else featured]
         today = today.drop_duplicates(["measure", "contrast"]).head(LISTED)
     secondary = [_sentence(result, row) for row in today.itertuples()]
-    return Findings(
-        primary, secondary, _multiplicity(rest, overview.design), list(_cautions(result, bool(primary)))
-    )
+    return Findings(primary, secondary, _multiplicity(rest, overview.design), list(_cautions(result)))
+
+
+def _why_no_result(result: StudyResult, primary: Endpoint) -> str:
+    opening, log = "The primary endpoint has no result:", result["exclusions"]
+    if len(where(result["values"], measure=primary.measure, region=primary.region)):
+        return f"{opening} too few subjects have it both at baseline and on its day."
+    sentence = f"{opening} the study has no value of {primary.measure} on {primary.region}."
+    if log.empty or not result.overview.photos.listed:
+        return sentence
+    first = where(log, code=log["code"].mode()[0]).iloc[0]
+    return f"{sentence} The commonest exclusion is as in row {first['row']}: {first['reason']}."
 
 
 def _sentence(result: StudyResult, row: Any) -> str:
@@ -65,9 +76,8 @@ def _backing(result: StudyResult, row: Any) -> Iterator[str]:
         yield f"From baseline, the mean changed by {changes}."
     # Where cleaning dropped nothing, its result is the same one again and backs nothing.
     cleaned = where(result["values"], measure=row.measure, region=row.region)["outlier"].any()
-    for name, title in [("sensitivity", "Without outliers")] * bool(cleaned) + [
-        ("mixed", "In the mixed model")
-    ]:
+    checks = {"sensitivity": "Without outliers"} if cleaned else {}
+    for name, title in (checks | {"mixed": "In the mixed model"}).items():
         for other in where(result[name], **series, contrast=row.contrast).dropna(subset="p").itertuples():
             agrees = (other.p < ALPHA) == (row.p < ALPHA)
             yield f"{title}, the estimate is {interval(other)}" + (
@@ -90,7 +100,7 @@ def _multiplicity(rest: pd.DataFrame, design: Design) -> str:
     )
 
 
-def _cautions(result: StudyResult, has_primary: bool) -> Iterator[str]:
+def _cautions(result: StudyResult) -> Iterator[str]:
     overview, changes = result.overview, result["changes"]
     design, day = overview.design, overview.main_day
     if not (changes["day"] > 0).any():
@@ -98,14 +108,13 @@ def _cautions(result: StudyResult, has_primary: bool) -> Iterator[str]:
         return
     if overview.plan.primary is None:
         yield "No primary endpoint was declared, so every result here is exploratory."
-    elif not has_primary:
-        yield "The primary endpoint has no result: too few subjects have it both at baseline and on its day."
     compared = set(result["comparisons"]["contrast"].unique())
     if lacking := [" and ".join(pair) for pair in design.pairs if contrast_name(*pair) not in compared]:
         need = "in the same subject and region" if design.kind == "split-face" else "in both arms"
         yield f"{some(lacking)} could not be compared: that needs a baseline and a later visit {need}."
     if design.control is None:
-        yield ("There is no control, so a change may come from season, habits or the camera, not a product.")
+        lack = "No arm was named as the control" if design.pairs else "There is no control"
+        yield f"{lack}, so a change may come from season, habits or the camera, not a product."
     else:
         yield "A difference is down to the product only if arms were assigned at random and treated alike."
     started, stayed = (where(changes, day=each)["subject"].nunique() for each in (0, day))
@@ -116,7 +125,12 @@ def _cautions(result: StudyResult, has_primary: bool) -> Iterator[str]:
     if design.kind == "split-face":
         sides = result["values"][["subject", "arm", "side"]].drop_duplicates()
         shares = pd.crosstab(sides["arm"], sides["side"], normalize="index").drop(columns="", errors="ignore")
-        if (shares >= ONE_SIDED).any(axis=None):
+        if shares.empty:
+            yield (
+                "No sides are given, so the arms are paired by subject alone. "
+                "If they are different people who share numbers, give each their own and run again."
+            )
+        elif (shares >= ONE_SIDED).any(axis=None):
             yield (
                 "An arm is on the same side for nearly everyone, so a change in side lighting "
                 "would look like a difference between arms."
@@ -127,6 +141,8 @@ def _cautions(result: StudyResult, has_primary: bool) -> Iterator[str]:
             f"{count:,} of {overview.photos.listed:,} photos differ from their baseline in light, pose "
             "or expression. They are included."
         )
+    for reason in where(flags, code="unlike_repeats")["reason"].unique():
+        yield f"Manifest {reason}. If they are places or times, name that column region, side or time_of_day."
     if count := where(flags, code="duplicate")["row"].nunique():
         yield f"{count:,} rows use a photo that another row also uses. They are included."
     if result["photos"]["has_landmarks"].eq(False).any():

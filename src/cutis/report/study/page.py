@@ -48,7 +48,9 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
         outliers=int(result["values"]["outlier"].sum()),
         forests=[(name, figures.forest_plot(overview, rows)) for name, rows in forests if len(rows)],
         series=[
-            _series(result, measure, region, days) for measure, region in overview.featured if len(later)
+            _series(result, measure, region, days)
+            for measure, region in overview.featured
+            if where(changes, measure=measure, region=region)["day"].any()  # it has a change to show
         ],
         years=list(years[years["day"].isin(days)].itertuples()),
         alpha=ALPHA,
@@ -69,19 +71,19 @@ def _series(result: StudyResult, measure: str, region: str, days: list[int]) -> 
         table = table[table["day"].isin(days) | table["day"].isna()].sort_values(["day", *key])
         return {tuple(getattr(row, name) for name in ("day", *key)): row for row in table.itertuples()}
 
-    design = result.overview.design
+    design, values = result.overview.design, where(result["values"], measure=measure, region=region)
     tests, mixed = rows("comparisons", "contrast"), where(result["mixed"], measure=measure, region=region)
     return {
         "title": wording.series_title(result.overview, measure, region),
         "outcome": result.overview.measures[measure],
-        "plot": figures.course_plot(result, measure, region),
+        "plot": figures.course_plot(result, measure, region, days),
         "width": pd.Series([row.ci_high - row.ci_low for row in tests.values()], dtype=float).max(),
         "arms": list(rows("summary", "arm").values()),
         "tests": [row for row in tests.values() if row.contrast in design.main_contrasts],
-        "cleaned": rows("sensitivity", "contrast"),
+        "cleaned": rows("sensitivity", "contrast") if values["outlier"].any() else {},
         "mixed": rows("mixed", "contrast"),
         "overall": list(mixed[mixed["day"].isna() & mixed["failure"].isna()].itertuples()),
-        "failures": mixed["failure"].dropna().unique().tolist(),
+        "failures": mixed["failure"].dropna().unique().tolist() if len(days) > 2 else [],
     }
 
 

@@ -20,7 +20,7 @@ def figure(value: float, like: float | None = None, signed: bool = False) -> str
         return NOTHING
     size = abs(value if like is None or pd.isna(like) else like)
     decimals = min(max(2 - math.floor(math.log10(size)), 0), 12) if size else 0
-    return f"{value + 0:{'+' if signed and value else ''},.{decimals}f}".replace("-", MINUS)
+    return _fixed(value, decimals, signed)
 
 
 def interval(row: Any, width: float | None = None) -> str:
@@ -35,19 +35,12 @@ def p_value(p: float) -> str:
     if pd.isna(p):
         return NOTHING
     # 0.0496 must not print as 0.050 beside a sentence that calls it clear.
-    return (
-        "<0.001"
-        if p < 0.001
-        else f"{p:.4f}"
-        if abs(p - ALPHA) < 0.001
-        else f"{p:.3f}"
-        if p < 0.1
-        else f"{p:.2f}"
-    )
+    decimals = 4 if abs(p - ALPHA) < 0.001 else 3 if p < 0.1 else 2
+    return "<0.001" if p < 0.001 else f"{p:.{decimals}f}"
 
 
 def per_cent(value: float, signed: bool = True, decimals: int = 1) -> str:
-    return NOTHING if pd.isna(value) else f"{value:{'+' if signed else ''}z.{decimals}f}%".replace("-", MINUS)
+    return NOTHING if pd.isna(value) else f"{_fixed(value, decimals, signed)}%"
 
 
 def series_title(overview: Overview, measure: str, region: str) -> str:
@@ -104,6 +97,12 @@ def finding(overview: Overview, row: Any, percent: float = math.nan) -> str:
     if not clear:
         return f"{doubt} ({support})."
     return f"{claim} ({support})." + f" {verdict}" * bool(outcome.better)
+
+
+def _fixed(value: float, decimals: int, signed: bool) -> str:
+    """What rounds to zero has no sign."""
+    sign = "+" if signed and round(value, decimals) else ""
+    return f"{value:{sign}z,.{decimals}f}".replace("-", MINUS)
 
 
 def _aligned(row: Any, width: float | None = None) -> tuple[str, ...]:

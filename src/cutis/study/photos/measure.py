@@ -11,12 +11,11 @@ from cutis.analysis.batch import run_each
 from cutis.analysis.options import Options
 from cutis.errors import PhotoError, UsageError
 from cutis.files import file_digest
-from cutis.study.manifest import PHOTO_COMPANIONS, PHOTO_FLAGS
 from cutis.study.photos.cache import Cache
 from cutis.study.photos.cluster import run_on_cluster
 from cutis.study.photos.record import Job, cache_key, measure_photo, model_versions
+from cutis.tables.photos import ROW_OPTIONS
 
-ROW_OPTIONS = (*PHOTO_FLAGS, "mm_per_px", *PHOTO_COMPANIONS)
 WORTH_ANOTHER_TRY = ("worker_died", "failed")  # never cached: the cause may be the machine
 LARGEST_SENT_MB = 500
 

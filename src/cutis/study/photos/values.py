@@ -12,8 +12,9 @@ from cutis.study.log import Log, some
 from cutis.study.photos.cache import Cache
 from cutis.study.photos.compare import LEAST_SHARED, Anchor, Comparison, side_regions
 from cutis.study.photos.flags import differences
-from cutis.study.photos.measure import ROW_OPTIONS, Measured
+from cutis.study.photos.measure import Measured
 from cutis.study.photos.record import Record
+from cutis.tables.photos import ROW_OPTIONS
 
 MEASURES = pd.Index(list(CATALOGUE))
 STUDY_REGIONS = pd.Index(dict.fromkeys([*REGIONS, *side_regions("left").values()]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import ndtri
 
 from cutis.arrays import Array
 from cutis.study.plan import ALPHA
@@ -57,7 +57,7 @@ def estimate_reliability(values: pd.DataFrame, control: str | None, detect_perce
     )
     return table.assign(
         cv_percent=100 * sd / level,
-        sdc=stats.norm.ppf(1 - ALPHA / 2) * np.sqrt(2) * sd,
+        sdc=ndtri(1 - ALPHA / 2) * np.sqrt(2) * sd,
         n_paired=sample_size(size, arms=1),
         n_per_arm=sample_size(size, arms=2),
     ).sort_values([*SERIES, "basis"], ignore_index=True)[COLUMNS]
@@ -65,7 +65,7 @@ def estimate_reliability(values: pd.DataFrame, control: str | None, detect_perce
 
 def sample_size(standardised: pd.Series, arms: int) -> pd.Series:
     """Subjects in each arm for a two-sided t-test, by Guenther's correction to the normal formula."""
-    z_alpha, z_power = stats.norm.ppf([1 - ALPHA / 2, POWER])
+    z_alpha, z_power = ndtri([1 - ALPHA / 2, POWER])
     return np.ceil(arms * ((z_alpha + z_power) / standardised) ** 2 + z_alpha**2 / (2 * arms)).clip(lower=3)
 
 

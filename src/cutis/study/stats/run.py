@@ -8,7 +8,7 @@ from cutis.study.log import Log
 from cutis.study.manifest import Manifest
 from cutis.study.outcomes import Outcome
 from cutis.study.plan import Plan
-from cutis.study.stats import over_visits, trends
+from cutis.study.stats import trends
 from cutis.study.stats.changes import SERIES, SITE, at_visits, group_ids, visit_changes, with_baselines
 from cutis.study.stats.cleaning import find_outliers
 from cutis.study.stats.comparisons import correct, gather_comparisons
@@ -19,8 +19,6 @@ Tables = dict[str, pd.DataFrame]
 
 BATCH_VALUES = 250_000  # measures are independent, so working memory need not grow with their number
 PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day"]
-FEATURED = 6
-WELL_ATTENDED = 0.5  # of the fullest visit after the baseline
 
 
 def compute_tables(
@@ -40,48 +38,6 @@ def compute_tables(
         tables[name] = correct(tables[name], manifest.design, plan.primary, groups)
     tables["trends"] = trends.rank_trends(tables["trends"])
     return tables
-
-
-def main_visit(changes: pd.DataFrame, plan: Plan) -> int:
-    """The day that the report leads with: the primary endpoint's, or the last that was well attended."""
-    if plan.primary is not None:
-        return plan.primary.day
-    attended = changes[changes["day"] > 0].groupby("day")["subject"].nunique()
-    return int(max(attended.index[attended >= WELL_ATTENDED * attended.max()], default=0))
-
-
-def feature_series(tables: Tables, plan: Plan) -> list[tuple[str, str]]:
-    """What is plotted and modelled: the primary endpoint, then the plan's choices or the steadiest trends."""
-    ranked = pd.concat([tables["trends"][SERIES], tables["summary"][SERIES]]).astype(str).drop_duplicates()
-    chosen = [(plan.primary.measure, plan.primary.region)] if plan.primary else []
-    if plan.featured:
-        for measure, _, region in (text.rpartition(":") for text in plan.featured):
-            regions = ranked["region"][ranked["measure"] == measure].tolist()
-            wanted = region or ("face" if "face" in regions else min(regions, default=""))
-            chosen += [(measure, wanted)] * (wanted in regions)
-        return list(dict.fromkeys(chosen))
-    # How much skin was in view says nothing about the skin.
-    ranked = ranked[ranked["measure"] != "skin_area_mm2"]
-    varied = ranked[~ranked["measure"].isin([measure for measure, _ in chosen])].drop_duplicates("measure")
-    return list(dict.fromkeys([*chosen, *pd.concat([varied, ranked]).itertuples(index=False, name=None)]))[
-        :FEATURED
-    ]
-
-
-def model_series(
-    changes: pd.DataFrame, manifest: Manifest, series: list[tuple[str, str]], day: int
-) -> pd.DataFrame:
-    tables = [
-        over_visits.model_visits(
-            changes[(changes["measure"] == measure) & (changes["region"] == region)],
-            manifest.design,
-            manifest.covariates,
-            day,
-        ).assign(measure=measure, region=region)
-        for measure, region in series
-    ]
-    columns = [*SERIES, *over_visits.COLUMNS]
-    return pd.concat(tables, ignore_index=True)[columns] if tables else pd.DataFrame(columns=columns)
 
 
 def _batches(values: pd.DataFrame, manifest: Manifest) -> Iterator[pd.DataFrame]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 from cutis.arrays import Array
 from cutis.study.plan import ALPHA
@@ -13,7 +13,7 @@ DIGITS = 10  # relative to a group's largest value; beyond them, differences are
 
 def t_quantile(df: Array) -> Array:
     distinct, where = np.unique(df, return_inverse=True)
-    return stats.t.ppf(1 - ALPHA / 2, distinct)[where]
+    return stdtrit(distinct, 1 - ALPHA / 2)[where]
 
 
 def with_t_interval(frame: pd.DataFrame) -> pd.DataFrame:
@@ -22,7 +22,7 @@ def with_t_interval(frame: pd.DataFrame) -> pd.DataFrame:
     se = frame["se"].where((frame["se"] > 10.0**-DIGITS * estimate.abs()) & (df > 0))
     margin, t = t_quantile(df) * se, estimate / se
     return frame.assign(
-        se=se, ci_low=estimate - margin, ci_high=estimate + margin, t=t, p=2 * stats.t.sf(t.abs(), df)
+        se=se, ci_low=estimate - margin, ci_high=estimate + margin, t=t, p=2 * stdtr(df, -t.abs())
     )
 
 
@@ -34,6 +34,8 @@ def t_tests(frame: pd.DataFrame, keys: list[str], column: str) -> pd.DataFrame:
 
 def signed_rank_p(frame: pd.DataFrame, keys: list[str], column: str) -> Array:
     """Wilcoxon's two-sided p for each group, in the order of `t_tests`."""
+    from scipy import stats  # slow, and a study that is only read back runs no test
+
     groups = frame.groupby(keys, observed=True)
     group, sizes = groups.ngroup().to_numpy(), groups.size().to_numpy()
     largest = frame[column].abs().groupby(group).transform("max")
