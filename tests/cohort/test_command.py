@@ -68,3 +68,22 @@ def test_nothing_of_the_users_is_overwritten(tmp_path, sheet):
     (tmp_path / "study" / "report.html").write_text("a study's")
     with pytest.raises(UsageError, match="not a cohort's report"):
         run("cohort", tmp_path / "members.csv", "-o", tmp_path / "study")
+
+
+@pytest.mark.parametrize("name", ["scores.csv", "members.csv"])
+def test_a_table_that_no_cohort_wrote_is_kept(tmp_path, sheet, name):
+    sheet.to_csv(tmp_path / "panel.csv", index=False)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UsageError, match=f"{name} is not a cohort's"):
+        run("cohort", tmp_path / "panel.csv", "-o", tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_members_keep_their_names_and_columns_say_what_they_hold(tmp_path, sheet):
+    names = [f"{number:03}" for number in range(len(sheet) - 1)] + ["Ann"]
+    patches = sheet.drop(columns="subject").assign(Panelist=names, skin_area_mm2=5000)
+    patches.to_csv(tmp_path / "panel.csv", index=False)
+    run("cohort", tmp_path / "panel.csv", "-o", tmp_path / "out", "--closeup")
+    members = pd.read_csv(tmp_path / "out" / "members.csv", dtype={"person": str})
+    assert members["person"].tolist() == names
+    assert members["pore_count_per_100_cm2"].tolist() == pytest.approx(2 * sheet["pore_count"])

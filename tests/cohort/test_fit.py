@@ -15,6 +15,7 @@ from cutis.cohort.terms import Method, fit_terms
 from cutis.cohort.weights import critical_r, select_forward, weigh
 from cutis.errors import UsageError
 from cutis.measures.youthfulness import PUBLISHED_WEIGHTS
+from cutis.report.cohort import cohort_page
 
 
 def with_values(people, **columns):
@@ -58,6 +59,16 @@ def test_measures_unrelated_to_age_give_no_skin_age(seed):
     people = replace(people, ages=people.ages.sample(frac=1, random_state=seed).set_axis(people.ages.index))
     cohort = fit_cohort(people, "noise").cohort
     assert score_people(cohort, people)["skin_age"].isna().all()
+
+
+def test_a_lone_parameter_whose_group_means_line_up_by_chance_is_no_index():
+    people = simulate_people(90)
+    noise = people.inputs["redness"] / people.inputs["redness"].groupby(people.ages).transform("mean")
+    inputs = pd.DataFrame({"redness": noise * (10 + people.ages / 1000), "yellowness": noise})
+    found = fit_cohort(People(people.ages, inputs, inputs), "chance")
+    assert found.factors["linear"]["redness"]
+    assert (found.cohort.weights, list(found.cohort.variants)) == ("published", ["b"])
+    assert "published ones are used" in cohort_page(found)
 
 
 def test_a_held_out_age_cannot_reach_its_own_prediction():

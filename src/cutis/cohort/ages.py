@@ -6,13 +6,13 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from cutis.tables import Table, keyword, read_table
+from cutis.tables import Table, keyword, photos, read_table
 
 OLDEST_YEARS = 120
 ALIASES = {
     **dict.fromkeys(["years", "age_years", "age_in_years", "age_yrs", "age_y", "estimated_age"], "age"),
-    **dict.fromkeys(["subject_id", "participant", "participant_id", "person"], "subject"),
-    **dict.fromkeys(["image", "file", "filename", "file_name", "photo_path"], "photo"),
+    **photos.ALIASES,
+    "person": "subject",
 }
 AgeOf = Callable[[str], tuple[str, float]]
 
@@ -24,8 +24,9 @@ def read_ages(table: Table) -> pd.Series:
 
 
 def subjects(table: Table) -> pd.Series:
-    """Each row's subject in one spelling; empty where there is none."""
-    return table.each("subject" if "subject" in table or "photo" in table else "id", _key)
+    """Each row's subject as it was first typed; empty where there is none."""
+    typed = table.text("subject" if "subject" in table or "photo" in table else "id")
+    return typed.groupby(typed.map({text: _key(text) for text in typed.unique()})).transform("first")
 
 
 def age_lookup(path: Path) -> AgeOf:
@@ -39,7 +40,7 @@ def age_lookup(path: Path) -> AgeOf:
     )
     listed: dict[str, tuple[str, float]] = {}
     for row, photo, subject, age in rows.dropna().itertuples():
-        name = photo or subject
+        name = photo or _key(subject)
         if name and listed.setdefault(name, (subject or photo, age))[1] != age:
             table.complain([row], f"{name} has another age in an earlier row")
     table.check()

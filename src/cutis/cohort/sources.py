@@ -18,6 +18,7 @@ from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.youthfulness import AREA, CHEEKS, INDEX, PARAMETERS, Basis, source_of
 from cutis.photo.folders import find_photos
 from cutis.tables import Table, column_key, read_table
+from cutis.tables.photos import TWINS, read_photos
 
 MEASURES = [name for name in CATALOGUE if name != INDEX]
 SPELLINGS = {
@@ -34,19 +35,10 @@ SPELLINGS = {
     "b": "yellowness",
 }
 SIGNED = ("redness", "yellowness", "ita")
-FLAGS, COMPANIONS = ("mirrored", "chart"), ("parallel", "uv")
+FLAGS = ("mirrored", "chart")  # Close-ups and whole faces cannot share a cohort, so no row sets that.
 KNOWN = {
-    "age",
-    "subject",
-    "id",
-    "photo",
-    "region",
-    "measure",
-    "value",
-    "unit",
-    "status",
-    "reason",
-    "mm_per_px",
+    *("age", "subject", "id", "photo", "mm_per_px", *FLAGS, *TWINS),
+    *("region", "measure", "value", "unit", "status", "reason", *MEASURES),
 }
 
 
@@ -73,8 +65,7 @@ def read_people(
     if age_of is None and need_ages and "age" not in table:
         raise UsageError(f"{source.name} has no column named age: add one, or give --ages")
     who = _who(table, age_of)
-    used = {*KNOWN, *MEASURES, *FLAGS, *COMPANIONS}
-    unused = tuple(title for name, title in table.titles.items() if name not in used)
+    unused = tuple(title for name, title in table.titles.items() if name not in KNOWN)
     if "value" in table or any(name in table for name in PARAMETERS):
         people = _from_measures(table, who, options.closeup)
     else:
@@ -103,15 +94,8 @@ def _who(table: Table, age_of: AgeOf | None) -> pd.DataFrame:
 
 
 def _sittings(table: Table, who: pd.DataFrame, options: Options) -> list[Sitting]:
-    photos = table.paths("photo")
-    own = pd.DataFrame(
-        {
-            "mm_per_px": table.numbers("mm_per_px"),
-            **{name: table.flags(name) for name in FLAGS},
-            **{name: table.paths(name) for name in COMPANIONS},
-        }
-    )
-    table.reject("mm_per_px", own["mm_per_px"] <= 0, "is not above 0")
+    own = read_photos(table, FLAGS)
+    photos = own.pop("photo")
     table.complain(photos.index[table.empty("photo")], "the photo is empty")
     table.check()
     return [

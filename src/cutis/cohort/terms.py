@@ -35,7 +35,7 @@ class Method:
 @dataclass(frozen=True)
 class Fitted:
     terms: tuple[Term, ...]
-    weights: Weights  # Published, too, if no parameter passes the linearity test.
+    weights: Weights  # Published, too, if selection keeps no parameter.
     factors: pd.DataFrame  # From `weigh`
     steps: list[Step]
 
@@ -49,7 +49,7 @@ def fit_terms(people: People, groups: pd.Series, method: Method) -> Fitted:
     impacts = (factors["sign"] * factors["impact"])[factors["linear"]]
     steps = select_forward(logs[impacts.index] * impacts, people.ages, groups, method.select_by)
 
-    fitted = method.weights == "fitted" and bool(steps)
+    fitted = method.weights == "fitted" and any(step.kept for step in steps)
     if fitted:
         kept = impacts[[step.measure for step in steps if step.kept]]
         weights = (kept / kept.abs().sum()).to_dict()

@@ -74,7 +74,7 @@ def select_forward(parts: pd.DataFrame, ages: pd.Series, groups: pd.Series, by: 
             helping = [
                 name
                 for name, part in waiting.items()
-                if not path or (rss[name] < path[-1][1] and _adds_to(index, part, years))
+                if (not path or rss[name] < path[-1][1]) and _adds_to(index, part, years)
             ]
         best = min(helping or waiting, key=rss.__getitem__)
         kept += bool(helping)

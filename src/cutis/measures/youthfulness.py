@@ -110,12 +110,15 @@ def source_of(measure: str, basis: Basis) -> str:
     return (basis == "regions" and PARAMETERS[measure].on_faces) or measure
 
 
+def is_per_area(measure: str, basis: Basis) -> bool:
+    return PARAMETERS[measure].total and source_of(measure, basis) == measure and basis != "face"
+
+
 def read_inputs(regions: Regions, basis: Basis) -> dict[str, float]:
     """Each parameter that a photo's measures give, over those of its regions that were measured."""
     inputs = {}
-    for name, parameter in PARAMETERS.items():
-        source = source_of(name, basis)
-        per_area = parameter.total and source == name and basis != "face"
+    for name in PARAMETERS:
+        source, per_area = source_of(name, basis), is_per_area(name, basis)
         parts = [regions[region] for region in regions_of(name, basis) if source in regions.get(region, ())]
         if len(parts) == 1 and not per_area:
             inputs[name] = float(parts[0][source])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +11,7 @@ from cutis.cohort.fit import CohortFit
 from cutis.cohort.weights import critical_r
 from cutis.errors import UsageError
 from cutis.files import write_text
-from cutis.measures.youthfulness import INDEX, PARAMETERS, variant_name
+from cutis.measures.youthfulness import INDEX, PARAMETERS, Basis, is_per_area, source_of, variant_name
 from cutis.measures.youthfulness_cohort import COHORT_FILE, COVERAGE, AgeLine, write_cohort
 from cutis.report import cohort_plots
 from cutis.report.page import render_page
@@ -42,8 +42,9 @@ def cohort_files(output: Path, inputs: Iterable[Path] = ()) -> CohortFiles:
     for path in inputs:
         if path.resolve() in map(Path.resolve, astuple(files)):
             raise UsageError(f"the cohort would be written over {path}: choose another folder")
-    if files.report.exists() and not files.cohort.exists():
-        raise UsageError(f"{files.report} is not a cohort's report: choose another folder")
+    for kind, path in asdict(files).items():
+        if path.exists() and not files.cohort.exists():
+            raise UsageError(f"{path} is not a cohort's {kind}, and would be lost: choose another folder")
     return files
 
 
@@ -51,7 +52,8 @@ def save_cohort(fit: CohortFit, files: CohortFiles, scored: pd.DataFrame | None 
     page = cohort_page(fit, scored)
     write_cohort(files.cohort, fit.cohort)
     write_text(files.report, page)
-    members = fit.members.rename(columns={"skin_age": "held_out_age"}).join(fit.people.inputs).reset_index()
+    inputs = fit.people.inputs.rename(columns=lambda name: _as_read(name, fit.cohort.basis))
+    members = fit.members.rename(columns={"skin_age": "held_out_age"}).join(inputs).reset_index()
     left_out = pd.DataFrame(list(fit.people.left_out), columns=["person", "left_out"])
     write_frame(files.members, pd.concat([members, left_out]) if len(left_out) else members)
     if scored is None:  # An earlier cohort's scores would pass for this one's.
@@ -72,6 +74,7 @@ def cohort_page(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:
         coverage=COVERAGE,
         titles=cohort_plots.parameter_titles(fit),
         parameters=PARAMETERS,
+        is_per_area=is_per_area,
         weights={term.measure: term.weight for term in fit.cohort.terms},
         critical_r=critical_r(len(groups)),
         group_misses=groups[["by_index", "by_regression"]].sub(groups.index, axis=0).abs(),
@@ -105,6 +108,11 @@ def cohort_summary(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:
     if fit.people.unused_columns:
         lines.append(f"Columns not used: {', '.join(map(repr, fit.people.unused_columns))}")
     return "\n".join(lines if scored is None else [*lines, _scored_line(scored)])
+
+
+def _as_read(name: str, basis: Basis) -> str:
+    """A parameter's column, named for what it holds, which need not be the measure of the whole face."""
+    return source_of(name, basis) + "_per_100_cm2" * is_per_area(name, basis)
 
 
 def _full_variant(fit: CohortFit) -> tuple[str, AgeLine]:
