@@ -35,9 +35,10 @@ def course_plot(result: StudyResult, measure: str, region: str, days: list[int])
     windows = pd.concat([where(result["windows"], measure=measure, region=region), visits])
     unit = change_unit(overview, measure)
     legend_in = 0.2 * math.ceil(len(styles) / LEGEND_COLUMNS) + 0.1 if len(styles) > 1 else 0
-    height_in, widths = 2.5 + legend_in, [3, 2] if len(windows) else [1]
+    height_in, widths = 2.6 + legend_in, [3, 2] if len(windows) else [1]
     # The margins are fixed, since measuring the text to fit them takes longer than drawing.
-    margins = {"left": 0.095, "right": 0.99, "top": 1 - 0.25 / height_in, "bottom": 1 - 2.05 / height_in}
+    margins = {"left": 0.11, "right": 0.99, "wspace": 0.25}
+    margins |= {"top": 1 - 0.35 / height_in, "bottom": 1 - 2.15 / height_in}
     with styled_figure(WIDTH_IN, height_in, layout="none") as figure:
         axes = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths, gridspec_kw=margins)[0]
         for each in axes:
