@@ -15,8 +15,8 @@ from cutis.face.shape import Pose
 from cutis.face.window import Window
 from cutis.photo.encode import png_bytes
 from cutis.photo.load import load_photo
-from cutis.report.cleft import cleft_page
-from cutis.report.cleft_pictures import mask_files
+from cutis.report.cleft.page import cleft_page
+from cutis.report.cleft.pictures import mask_files
 
 
 def refusal(photo, **options):

@@ -26,10 +26,15 @@ def test_ages(appraised, ages, wide):
     assert (gap.wide, gap.basis, gap.warning is not None) == (wide, "ages", wide)
 
 
-@pytest.mark.parametrize("ages", ["3", "3m,", "1,5,2", "5y,3m", "-1,2", "3 miles,4"])
-def test_wrong_ages(appraised, ages):
+@pytest.mark.parametrize("ages", ["3", "3m,", "1,5,2", "5y,3m", "-1,2", "3 miles,4", "1y6,2y", "1,121"])
+def test_wrong_ages(ages):
     with pytest.raises(cutis.UsageError):
-        compare(appraised["complete"], appraised["scar"], read_ages(ages))
+        read_ages(ages)
+
+
+@pytest.mark.parametrize("ages", ["3m,1y6m", "3 Months, 1 year 6 months", ".25,18mo"])
+def test_ages_as_a_clinic_writes_them(ages):
+    assert read_ages(ages) == pytest.approx((0.25, 1.5))
 
 
 def test_without_ages_dates_and_proportions_tell(appraised):

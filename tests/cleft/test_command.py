@@ -57,10 +57,29 @@ def test_before_and_after(run, tmp_path, points):
     assert "a&b" not in page
 
 
-@pytest.mark.parametrize("words", ["notch.png --ages 1,2", "notch.png scar.png --after normal.png"])
-def test_wrong_calls(run, words):
+@pytest.mark.parametrize(
+    "words",
+    [
+        "notch.png --ages 1,2",
+        "notch.png scar.png --after normal.png",
+        "notch.png --after scar.png --ages 2y,3m",
+    ],
+)
+def test_wrong_calls_write_nothing(run, tmp_path, words):
     with pytest.raises(UsageError):
-        run("cleft", *words.split())
+        run("cleft", *words.split(), "-o", "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_normal_face_is_called_normal_and_a_missing_comparison_is_named(run):
+    result = run("cleft", "wall.png", "--after", "normal.png")
+    assert "within the normal range" in result.stdout
+    assert "no comparison" in result.stderr
+
+
+def test_the_help_cuts_off_no_option(run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert "…" not in run("cleft", "--help").stdout
 
 
 def test_ratings_give_a_scale_that_the_command_uses(run, tmp_path, drawn):

@@ -7,14 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutis.cleft.frame import Placement
-from cutis.cleft.points import CLICKED, POINTS, parse_points, place_by_points, read_points
+from cutis.cleft.points import POINTS, parse_points, place_by_points, read_points
 from cutis.errors import PhotoError, UsageError
 from cutis.face.window import Window
 
 THREE = {"nose_tip": (100.0, 80.0), "right_mouth_corner": (70.5, 120.0), "left_mouth_corner": (130.0, 120.0)}
 
 
-@given(st.floats(50, 400), st.floats(-3.1, 3.1), st.booleans(), st.sampled_from([CLICKED, tuple(POINTS)]))
+@given(
+    st.floats(50, 400), st.floats(-3.1, 3.1), st.booleans(), st.sampled_from([tuple(THREE), tuple(POINTS)])
+)
 def test_points_give_back_their_window_whichever_side_is_called_left(side, angle, swapped, names):
     true = Placement(Window(500, 450, side, angle, swapped), "points")
     given_points = {name: true.to_photo(np.array(POINTS[name][:2])) for name in names}

@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from cutis.cleft.agreement import correlation, fit_line, intraclass, rater_against_rest
-from cutis.cleft.ratings import Scored, evaluate_ratings, read_ratings
+from cutis.cleft.ratings.ablation import Scored
+from cutis.cleft.ratings.agreement import correlation, fit_line, intraclass, rater_against_rest
+from cutis.cleft.ratings.evaluation import evaluate_ratings
+from cutis.cleft.ratings.table import read_ratings
 from cutis.cleft.scale import read_scale
 from cutis.cleft.scoring import Scoring
 from cutis.errors import UsageError
@@ -101,9 +103,9 @@ def test_the_scale_and_both_of_the_papers_tables(tmp_path):
 
     path = tmp_path / "scale.json"
     path.write_text(found.scale.model_dump_json())
-    assert read_scale(path, "n", Scoring()).rating(20) == 1
+    assert read_scale(path).rating(20) == 1
     with pytest.raises(UsageError, match="other steps"):
-        read_scale(path, "n", Scoring(colour="rgb"))
+        read_scale(path).check_fits("n", Scoring(colour="rgb"))
     path.write_text('{"version": 2}')
     with pytest.raises(UsageError, match="newer"):
-        read_scale(path, "n", Scoring())
+        read_scale(path)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from jinja2 import Environment, PackageLoader
 from PIL import Image
 from simulation_forecast import EFFECTS, run_study, trial_table
 from simulation_planted import TONES, make_scene
@@ -16,7 +17,7 @@ from cutis.features.render.lesions import draw_pores
 from cutis.features.render.light import draw_light
 from cutis.features.render.plant import plain_skin
 from cutis.features.render.scene import paint
-from cutis.photo.encode import png_bytes
+from cutis.photo.encode import data_uri, png_bytes
 from cutis.simulation import panel
 
 SKIN = ["--closeup", "--mm-per-px", "0.08", "--detector", "classical"]
@@ -52,6 +53,15 @@ def study(tmp_path_factory):
     options = {"closeup": True, "mm_per_px": 0.08, "detector": "classical", "measures": "pores"}
     cutis.Study(folder / "manifest.csv", **options).run(folder / "study", workers=1)
     return folder / "study"
+
+
+@pytest.fixture
+def page():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not installed")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium).new_page()
 
 
 def test_one_picture(run, tmp_path):
@@ -96,29 +106,35 @@ def test_a_study(run, study, tmp_path, monkeypatch):
     assert not (tmp_path / "out/perception.html").exists()
 
 
-def test_the_sheet_saves_its_answers(run, study, tmp_path):
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
-    run("skin.png", "-o", "out", "--study", study, "--sheet", 1, *SKIN)
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page()
-        page.goto((tmp_path / "out/perception.html").as_uri())
-        page.get_by_label("Very similar").first.check()
-        page.get_by_label("Your name").fill('=A, "B"')
-        with page.expect_download() as download:
-            page.get_by_role("button").click()
-        answers = pd.read_csv(download.value.path())
+def test_the_magnifier_starts_on_the_change(page):
+    before = np.full((300, 200, 3), 150, np.uint8)
+    after = before.copy()
+    after[62:73, 141:149] = 100
+    parts = Environment(loader=PackageLoader("cutis.report")).get_template("simulation_wipe.html").module
+    wipe = parts.wipe(*(data_uri(png_bytes(each)) for each in (before, after)))
+    page.set_content(f"{wipe}<script>{parts.wipe_script()}</script>")
+    place = page.locator(".wipe").evaluate("w => ['--x', '--y'].map(each => +w.style.getPropertyValue(each))")
+    assert place == pytest.approx([0.725, 0.225])
 
-        page.goto((tmp_path / "out/simulation.html").as_uri())
-        page.get_by_label("Before and after").fill("20")
-        assert "20%" in page.evaluate("getComputedStyle(document.querySelector('.after')).clipPath")
-        lens = "document.querySelectorAll('canvas')[1].toDataURL()"
-        late = page.evaluate(lens)
-        page.get_by_label("Days 1 to 10").check()
-        page.evaluate("document.querySelector('.after').decode()")
-        page.get_by_label("Before and after").fill("30")
-        assert page.evaluate(lens) != late
+
+def test_the_sheet_saves_its_answers(run, study, tmp_path, page):
+    run("skin.png", "-o", "out", "--study", study, "--sheet", 1, *SKIN)
+    page.goto((tmp_path / "out/perception.html").as_uri())
+    page.get_by_label("Very similar").first.check()
+    page.get_by_label("Your name").fill('=A, "B"')
+    with page.expect_download() as download:
+        page.get_by_role("button").click()
+    answers = pd.read_csv(download.value.path())
+
+    page.goto((tmp_path / "out/simulation.html").as_uri())
+    page.get_by_label("Before and after").fill("20")
+    assert "20%" in page.evaluate("getComputedStyle(document.querySelector('.after')).clipPath")
+    lens = "document.querySelectorAll('canvas')[1].toDataURL()"
+    late = page.evaluate(lens)
+    page.get_by_label("Days 1 to 10").check()
+    page.evaluate("document.querySelector('.after').decode()")
+    page.get_by_label("Before and after").fill("30")
+    assert page.evaluate(lens) != late
     assert answers.loc[0, ["rater", "item", "answer"]].tolist() == [
         '\'=A, "B"',
         "Days 1 to 10",

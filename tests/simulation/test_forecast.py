@@ -77,6 +77,14 @@ def test_unchanged_counts_do_not_seem_to_rise(tmp_path):
     assert np.mean([arm.ratio for arm in model.arms.values()]) == pytest.approx(1, abs=0.08)
 
 
+def test_a_trace_at_baseline_does_not_set_the_interval(tmp_path):
+    counts = trial_table(np.random.default_rng(0), 12, EFFECTS["20% for all"], measure="acne_count")
+    own = counts["subject"] == "s0"
+    counts.loc[own, "value"] = np.where(counts["day"][own] == 0, 0.01, 1.0)
+    found = fit_forecast(run_study(counts, tmp_path)).windows[0].models[0].predict("serum", 100)
+    assert 0.5 < found.low < 0.8 < found.high < 1.1
+
+
 def test_a_late_visit_and_another_instruments_name(tmp_path):
     study = run_study(table(day=84, measure="Pore_Area_total"), tmp_path)
     [window] = fit_forecast(study, leave_out=["s0"]).windows

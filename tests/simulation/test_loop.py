@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from PIL import Image, ImageCms
 from simulation_planted import TONES, make_scene, with_true_masks
 
 import cutis
+from cutis.analysis.options import Options
+from cutis.analysis.result import Layer, Masks
 from cutis.features.render.light import draw_light
 from cutis.features.render.plant import plain_skin
 from cutis.features.render.scene import paint
@@ -17,6 +20,7 @@ from cutis.photo.encode import labelled_png
 from cutis.photo.icc import rgb_profile
 from cutis.photo.load import load_photo
 from cutis.photo.metadata import ADOBE_RGB_PRIMARIES
+from cutis.simulation import prepare
 from cutis.simulation.loop import next_ratio
 
 CLOSEUP = {"closeup": True, "mm_per_px": 0.08}
@@ -81,6 +85,16 @@ def test_clear_skin_comes_back_unchanged_and_says_why(pores):
         result = cutis.simulate(pores, acne=0.5, **CLOSEUP)
     assert result.refused["acne"].code == "none_found"
     assert np.array_equal(result.pixels, pores)
+
+
+def test_pores_that_count_in_part_and_are_in_no_mask_are_not_warped(pores, monkeypatch):
+    def unmasked(*call, measure=prepare.measure_subject):
+        found = measure(*call)
+        layer = found.masks.layers["pores"]
+        return replace(found, masks=Masks({"pores": Layer(layer.image & False, layer.to_photo)}, found.size))
+
+    monkeypatch.setattr(prepare, "measure_subject", unmasked)
+    assert prepare.prepare(pores, Options(**CLOSEUP), ["pores"]).refused["pores"].code == "none_found"
 
 
 @pytest.mark.parametrize(

@@ -49,9 +49,9 @@ def test_a_simulation_is_the_librarys_with_its_picture(client, face):
     picture, simulation = answer.pop("picture"), cutis.simulate(face, wrinkles=0.5, detector="classical")
     assert answer == simulation.to_dict() | {"photo": "a.png"}
     assert np.array_equal(decoded(picture), simulation.pixels)
-    assert (
-        client.post("/api/simulate", **request, headers={"Accept": "image/png"}).content == simulation.png()
-    )
+    request["data"]["pores"] = "0.7"
+    bare = client.post("/api/simulate", **request, headers={"Accept": "image/PNG;q=1, */*"})
+    assert (bare.content, bare.headers["Cutis-Refused"]) == (simulation.png(), "pores=too_coarse")
 
 
 def test_a_cleft_appraisal_is_the_librarys(client, face):
@@ -173,6 +173,15 @@ def test_health_and_schema(client):
     assert form["properties"]["pores"]["type"] == "number"
     assert {"200", "413", "422", "503"} <= call["responses"].keys()
     assert client.get("/docs").status_code == 404  # It would load scripts from the internet.
+
+
+@pytest.mark.parametrize(("path", "status"), [("/api/analyse", 404), ("/api/analyze", 405)])
+def test_a_wrong_path_or_method_is_told_the_endpoints(client, path, status):
+    response = client.get(path)
+    assert (response.status_code, "POST a photo to /api/analyze" in response.json()["reason"]) == (
+        status,
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -166,14 +166,14 @@ def test_sliders_simulate_behind_a_wipe(page, app, client, face, wait_for):
 
     part.get_by_role("button", name="Measure and save").click()
     expect(part.get_by_text("Measured in the saved picture")).to_be_visible()
-    assert json.loads(download(part, "JSON"))["changes"]["wrinkles"]["asked"] == 0.5
+    assert json.loads(download(part, "JSON"))["changes"].keys() == {"wrinkles"}
     assert "Wrinkles: 50% left" in Image.open(io.BytesIO(download(part, "Picture"))).text["Description"]
     part.get_by_role("button", name="Reset").click()
     expect(part.locator(".downloads a")).to_have_count(0)
     assert fits_a_phone(page)
-    count = len(app.state.service.held)
+    count = len(app.state.service.held._held)
     part.get_by_role("button", name="Photo and options").click()
-    wait_for(lambda: len(app.state.service.held) < count)
+    wait_for(lambda: len(app.state.service.held._held) < count)
 
 
 def test_a_cleft_is_appraised_and_asks_for_points_when_it_must(page, face):

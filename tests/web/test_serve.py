@@ -59,3 +59,9 @@ def test_a_wrong_certificate_is_one_line_of_advice(tmp_path):
     (tmp_path / "cert.pem").write_text("not one")
     with pytest.raises(UsageError, match="PEM certificate"):
         serve(Settings(port=0, tls_cert=tmp_path / "cert.pem"))
+
+
+def test_a_wrong_rating_scale_stops_the_server_from_starting(tmp_path):
+    (tmp_path / "agreement.csv").write_text("figure,value")
+    with pytest.raises(UsageError, match=r"not the scale\.json"):
+        Settings(scale=tmp_path / "agreement.csv")

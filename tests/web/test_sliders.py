@@ -40,7 +40,7 @@ def test_a_photo_goes_when_released_crowded_out_or_idle(app, client, hold, monke
     assert [draw(client, each).status_code for each in addresses[:2]] == [404, 404]
     monkeypatch.setattr(held, "IDLE_S", 0.01)
     assert [draw(client, each).status_code for each in addresses[2:]] == [200] * (held.MOST_HELD - 1)
-    wait_for(lambda: not len(app.state.service.held))
+    wait_for(lambda: not app.state.service.held._held)
 
 
 def test_a_reduced_preview_changes_the_same_skin_as_the_full_photo(prepared):

@@ -83,7 +83,13 @@ def test_a_study_of_photos_runs_in_the_users_names_and_leaves_nothing(
     assert client.post(f"{study}/run", **run).status_code == 409
     assert client.get(f"{study}/report.html").status_code == 404
     wait_for(lambda: client.get(study).json()["state"] in ("done", "failed"))
-    assert client.get(study).json() == {"manifest": "<i>.csv", "photos": 3, "state": "done", "refused": 1}
+    assert client.get(study).json() == {
+        "manifest": "<i>.csv",
+        "photos": 3,
+        "state": "done",
+        "refused": 1,
+        "noise": False,
+    }
 
     with zipfile.ZipFile(io.BytesIO(client.get(f"{study}/study.zip").content)) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}

@@ -136,7 +136,9 @@ def open_photo(source: Source, options: CleftOptions, points: HandPoints | None)
 
 def appraise_with(source: Source, options: CleftOptions, points: HandPoints | None = None) -> Appraisal:
     normaliser = options.load_normaliser()
-    scale = read_scale(Path(options.scale), normaliser.name, options.scoring) if options.scale else None
+    scale = read_scale(Path(options.scale)) if options.scale else None
+    if scale:
+        scale.check_fits(normaliser.name, options.scoring)
     photo, placement = open_photo(source, options, points)
     pair = normaliser(photo, placement)
     scored = score(pair, photo.size, options.scoring, options.device)

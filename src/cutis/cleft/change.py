@@ -10,6 +10,8 @@ from cutis.errors import UsageError
 
 DAYS_A_YEAR = 365.25
 UNITS = {"d": 1 / DAYS_A_YEAR, "w": 7 / DAYS_A_YEAR, "m": 1 / 12, "y": 1.0}
+NUMBER, UNIT = r"\d+(?:\.\d*)?|\.\d+", r"d(?:ays?)?|w(?:ks?|eeks?)?|m(?:onths?|os?)?|y(?:rs?|ears?)?"
+AGE = re.compile(f"{NUMBER}|(?:(?:{NUMBER}) *(?:{UNIT}) *)+")
 OLDEST_YEARS = 120
 # A face changes with the ratio of ages, counted from a year before birth: 3 to 11 months is as wide a gap
 # as 5 to 8 years, or 20 to 31. This is a convention, not a finding.
@@ -84,10 +86,6 @@ def compare(before: Appraisal, after: Appraisal, ages: tuple[float, float] | Non
 
 def _age_gap(before: Appraisal, after: Appraisal, ages: tuple[float, float] | None) -> AgeGap:
     if ages is not None:
-        if not 0 <= ages[0] <= ages[1] <= OLDEST_YEARS:
-            raise UsageError(
-                f"give the age before and then the age after, each from 0 to {OLDEST_YEARS} years"
-            )
         return AgeGap((ages[1] + 1) / (ages[0] + 1) > WIDE_AGE_RATIO, "ages", round(ages[1] - ages[0], 2))
     signs = []
     if before.taken and after.taken:
@@ -101,10 +99,16 @@ def _age_gap(before: Appraisal, after: Appraisal, ages: tuple[float, float] | No
 
 
 def read_ages(text: str) -> tuple[float, float]:
-    """Two ages in years from text such as `3m,5y` or `0.25, 5`."""
-    unit = r"d(?:ays?)?|w(?:ks?|eeks?)?|m(?:os?|onths?)?|y(?:rs?|ears?)?"
-    parts = [re.fullmatch(rf"(\d+\.?\d*|\.\d+) *({unit})?", each.strip()) for each in text.lower().split(",")]
-    ages = [float(part[1]) * UNITS[(part[2] or "y")[0]] for part in parts if part]
-    if len(parts) != 2 or len(ages) != 2:
-        raise UsageError(f"{text!r} is not two ages: write them as 3m,5y (d, w, m or y; years if no unit)")
-    return ages[0], ages[1]
+    """Two ages in years from text such as `3m,1y6m` or `0.25, 5`."""
+    written = [each.strip() for each in text.lower().split(",")]
+    if len(written) != 2 or not all(map(AGE.fullmatch, written)):
+        raise UsageError(f"{text!r} is not two ages: write them as 3m,1y6m (d, w, m or y; years if no unit)")
+    before, after = map(_years, written)
+    if not before <= after <= OLDEST_YEARS:
+        raise UsageError(f"give the age before and then the age after, each from 0 to {OLDEST_YEARS} years")
+    return before, after
+
+
+def _years(age: str) -> float:
+    parts = re.findall(f"({NUMBER}) *({UNIT})?", age)
+    return sum(float(number) * UNITS[unit[:1] or "y"] for number, unit in parts)

@@ -30,7 +30,6 @@ POINTS = {
     "left_eye": Point(EYES_MM[1, 0], EYES_MM[1, 1], "The middle of the person's left eye"),
 }
 FEWEST = 3
-CLICKED = tuple(POINTS)[:FEWEST]  # The ones to ask for first
 LARGEST_MISFIT_MM = 12.0  # Root mean square. A scream or a broad smile leaves about 8.
 
 HandPoints: TypeAlias = Mapping[str, Sequence[float]]  # x and y in the pixels of the upright photo

@@ -16,7 +16,7 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Reference:
-    """Made by benchmarks/cleft.py, from people who were left out of training."""
+    """Made by benchmarks/cleft_accuracy.py, from people who were left out of training."""
 
     normaliser: str
     normal: list[float]  # The severities of normal faces, in order

@@ -1,7 +1,7 @@
 """A face through a study's time windows."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +34,11 @@ class Course:
     arm: str | None = None
     forecast: Forecast | None = field(default=None, repr=False)
     remarks: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, simulation: Simulation) -> Self:
+        """One picture, at the user's own ratios."""
+        return cls([Step("Simulated", simulation)])
 
     @property
     def prepared(self) -> Prepared:

@@ -9,6 +9,7 @@ from cutis.photo.photo import Photo
 from cutis.simulation.prepare import Prepared
 
 LONGEST_PX = 2400  # A face at 0.1 mm/px, where pores show.
+QUALITY = 95  # Lower, and compression changes pores about as much as the simulation does.
 MARGIN = 0.08  # Around the skin, as a share of its size.
 
 

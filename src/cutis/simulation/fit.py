@@ -27,6 +27,9 @@ MEASURES: dict[Feature, tuple[str, ...]] = {
 FEWEST_SUBJECTS = 3  # In an arm and a window: one to leave out, and two to give a mean.
 FEWEST_FOR_FOREST = 2 * SMALLEST_LEAF  # Values. With fewer, no tree can split.
 FOLDS = 5
+# Of the arm's mean. Someone who starts with a hundredth of a lesion has a ratio that means nothing, and
+# would set the whole interval.
+LEAST_BASELINE = 0.1
 
 
 def fit_forecast(study: StudyResult, leave_out: Collection[str] = ()) -> Forecast:
@@ -134,9 +137,8 @@ def _inputs(rows: pd.DataFrame, arms: list[str]) -> Array:
 
 def _cross_validate(rows: pd.DataFrame, arms: list[str]) -> dict[Method, pd.Series]:
     """Each row's ratio, as predicted without its subject. Both sides of a split face leave together."""
-    fold = (
-        pd.factorize(rows["subject"])[0] % FOLDS
-    )  # The rows are in order of arm, so each fold has all arms.
+    # The rows are in order of arm, so each fold has all arms.
+    fold = pd.factorize(rows["subject"])[0] % FOLDS
     predicted: dict[Method, pd.Series] = {"mean": pd.Series(np.nan, rows.index)}
     if (affected := rows["baseline"].to_numpy() > 0).sum() >= FEWEST_FOR_FOREST and np.ptp(fold[affected]):
         predicted["forest"] = predicted["mean"].copy()
@@ -158,9 +160,9 @@ def _score(rows: pd.DataFrame, ratios: pd.Series) -> Score:
 
 def _margins(rows: pd.DataFrame, ratios: pd.Series) -> tuple[float, float]:
     """A t prediction interval of the errors in square roots, which are less skewed and allow a zero."""
-    errors = (
-        np.sqrt(rows["value"] / rows["baseline"].where(rows["baseline"] > 0)) - np.sqrt(ratios)
-    ).dropna()
+    baseline = rows["baseline"]
+    least = min(LEAST_BASELINE * baseline.mean(), baseline.nlargest(FEWEST_SUBJECTS).min())
+    errors = (np.sqrt(rows["value"] / baseline.where(baseline >= least)) - np.sqrt(ratios)).dropna()
     count = len(errors)
     half = stats.t.ppf((1 + COVERAGE) / 2, count - 1) * errors.std() * np.sqrt(1 + 1 / count)
     return min(errors.mean() - half, 0.0), max(errors.mean() + half, 0.0)

@@ -116,6 +116,8 @@ def _refusal(analysis: Analysis, marks: Marks, feature: Feature) -> Refusal | No
         return Refusal(
             "too_large", f"pores cannot be warped in a photo over {LONGEST_SIDE_PX} px long: crop it"
         )
-    if not analysis.regions["face"][AREAS[feature]] or (feature in FADED and not marks.can_fade(feature)):
+    # A soft area can be above 0 while the mask, which is what gets edited, is empty.
+    found = marks.can_fade(feature) if feature in FADED else analysis.masks.layers[feature].image.any()
+    if not (found and analysis.regions["face"][AREAS[feature]]):
         return Refusal(NONE_FOUND, "none that can be changed were found on this skin")
     return None

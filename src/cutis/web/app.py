@@ -44,7 +44,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
                 allow_origins=settings.allow_origins,
                 allow_methods=("GET", "POST"),
                 allow_headers=("Authorization",),
-                expose_headers=("Retry-After",),
+                expose_headers=("Retry-After", simulate.REFUSED),
                 allow_private_network=True,
             ),
             Middleware(Guard, settings),

@@ -16,9 +16,6 @@ class HeldPhotos:
     def __init__(self) -> None:
         self._held: dict[str, tuple[Preview, asyncio.TimerHandle]] = {}
 
-    def __len__(self) -> int:
-        return len(self._held)
-
     def add(self, preview: Preview) -> str:
         if len(self._held) >= MOST_HELD:
             self.drop(next(iter(self._held)))

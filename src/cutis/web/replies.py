@@ -12,6 +12,7 @@ from cutis.analysis.result import SCHEMA
 from cutis.errors import UsageError
 
 RETRY_AFTER_S = 2
+ENDPOINTS = "POST a photo to /api/analyze, /api/simulate or /api/cleft, as /openapi.json describes"
 HANDLED = (UsageError, HTTPException, ClientDisconnect, OSError)
 
 
@@ -53,8 +54,9 @@ async def answer_error(request: Request, error: Exception) -> Response:
     match error:
         case Rejection():
             return error.response
-        case HTTPException():
-            return Rejection(error.status_code, "wrong_call", error.detail.lower(), error.headers).response
+        case HTTPException():  # A wrong path or method
+            reason = f"{error.detail.lower()}: {ENDPOINTS}"
+            return Rejection(error.status_code, "wrong_call", reason, error.headers).response
         case OSError():  # Its full text would name a path.
             return Rejection(500, "failed", f"the server could not use a file: {error.strerror}").response
     return Rejection(400, "wrong_call", str(error) or "the upload was cut off").response

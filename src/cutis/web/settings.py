@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from cutis.analysis.options import Options
+from cutis.cleft.scale import read_scale
 from cutis.errors import UsageError
 
 TOKEN = re.compile(r"[!-~]{16,}")  # Nothing slows down guessing, so it must be long.
@@ -36,8 +37,8 @@ class Settings:
             )
         if self.token is not None and not TOKEN.fullmatch(self.token):
             raise UsageError("a token is 16 or more letters, digits or signs of ASCII, with no space")
-        if self.scale is not None and not self.scale.is_file():
-            raise UsageError(f"{self.scale} is not a file")
+        if self.scale is not None:
+            read_scale(self.scale)  # A wrong file stops the server, and not each request.
         if self.tls_key is not None and self.tls_cert is None:
             raise UsageError("--tls-key belongs to a certificate: give --tls-cert too")
         object.__setattr__(self, "allow_origins", tuple(map(as_origin, self.allow_origins)))

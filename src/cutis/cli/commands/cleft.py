@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from cutis.cli import cleft_options as cleft
 from cutis.cli import options as shared
+from cutis.cli.cleft import options as cleft
 from cutis.cli.progress import progress_bar
 from cutis.errors import UsageError
 
@@ -50,8 +50,8 @@ def command(
 ) -> None:
     """Locate and score a cleft lip anomaly, and its change after surgery."""
     given = locals()
-    from cutis.report.cleft import cleft_summary
-    from cutis.report.cleft_folder import appraise_change, appraise_photos
+    from cutis.report.cleft.folder import appraise_change, appraise_photos
+    from cutis.report.cleft.text import cleft_summary
 
     options = cleft.gathered(given)
     if ages is not None and after is None:
@@ -70,6 +70,8 @@ def command(
                 print(json.dumps(result), flush=True)
             elif result["status"] == "ok":
                 print(cleft_summary(result))
+    if after is not None and refused:
+        print("There is no comparison: it needs both photos", file=sys.stderr)
     if output is not None:
         print(f"Results are in {output}", file=sys.stderr)
     raise typer.Exit(1 if refused else 0)

@@ -14,6 +14,7 @@ _STUDY = "Or a study's forecast"
 Fading = Annotated[
     float | None, typer.Option(metavar="R", help="Of their contrast, 0 to 2.", rich_help_panel=_RATIOS)
 ]
+Unused = Annotated[Path | None, typer.Option(hidden=True)]  # So that one line of options serves analyze too.
 
 
 def command(
@@ -62,8 +63,8 @@ def command(
     mm_per_px: shared.MmPerPx = None,
     mirrored: shared.Mirrored = False,
     chart: shared.Chart = False,
-    parallel: shared.Parallel = None,
-    uv: shared.Uv = None,
+    parallel: Unused = None,
+    uv: Unused = None,
     detector: shared.DetectorName = "network",
     model: shared.Model = None,
     device: shared.Device = "cpu",
@@ -71,9 +72,9 @@ def command(
     """Show a change in pores, spots, acne or wrinkles on a face: your own ratios, or a study's forecast."""
     from cutis.analysis.options import Options
     from cutis.analysis.result import refusal
-    from cutis.report.simulation import course_summary
-    from cutis.report.simulation_folder import save_course, save_study_course, wants_folder
-    from cutis.simulation.course import Course, Step
+    from cutis.report.simulation.folder import save_course, save_study_course
+    from cutis.report.simulation.text import course_summary
+    from cutis.simulation.course import Course
     from cutis.simulation.simulate import given_ratios, simulate_with
 
     ratios = given_ratios(pores=pores, spots=spots, acne=acne, wrinkles=wrinkles)
@@ -81,7 +82,7 @@ def command(
         raise UsageError("the change comes from --study or from your own ratios: leave out one of them")
     if study is None and arm is not None:
         raise UsageError("--arm names an arm of a study: give --study too")
-    to_folder = wants_folder(output, [photo, parallel, uv], needed=study is not None)
+    to_folder = _wants_folder(output, [photo, parallel, uv], needed=study is not None)
     options = Options(
         closeup=closeup,
         mm_per_px=mm_per_px,
@@ -96,7 +97,7 @@ def command(
             with progress_bar("Perception sheet") as progress:
                 course = save_study_course(photo, study, output, arm, sheet, options, progress)
         else:
-            course = Course([Step("Simulated", simulate_with(photo, ratios, options, as_measured))])
+            course = Course.of(simulate_with(photo, ratios, options, as_measured))
             if to_folder:
                 save_course(course, output)
             else:
@@ -105,5 +106,23 @@ def command(
         if as_json:
             print(json.dumps(refusal(str(photo), error)))
         raise
-    print(json.dumps(course.to_dict()) if as_json else course_summary(course))
+    if said := json.dumps(course.to_dict()) if as_json else course_summary(course):
+        print(said)
     print(*course.notes, f"The simulation is in {output}", sep="\n", file=sys.stderr)
+
+
+def _wants_folder(output: Path, inputs: list[Path | None], needed: bool) -> bool:
+    """Whether `output` is a folder, and not one picture. A wrong one is refused before any work is done."""
+    from PIL import Image
+
+    from cutis.simulation.result import check_not_input, check_picture_path
+
+    for path in inputs:
+        check_not_input(output, path)
+    like_a_file = output.suffix.lower() in {*Image.registered_extensions(), ".heic", ".html"}
+    if output.is_dir() or not (output.exists() or like_a_file):
+        return True
+    if needed:
+        raise UsageError(f"a study gives a picture for each time window, so -o names a folder, not {output}")
+    check_picture_path(output, None)
+    return False

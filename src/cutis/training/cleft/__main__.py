@@ -41,6 +41,6 @@ def main(work: Path, names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(NETWORKS):
+    if len(sys.argv) < 2 or "CUTIS_DATA" not in os.environ or not set(sys.argv[2:]) <= set(NETWORKS):
         sys.exit(__doc__)
     main(Path(sys.argv[1]), sys.argv[2:] or list(NETWORKS))

@@ -13,9 +13,9 @@ from cutis.face import anatomy
 from cutis.face.window import Window, transform
 from cutis.features.render.fields import log_uniform
 from cutis.training.cleft.crops import Crop, draw_window, relight, to_pixels
-from cutis.training.cleft.damage import blend
+from cutis.training.cleft.damage import UPPER_LIP_EDGE, blend
 
-MOUTH_OPENING = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308, 324, 318, 402, 317, 14, 87, 178, 88, 95]
+MOUTH_OPENING = [*UPPER_LIP_EDGE, 324, 318, 402, 317, 14, 87, 178, 88, 95]
 LIPSTICK_SHARE = 0.07
 
 Harm = Callable[[Generator, Rgb, Points, float, Rgb], Rgb]

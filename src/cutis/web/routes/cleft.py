@@ -14,9 +14,9 @@ from cutis.cleft.points import parse_points
 from cutis.errors import UsageError
 from cutis.photo.encode import jpeg_bytes
 from cutis.photo.load import load_photo
-from cutis.report.cleft import cleft_page
-from cutis.report.cleft_folder import LAYOUT
-from cutis.report.cleft_pictures import mask_files
+from cutis.report.cleft.folder import LAYOUT
+from cutis.report.cleft.page import cleft_page
+from cutis.report.cleft.pictures import mask_files
 from cutis.simulation.display import crop
 from cutis.web.downloads import as_base64, csv_bytes, page_answer, zip_bytes
 from cutis.web.forms import File, Form, PhotoOptions, Upload, read_form, request_schema
@@ -111,5 +111,4 @@ async def _appraise(form: CleftForm, service: Service) -> Appraisal | Change:
 
 
 def _masks(shown: Appraisal | Change) -> dict[str, bytes]:
-    files = mask_files(shown.after if isinstance(shown, Change) else shown)
-    return {name.removeprefix("masks/"): content for name, content in files.items()}
+    return {name.removeprefix("masks/"): content for name, content in mask_files(shown).items()}

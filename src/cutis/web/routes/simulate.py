@@ -8,8 +8,10 @@ from pydantic import Field
 
 from cutis.features.detection import FEATURES, Feature
 from cutis.photo.encode import jpeg_bytes
-from cutis.report.simulation import QUALITY, animation, simulation_page
-from cutis.simulation.course import Course, Step
+from cutis.report.simulation.animation import animation
+from cutis.report.simulation.page import simulation_page
+from cutis.simulation.course import Course
+from cutis.simulation.display import QUALITY
 from cutis.simulation.loop import realise
 from cutis.simulation.prepare import RANGES, prepare
 from cutis.simulation.preview import Preview, make_preview
@@ -21,6 +23,7 @@ from cutis.web.schemas import Simulated
 from cutis.web.service import Serving
 
 api, for_pages = APIRouter(), APIRouter()
+REFUSED = "Cutis-Refused"  # The header by which a bare picture names the features that were not drawn.
 
 
 def _ratio(feature: Feature, of: str) -> Any:
@@ -58,11 +61,18 @@ async def simulate(request: Request, service: Serving) -> Response:
     def job() -> Response:
         options = form.options(service.settings.options)
         simulation = simulate_with(form.photo.content, form.ratios, options, form.as_measured)
-        if request.headers.get("accept") == "image/png":
-            return Response(simulation.png(), media_type="image/png")
+        if _wants_picture(request):
+            left = ", ".join(f"{name}={why.code}" for name, why in simulation.refused.items())
+            return Response(simulation.png(), headers={REFUSED: left} if left else {}, media_type="image/png")
         return Json(simulation.to_dict() | {"photo": form.photo.name, "picture": as_base64(simulation.png())})
 
     return await service.run(job, form.photo)
+
+
+def _wants_picture(request: Request) -> bool:
+    """HTTP clients add types of their own, as in `image/png, */*`."""
+    kinds = {each.partition(";")[0].strip() for each in request.headers.get("accept", "").lower().split(",")}
+    return "image/png" in kinds and "application/json" not in kinds
 
 
 @for_pages.post("/sliders")
@@ -91,8 +101,8 @@ async def finish(key: str, request: Request, service: Serving) -> Response:
     form, preview = await read_form(request, RatiosForm), service.held.use(key)
 
     def job() -> Response:
-        simulation = realise(preview.full, form.ratios)
-        course = Course([Step("Simulated", simulation)])
+        simulation = realise(preview.full, {name: each for name, each in form.ratios.items() if each != 1})
+        course = Course.of(simulation)
         files = {"simulation.png": simulation.png(), "animation.webp": animation(course)}
         return page_answer(simulation.to_dict(), simulation_page(course), files)
 

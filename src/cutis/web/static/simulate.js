@@ -95,8 +95,7 @@ async function finish(signal) {
   const changes = Object.entries(answer.result.changes);
   const applied = Object.fromEntries(changes.map(([name, change]) => [name, change.applied]));
   setPicture(after, await (await ask("picture", held, signal, applied)).blob());
-  for (const [name, { asked, reached }] of changes) {
-    if (asked === 1) continue;
+  for (const [name, { reached }] of changes) {
     noteOf(form.elements[name]).textContent = reached === null ? "Not measurable afterwards" : `Measured in the saved picture: ${percent(reached)}`;
   }
   offerDownloads(downloads, resultFiles(answer), held.fields.photo.name);

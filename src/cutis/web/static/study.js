@@ -93,7 +93,7 @@ function showKept(status) {
   const done = status?.state === "done";
   study.find(".kept").hidden = !status;
   study.find(".to-report").hidden = !done;
-  offerNoise(done ? address("/reliability.csv") : null, status?.manifest);
+  offerNoise(status?.noise ? address("/reliability.csv") : null, status?.manifest);
   if (status?.photos && !folder.files.length) study.find(".chosen-folder").textContent = `${count(status.photos)} on the server`;
 }
 

@@ -5,11 +5,12 @@ PHOTOS = "photos"  # Each under its number.
 JOB = "job.json"
 STATUS = "status.json"
 RESULTS = "results"
+NOISE = "reliability.csv"
 ARCHIVE = "study.zip"
 OUTPUTS = {
     "report.html": "text/html",
     "results.xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "effects.csv": "text/csv",
-    "reliability.csv": "text/csv",
+    NOISE: "text/csv",
     ARCHIVE: "application/zip",
 }

@@ -12,12 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cutis.errors import CutisError
+from cutis.errors import CutisError, UsageError
 from cutis.files import write_json
 from cutis.report.study.page import write_report
+from cutis.study.noise import read_noise
 from cutis.study.result import StudyResult
 from cutis.study.study import Study
-from cutis.web.studies.folder import ARCHIVE, JOB, MANIFEST, PHOTOS, RESULTS, STATUS
+from cutis.web.studies.folder import ARCHIVE, JOB, MANIFEST, NOISE, PHOTOS, RESULTS, STATUS
 from cutis.web.studies.names import UploadNames
 
 
@@ -49,7 +50,15 @@ def run(folder: Path) -> dict[str, Any]:
         return {"state": "failed", "reason": str(error).replace(f"{folder}{os.sep}", "")}
     except OSError as error:
         return {"state": "failed", "reason": f"the server could not use a file: {error.strerror}"}
-    return {"state": "done", "refused": result.overview.photos.refused}
+    return {"state": "done", "refused": result.overview.photos.refused, "noise": _has_noise(folder / RESULTS)}
+
+
+def _has_noise(results: Path) -> bool:
+    """A study of a few people gives none, so it cannot judge a comparison."""
+    try:
+        return bool(read_noise(results / NOISE))
+    except UsageError:
+        return False
 
 
 def _in_users_names(result: StudyResult, manifest: str, names: dict[str, str]) -> StudyResult:

@@ -18,17 +18,17 @@ Ratings = Annotated[bool, _option("--ratings", help="The argument is a table of 
 Points = Annotated[
     Path | None, _option(metavar="FILE", help="Points placed by hand, where no nose and mouth are found.")
 ]
-Normaliser = Annotated[str, _option(metavar="network|stylegan2", help="What redraws the face as normal.")]
+Normaliser = Annotated[str, _option(metavar="NAME", help="What redraws the lip: network or stylegan2.")]
 Checkpoint = Annotated[Path | None, _option(metavar="FILE", help="Your own StyleGAN2 of FFHQ.")]
 ProjectionSteps = Annotated[int, _option(metavar="N", help="Of StyleGAN2's search for the nearest face.")]
 AdaptationSteps = Annotated[int, _option(metavar="N", help="Of StyleGAN2's adaptation; 0 switches it off.")]
-HeatMap = Annotated[str, _option(metavar="pse|ssim|lpips", help="pse is the squared error by pixel.")]
-Colour = Annotated[str, _option(metavar="ycbcr|rgb", help="In which the two pictures are compared.")]
-Erosion = Annotated[str, _option(metavar="heat|images|none", help="What is eroded.")]
+HeatMap = Annotated[str, _option(metavar="NAME", help="pse (squared error by pixel), ssim or lpips.")]
+Colour = Annotated[str, _option(metavar="NAME", help="Compare the pictures in ycbcr or rgb.")]
+Erosion = Annotated[str, _option(metavar="NAME", help="What is eroded: heat, images or none.")]
 ErosionMm = Annotated[float, _option(metavar="MM", help="The width of the erosion.")]
 MaskName = Annotated[
     str,
-    _option("--mask", metavar="mouth|face|none", help="Score the mouth and nose, or the face less the eyes."),
+    _option("--mask", metavar="NAME", help="mouth (with the nose), face (less the eyes) or none."),
 ]
 EvenExposure = Annotated[bool, _option(help="Bring dark and light pictures to one level first.")]
 

@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cutis.cli import cleft_options, labelled
+from cutis.cli import labelled
+from cutis.cli.cleft.options import gathered
 from cutis.errors import UsageError
 
 
@@ -13,11 +14,11 @@ def evaluate_ratings(
     tables: Sequence[Path], output: Path | None, as_json: bool, given: Mapping[str, Any]
 ) -> None:
     """`given` holds all of the command's arguments."""
-    from cutis.report.cleft_ratings import evaluate_table, save_evaluation
+    from cutis.report.cleft.ratings import evaluate_table, save_evaluation
 
     if len(tables) > 1:
         raise UsageError("--ratings takes one table, which names its photos")
-    options = cleft_options.gathered(given)
+    options = gathered(given)
     if output:
         output.mkdir(parents=True, exist_ok=True)  # Fails before the work, not after it.
     with labelled.reported_run(given["workers"]) as run:

@@ -6,6 +6,7 @@ import numpy as np
 from cutis.arrays import Map, Mask, Rgb
 from cutis.cleft.appraisal import Appraisal
 from cutis.cleft.asymmetry import Asymmetry
+from cutis.cleft.change import Change
 from cutis.cleft.pair import resized
 from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes, to_uint8
 from cutis.report.overlays import edges
@@ -18,11 +19,11 @@ ASYMMETRY_RANGE = (0.1, 1.0)
 BACKDROP = 0.6  # The grey photo under a map is dimmed to this.
 
 
-def heat_levels(appraisal: Appraisal) -> Map:
+def _heat_levels(appraisal: Appraisal) -> Map:
     return _levels(appraisal.score.heat, *HEAT_RANGES[appraisal.options.scoring.heat_map])
 
 
-def asymmetry_levels(asymmetry: Asymmetry) -> Map:
+def _asymmetry_levels(asymmetry: Asymmetry) -> Map:
     return _levels(asymmetry.difference, *ASYMMETRY_RANGE)
 
 
@@ -48,19 +49,20 @@ def pictures(appraisal: Appraisal) -> dict[str, str]:
     drawn = {
         "original": resized(pair.original, SHOWN_PIXELS),
         "normalised": resized(pair.normalised, SHOWN_PIXELS),
-        "heat": _over(pair.original, heat_levels(appraisal), appraisal.score.mask),
+        "heat": _over(pair.original, _heat_levels(appraisal), appraisal.score.mask),
     }
     if asymmetry:
-        drawn["asymmetry"] = _over(asymmetry.picture, asymmetry_levels(asymmetry), asymmetry.mask)
+        drawn["asymmetry"] = _over(asymmetry.picture, _asymmetry_levels(asymmetry), asymmetry.mask)
     ramp = data_uri(png_bytes(_colours(np.linspace(0, 1, 64, dtype=np.float32)[None])))
     return {name: data_uri(jpeg_bytes(each)) for name, each in drawn.items()} | {"ramp": ramp}
 
 
-def mask_files(appraisal: Appraisal) -> dict[str, bytes]:
-    """The maps as grey PNG files in the pixels of the upright photo, on the scales of the report."""
-    maps = {HEAT_FILE: (heat_levels(appraisal), appraisal.pair.window)}
+def mask_files(shown: Appraisal | Change) -> dict[str, bytes]:
+    """Grey PNG files in the pixels of the upright photo, or of the later one, on the scales of the report."""
+    appraisal = shown.after if isinstance(shown, Change) else shown
+    maps = {HEAT_FILE: (_heat_levels(appraisal), appraisal.pair.window)}
     if asymmetry := appraisal.asymmetry:
-        maps[ASYMMETRY_FILE] = asymmetry_levels(asymmetry), asymmetry.window
+        maps[ASYMMETRY_FILE] = _asymmetry_levels(asymmetry), asymmetry.window
     return {
         file: png_bytes(cv2.warpAffine(to_uint8(levels), window.to_photo(len(levels)), appraisal.size))
         for file, (levels, window) in maps.items()

@@ -13,8 +13,8 @@ from cutis.cleft.points import HandPoints, read_points
 from cutis.errors import UsageError
 from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.folders import find_photos
-from cutis.report.cleft import cleft_page
-from cutis.report.cleft_pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
+from cutis.report.cleft.page import cleft_page
+from cutis.report.cleft.pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
 from cutis.report.folder import REPORT, RESULT, Job, Layout, run_photos
 
 COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "asymmetry_percent", "reason")
@@ -26,10 +26,10 @@ Progress = Callable[[int, int], None]
 
 
 def save_appraisal(shown: Appraisal | Change, folder: Path | str) -> None:
-    """Writes `result.json`, `report.html` and `masks/` into `folder`. A change has the later masks."""
+    """Writes `result.json`, `report.html` and `masks/` into `folder`."""
     folder = Path(folder)
     (folder / ASYMMETRY_FILE).unlink(missing_ok=True)  # If it is withheld, an earlier run's must go.
-    for file, content in mask_files(shown.after if isinstance(shown, Change) else shown).items():
+    for file, content in mask_files(shown).items():
         write_bytes(folder / file, content)
     write_text(folder / REPORT, cleft_page(shown))
     write_json(folder / RESULT, shown.to_dict())

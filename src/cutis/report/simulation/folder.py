@@ -2,23 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PIL import Image
-
 from cutis.analysis.options import Options
-from cutis.errors import UsageError
 from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.load import Source
-from cutis.report.simulation import animation, simulation_page
-from cutis.report.simulation_sheet import perception_page
+from cutis.report.simulation.animation import animation
+from cutis.report.simulation.page import simulation_page
+from cutis.report.simulation.sheet import perception_page
 from cutis.simulation.course import Course, Step, simulate_course
 from cutis.simulation.forecast import read_forecast
-from cutis.simulation.result import check_not_input, check_picture_path
+from cutis.simulation.result import check_not_input
 
 if TYPE_CHECKING:
     from cutis.simulation.panel import Person
@@ -26,24 +24,6 @@ if TYPE_CHECKING:
 RESULT, PAGE, ANIMATION = "simulation.json", "simulation.html", "simulation.webp"
 FORECAST, SHEET = "forecast.json", "perception.html"
 OPTIONAL_FILES = re.compile(r"simulated(-day-\d+)?\.png|perception\.html")
-
-
-def wants_folder(output: Path, inputs: Iterable[Path | None], needed: bool) -> bool:
-    """Whether `output` is a folder, and not one picture. A wrong one is refused before any work is done."""
-    for path in inputs:
-        check_not_input(output, path)
-    if output.is_dir():
-        return True
-    if not output.exists() and output.suffix.lower() not in {
-        *Image.registered_extensions(),
-        ".heic",
-        ".html",
-    }:
-        return True
-    if needed:
-        raise UsageError(f"a study gives a picture for each time window, so -o names a folder, not {output}")
-    check_picture_path(output, None)
-    return False
 
 
 def save_study_course(
@@ -74,14 +54,14 @@ def save_study_course(
     return course
 
 
-def picture_name(step: Step) -> str:
+def _picture_name(step: Step) -> str:
     return "simulated.png" if step.day is None else f"simulated-day-{step.day}.png"
 
 
 def save_course(course: Course, folder: Path | str, people: Sequence["Person"] = ()) -> None:
     """Writes a picture for each step, the page, the animation, and any forecast and perception sheet."""
     folder, photo = Path(folder), course.prepared.analysis.photo
-    pictures = {picture_name(step): step.simulation for step in course.steps}
+    pictures = {_picture_name(step): step.simulation for step in course.steps}
     names = [*pictures, PAGE, ANIMATION, *[FORECAST] * (course.forecast is not None), *[SHEET] * bool(people)]
     stale = _earlier_files(folder) - set(names)
     for name in (*names, *stale, RESULT):

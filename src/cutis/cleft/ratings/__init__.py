@@ -1,0 +1,1 @@
+"""How the cleft score agrees with a team's ratings."""

@@ -1,0 +1,1 @@
+"""What `cutis cleft` and `cutis evaluate --ratings` are built from."""

@@ -1,0 +1,1 @@
+"""The reports of a cleft appraisal, and of its agreement with ratings."""

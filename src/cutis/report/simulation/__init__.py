@@ -1,0 +1,1 @@
+"""The page, animation and perception sheet of a simulation."""
