@@ -7,7 +7,7 @@ from cutis.analysis.options import Options
 from cutis.errors import PhotoError, UsageError
 from cutis.report.pair import pair_page
 from cutis.study.noise import Noise, read_noise
-from cutis.study.pair import compare_shots, measure_shot
+from cutis.study.pair import Difference, compare_shots, measure_shot
 
 OPTIONS = Options(measures="lightness,skin_area_mm2")
 
@@ -90,3 +90,10 @@ def test_a_study_too_small_for_any_noise_says_so(study, trial, tmp_path, name):
     study(trial("single", subjects=3)).run(tmp_path / "out")
     with pytest.raises(UsageError, match="six or more people"):
         read_noise(tmp_path / "out" / name)
+
+
+def test_a_real_change_in_a_soft_count_is_not_shown_as_zero(astronaut):
+    shot = measure_shot(astronaut, OPTIONS)
+    soft = Difference("", "face", "acne_count", 2.0, 2.4, 0.4, 0.3, "real")
+    page = pair_page(replace(compare_shots(shot, shot), differences=(soft,)))
+    assert ">2<" in page and ">+0.400<" in page
