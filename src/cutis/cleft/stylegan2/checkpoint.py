@@ -85,7 +85,7 @@ def _tensors(path: Path) -> dict[str, Tensor]:
     ) as error:
         raise UsageError(
             f"{path} is not a plain state dict or a .safetensors file. cutis never runs a pickle: "
-            "export its weights as docs/cleft.md shows"
+            "export its weights as docs/cleft-method.md shows"
         ) from error
     if isinstance(stored, Mapping):
         stored = next((stored[name] for name in WRAPPERS if name in stored), stored)
