@@ -7,35 +7,28 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cutis.training.networks.base import Network, convolve, convolve_twice, u_reach_px
+from cutis.training.networks.base import convolve_twice
+from cutis.training.networks.pooled import PooledEncoder
 
 # Features cover about 2% of skin. Starting there saves the steps spent on learning that.
 PRIOR_LOGIT = -4.0
 
 
-class CompactUNet(Network):
+class CompactUNet(PooledEncoder):
     """At the default widths: 0.39 M weights, a stride of 16 px and a reach of 103 px.
 
     Every operation is local, so tiles that start on the stride and overlap by the reach equal the whole.
     """
 
     def __init__(self, inputs: int = 3, outputs: int = 1, widths: Sequence[int] = (16, 32, 64, 96)) -> None:
-        super().__init__()
-        self.arguments = {"inputs": inputs, "outputs": outputs, "widths": list(widths)}
-        self.stride_px = 2 ** len(widths)
-        self.reach_px = u_reach_px(2, len(widths))
-        # Space-to-depth and a 3x3 convolution, as the one convolution that they amount to.
-        self.stem = nn.Sequential(convolve(inputs, widths[0], 6, stride=2), convolve(widths[0], widths[0]))
-        self.down = nn.ModuleList(convolve_twice(fine, coarse) for fine, coarse in pairwise(widths))
+        super().__init__(inputs, outputs, widths, halved=True)
         self.up = nn.ModuleList(convolve_twice(fine + coarse, fine) for fine, coarse in pairwise(widths))
         self.head = nn.Conv2d(widths[0], 4 * outputs, 1)
         assert self.head.bias is not None
         nn.init.constant_(self.head.bias, PRIOR_LOGIT)
 
     def forward(self, images: Tensor) -> Tensor:
-        levels = [self.stem(images)]
-        for block in self.down:
-            levels.append(block(functional.max_pool2d(levels[-1], 2)))
+        levels = self.levels(images)
         features = levels.pop()
         for block in reversed(self.up):
             features = block(torch.cat([levels.pop(), functional.interpolate(features, scale_factor=2.0)], 1))

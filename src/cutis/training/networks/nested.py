@@ -1,13 +1,13 @@
 """UNet++ (Zhou et al., 2018), with which the skin-feature paper finds acne, spots and wrinkles."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cutis.training.networks.base import Network, convolve_twice, u_reach_px
+from cutis.training.networks.base import convolve_twice
+from cutis.training.networks.pooled import PooledEncoder
 
 
 class _GatedNode(nn.Module):
@@ -27,7 +27,7 @@ class _GatedNode(nn.Module):
         return self.block(torch.cat([skipped * attention, below], 1))
 
 
-class NestedUNet(Network):
+class NestedUNet(PooledEncoder):
     """UNet++ with deep supervision and attention. 9 M weights.
 
     The paper does not say which attention it uses: these are additive gates on the skip paths, which are
@@ -38,12 +38,7 @@ class NestedUNet(Network):
     def __init__(
         self, inputs: int = 3, outputs: int = 1, widths: Sequence[int] = (32, 64, 128, 256, 512)
     ) -> None:
-        super().__init__()
-        self.arguments = {"inputs": inputs, "outputs": outputs, "widths": list(widths)}
-        self.stride_px = 2 ** (len(widths) - 1)
-        self.reach_px = u_reach_px(1, len(widths))
-        self.stem = convolve_twice(inputs, widths[0])
-        self.down = nn.ModuleList(convolve_twice(fine, coarse) for fine, coarse in pairwise(widths))
+        super().__init__(inputs, outputs, widths)
         self.nodes = nn.ModuleDict(
             {
                 f"{level}_{column}": _GatedNode(column * widths[level], widths[level + 1], widths[level])
@@ -54,9 +49,7 @@ class NestedUNet(Network):
         self.heads = nn.ModuleList(nn.Conv2d(widths[0], outputs, 1) for _ in widths[1:])
 
     def forward(self, images: Tensor) -> Tensor:
-        rows = [[self.stem(images)]]
-        for block in self.down:
-            rows.append([block(functional.max_pool2d(rows[-1][0], 2))])
+        rows = [[level] for level in self.levels(images)]
         for column in range(1, len(rows)):
             for level in range(len(rows) - column):
                 rows[level].append(self.nodes[f"{level}_{column}"](rows[level], rows[level + 1][column - 1]))

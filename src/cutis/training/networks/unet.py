@@ -5,23 +5,18 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from cutis.training.networks.base import Network, convolve_twice, u_reach_px
+from cutis.training.networks.base import convolve_twice
+from cutis.training.networks.pooled import PooledEncoder
 
 
-class UNet(Network):
+class UNet(PooledEncoder):
     """Padded and batch-normalised, so that a patch's mask is of the patch's size. 31 M weights."""
 
     def __init__(
         self, inputs: int = 3, outputs: int = 1, widths: Sequence[int] = (64, 128, 256, 512, 1024)
     ) -> None:
-        super().__init__()
-        self.arguments = {"inputs": inputs, "outputs": outputs, "widths": list(widths)}
-        self.stride_px = 2 ** (len(widths) - 1)
-        self.reach_px = u_reach_px(1, len(widths))
-        self.stem = convolve_twice(inputs, widths[0])
-        self.down = nn.ModuleList(convolve_twice(fine, coarse) for fine, coarse in pairwise(widths))
+        super().__init__(inputs, outputs, widths)
         self.enlarge = nn.ModuleList(
             nn.ConvTranspose2d(coarse, fine, 2, stride=2) for fine, coarse in pairwise(widths)
         )
@@ -29,9 +24,7 @@ class UNet(Network):
         self.head = nn.Conv2d(widths[0], outputs, 1)
 
     def forward(self, images: Tensor) -> Tensor:
-        levels = [self.stem(images)]
-        for block in self.down:
-            levels.append(block(functional.max_pool2d(levels[-1], 2)))
+        levels = self.levels(images)
         features = levels.pop()
         for enlarge, block in zip(reversed(self.enlarge), reversed(self.up), strict=True):
             features = block(torch.cat([levels.pop(), enlarge(features)], 1))
