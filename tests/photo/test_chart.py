@@ -6,6 +6,7 @@ from skimage.color import deltaE_ciede2000
 from cutis.errors import PhotoError
 from cutis.photo.chart import calibrate
 from cutis.photo.colour import to_lab, to_linear, to_srgb
+from cutis.photo.correction import published_patches
 from cutis.photo.load import load_photo
 
 SKIN = np.array([0.72, 0.52, 0.43])
@@ -15,10 +16,8 @@ CENTRE = (1450, 420)
 
 def scene(chart_px=500, degrees=0, cast=WARM, contrast=1.0, covered=()):
     """Skin with a chart on it, as a camera with a colour cast would record it."""
-    model = cv2.ccm.ColorCorrectionModel(np.random.default_rng(0).random((24, 1, 3)) * 0.9, 0)
-    model.compute()
     chart = np.full((420, 620, 3), 0.012, np.float32)
-    for index, colour in enumerate(model.getRefLinearRGB().reshape(24, 3)):
+    for index, colour in enumerate(published_patches()):
         top, left = 20 + 100 * (index // 6), 20 + 100 * (index % 6)
         chart[top : top + 82, left : left + 82] = to_linear(SKIN) if index in covered else colour
 
@@ -63,13 +62,18 @@ def test_mirrored_and_calibrated_twice():
 
 @pytest.mark.parametrize("options", [{"cast": 4 * np.eye(3)}, {"covered": (2, 5, 9, 13, 16, 20)}])
 def test_a_spoiled_chart_is_refused(options):
-    with pytest.raises(PhotoError, match="chart"):
+    with pytest.raises(PhotoError, match=r"exposed|do not fit"):
         calibrate(load_photo(scene(**options)[:800, 1000:][::2, ::2]))
 
 
 def test_no_chart(astronaut):
     with pytest.raises(PhotoError, match="leave out --chart"):
         calibrate(load_photo(astronaut))
+
+
+def test_a_face_that_the_detector_takes_for_a_chart_has_none(data):
+    with pytest.raises(PhotoError, match="leave out --chart"):
+        calibrate(load_photo(data / "train/distances/15cm.jpg"))
 
 
 def test_real_charts(data):

@@ -9,7 +9,8 @@ import numpy as np
 
 from cutis.arrays import Array, Points
 from cutis.errors import PhotoError
-from cutis.photo.correction import Correction, fit_correction
+from cutis.photo.colour import to_srgb
+from cutis.photo.correction import Correction, fit_correction, published_patches
 from cutis.photo.encode import to_uint8
 from cutis.photo.photo import Photo
 
@@ -20,6 +21,9 @@ ZOOM_MARGIN = 2.0  # A chart that has been found is looked at again, in a view t
 PATCH_PX = 16
 CLIPPED = 0.99
 MIN_PATCHES = 18
+# The detector also finds charts where there is none. In green, such finds correlate with the published
+# patches by about 0, and real charts by 0.98.
+MIN_LIKENESS = 0.4
 # Good phone photos leave a mean delta E of about 3, and under 9 on their worst patch.
 MAX_ERROR = 6.0
 OUTLIER_ERROR = 10.0
@@ -42,8 +46,11 @@ def calibrate(photo: Photo) -> Photo:
         side = ZOOM_MARGIN * float(np.ptp(found[0], axis=0).max())
         left, top = found[0].mean(axis=0) - side / 2
         corners, patches = _detect(photo, (left, top, side, side)) or found
+        colours = np.array([_colour(photo, patch) for patch in patches])
+        if not _is_chart(colours):
+            continue
         try:
-            correction, error = _fit(np.array([_colour(photo, patch) for patch in patches]))
+            correction, error = _fit(colours)
         except PhotoError as bad_fit:
             refusal = bad_fit
             continue
@@ -84,6 +91,11 @@ def _colour(photo: Photo, patch: Points) -> Array:
     step = max(side, 1) / PATCH_PX
     to_photo = np.column_stack([step * np.eye(2), patch.mean(axis=0) - step * (PATCH_PX - 1) / 2])
     return np.median(photo.sample(to_photo, (PATCH_PX, PATCH_PX)), axis=(0, 1))
+
+
+def _is_chart(patches: Array) -> bool:
+    seen, published = patches[:, 1], to_srgb(published_patches())[:, 1]
+    return bool(np.ptp(seen) > 0 and np.corrcoef(seen, published)[0, 1] >= MIN_LIKENESS)
 
 
 def _fit(patches: Array) -> tuple[Correction, float]:

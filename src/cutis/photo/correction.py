@@ -1,6 +1,7 @@
 """The colour correction that brings a chart's patches to their published values."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -28,6 +29,15 @@ class Correction:
         return mix_channels(to_linear(rgb) ** self.exponent, self.matrix)
 
 
+@cache
+def published_patches() -> Array:
+    """The 24 patches in linear sRGB. OpenCV gives them only after a fit."""
+    anything = np.random.default_rng(0).uniform(0.1, 0.9, (24, 1, 3))
+    model = cv2.ccm.ColorCorrectionModel(anything, cv2.ccm.COLORCHECKER_MACBETH)
+    model.compute()
+    return model.getRefLinearRGB().reshape(24, 3)
+
+
 def fit_correction(patches: Array, used: Mask) -> tuple[Correction, Array]:
     """The best correction for the `used` ones of 24 sRGB patches, and the delta E 2000 left on those."""
     from scipy.optimize import minimize_scalar
@@ -51,6 +61,6 @@ def fit_correction(patches: Array, used: Mask) -> tuple[Correction, Array]:
     model = fitted(best.x)
     correction = Correction(float(best.x), model.getColorCorrectionMatrix().T.copy())
     errors = np.zeros(24)
-    reference = model.getRefLinearRGB().reshape(-1, 3)  # Holds the used patches only.
+    reference = published_patches()[used]
     errors[used] = delta_e(linear_to_lab(correction.linear(patches[used])), linear_to_lab(reference))
     return correction, errors
