@@ -48,6 +48,12 @@ def test_a_batch_goes_on_past_bad_files(batch):
     assert done.returncode == 1
     assert "Traceback" not in done.stderr
     assert "empty.jpg: refused" in done.stderr
+    assert "3 of 5 photos were measured" in done.stderr
+
+
+def test_one_path_and_the_output_may_be_text(photos, tmp_path):
+    (result,) = analyze_photos(str(photos / "empty.jpg"), output=str(tmp_path))
+    assert json.loads((tmp_path / "empty/result.json").read_text()) == result
 
 
 def test_same_numbers_alone_or_in_a_batch(batch, photos, portrait):

@@ -1,45 +1,25 @@
-"""Measures files and folders of photos, and writes the folder of results."""
+"""Measures files and folders of photos, and writes their results."""
 
-import json
-import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from cutis.analysis.batch import run_each
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
-from cutis.analysis.result import COLUMNS, SCHEMA, Analysis, long_rows, refusal
-from cutis.errors import PhotoError, UsageError
+from cutis.analysis.result import COLUMNS, Analysis, long_rows
+from cutis.errors import UsageError
 from cutis.features.detection import FEATURES
-from cutis.files import csv_writer, write_bytes, write_json, write_text
+from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.encode import png_bytes
 from cutis.photo.folders import find_photos
 from cutis.report.analysis import analysis_page
+from cutis.report.layout import REPORT, RESULT, Job, Layout, run_photos
 
-RESULT, REPORT, TABLE = "result.json", "report.html", "measures.csv"
-ORIGIN = ".photo.json"  # A result names its photo as typed, which depends on where the command was run.
 MASKS = {name: f"masks/{name}.png" for name in ("skin", *FEATURES)}
 
-Job = tuple[Path, Path | None]  # A photo, and the folder for its results
-
-
-@dataclass(frozen=True)
-class Layout:
-    """What one command writes."""
-
-    kind: str | None  # Named in its results, so that another command's are not overwritten.
-    table: str
-    columns: Sequence[str]
-    rows: Callable[[dict[str, Any]], Iterable[Iterable[Any]]]
-    masks: Sequence[str]
-
-
-ANALYSIS = Layout(None, TABLE, COLUMNS, long_rows, tuple(MASKS.values()))
+ANALYSIS = Layout(None, "measures.csv", COLUMNS, long_rows, tuple(MASKS.values()))
 
 
 def save_analysis(analysis: Analysis, folder: Path | str) -> None:
@@ -55,47 +35,19 @@ def save_analysis(analysis: Analysis, folder: Path | str) -> None:
 
 
 def analyze_photos(
-    paths: Iterable[Path | str],
+    paths: Iterable[Path | str] | Path | str,
     options: Options | None = None,
-    output: Path | None = None,
+    output: Path | str | None = None,
     workers: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[dict[str, Any]]:
     """Yields each photo's result or refusal in its JSON form, in order, and saves them under `output`."""
-    options = options or Options()
-    photos = find_photos(paths)
+    options, output = options or Options(), None if output is None else Path(output)
+    photos = find_photos([paths] if isinstance(paths, Path | str) else paths)
     if len(photos) > 1 and (options.parallel is not None or options.uv is not None):
         raise UsageError("--parallel and --uv belong to one photo: give that photo alone")
     work = partial(_analyze_one, options)
     yield from run_photos(photos, lambda jobs: run_each(work, jobs, workers), ANALYSIS, output, progress)
-
-
-def run_photos(
-    photos: Sequence[tuple[Path, str]],
-    run: Callable[[list[Job]], Iterable[tuple[Job, dict[str, Any] | PhotoError]]],
-    layout: Layout,
-    output: Path | None,
-    progress: Callable[[int, int], None],
-) -> Iterator[dict[str, Any]]:
-    """Gives each photo a folder, and records the refusals and the table. `run` saves the results."""
-    with ExitStack() as stack:
-        jobs: list[Job] = [(path, None) for path, _ in photos]
-        if output is not None:
-            _check_output(output, layout)
-            taken = {name.casefold() for _, name in photos}
-            jobs = [(path, _own_folder(output, name, path, layout, taken)) for path, name in photos]
-            write_rows = stack.enter_context(csv_writer(output / layout.table, layout.columns))
-        progress(0, len(jobs))
-        kind = {"kind": layout.kind} if layout.kind else {}
-        for done, ((path, folder), outcome) in enumerate(run(jobs), 1):
-            result = refusal(str(path), outcome) | kind if isinstance(outcome, PhotoError) else outcome
-            if folder is not None:
-                if isinstance(outcome, PhotoError):
-                    _save_refusal(result, folder, layout)
-                write_json(folder / ORIGIN, {"schema": SCHEMA, "photo": _route(folder, path)})
-                write_rows(layout.rows(result))
-            progress(done, len(jobs))
-            yield result
 
 
 def _analyze_one(options: Options, job: Job) -> dict[str, Any]:
@@ -104,47 +56,3 @@ def _analyze_one(options: Options, job: Job) -> dict[str, Any]:
     if folder is not None:
         save_analysis(analysis, folder)
     return analysis.to_dict()
-
-
-def _save_refusal(result: dict[str, Any], folder: Path, layout: Layout) -> None:
-    for stale in (REPORT, *layout.masks):
-        (folder / stale).unlink(missing_ok=True)
-    write_json(folder / RESULT, result)
-
-
-def _check_output(output: Path, layout: Layout) -> None:
-    if output.exists() and not output.is_dir():
-        raise UsageError(f"{output} is a file: name a folder for the results")
-    if (table := output / layout.table).exists():
-        with table.open(encoding="utf-8-sig", errors="replace") as file:
-            if file.readline().rstrip() != ",".join(layout.columns):
-                raise UsageError(f"{table} holds another table: move it, or name another folder")
-
-
-def _route(folder: Path, photo: Path) -> str:
-    """From `folder` to `photo`, which stays true when the two are moved together."""
-    folder, photo = folder.resolve(), Path(os.path.realpath(photo))
-    return os.path.relpath(photo, folder) if photo.anchor == folder.anchor else str(photo)
-
-
-def _own_folder(output: Path, name: str, photo: Path, layout: Layout, taken: set[str]) -> Path:
-    """`output / name`, unless it holds another photo's or command's results, or the user's own files."""
-    folder = output / name
-    others = (f"{name}-{number}" for number in count(2))
-    while _holds_another(folder, photo, layout):
-        folder = output / next(other for other in others if other.casefold() not in taken)
-        taken.add(folder.name.casefold())
-    return folder
-
-
-def _holds_another(folder: Path, photo: Path, layout: Layout) -> bool:
-    if not (folder / RESULT).exists():
-        return folder.is_file() or any((folder / file).exists() for file in (REPORT, *layout.masks))
-    try:
-        result = json.loads((folder / RESULT).read_bytes())
-        owner = result["photo"]
-        if (folder / ORIGIN).exists():  # `save_analysis` alone leaves none.
-            owner = folder / json.loads((folder / ORIGIN).read_bytes())["photo"]
-        return result.get("kind") != layout.kind or os.path.realpath(owner) != os.path.realpath(photo)
-    except (ValueError, KeyError, TypeError):  # Not ours, so not ours to replace.
-        return True

@@ -11,15 +11,7 @@ from cutis.version import __version__
 def number(value: float) -> str:
     """About three significant figures, which is as much as a photo supports."""
     size = abs(value)
-    decimals = (
-        0
-        if isinstance(value, int) or size >= 100 or size == 0
-        else 1
-        if size >= 10
-        else 2
-        if size >= 1
-        else 3
-    )
+    decimals = 0 if isinstance(value, int) or size == 0 else sum(size < step for step in (100, 10, 1))
     return f"{value:z,.{decimals}f}"
 
 

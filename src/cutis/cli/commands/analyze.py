@@ -47,10 +47,11 @@ def command(
         device=device,
         cohort=cohort,
     )
-    refused, limits = 0, ""
+    done, refused, limits = 0, 0, ""
     brief = output is not None or len(photos) > 1 or photos[0].is_dir()
     with progress_bar("Measuring") as progress:
         for result in analyze_photos(photos, options, output, workers, progress):
+            done += 1
             if result["status"] == "refused":
                 refused += 1
                 print(summary(result), file=sys.stderr)
@@ -61,6 +62,8 @@ def command(
                 limits = limits or cohort_limits(result)
     if brief and limits:
         print(limits, file=sys.stderr)
+    if done > 1:
+        print(f"{done - refused} of {done} photos were measured.", file=sys.stderr)
     if output is not None:
         print(f"Results are in {output}", file=sys.stderr)
     raise typer.Exit(1 if refused else 0)

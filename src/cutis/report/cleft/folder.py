@@ -15,7 +15,7 @@ from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.folders import find_photos
 from cutis.report.cleft.page import cleft_page
 from cutis.report.cleft.pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
-from cutis.report.folder import REPORT, RESULT, Job, Layout, run_photos
+from cutis.report.layout import REPORT, RESULT, Job, Layout, run_photos
 
 COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "asymmetry_percent", "reason")
 LAYOUT = Layout(
