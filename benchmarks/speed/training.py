@@ -8,7 +8,7 @@ from cutis.training.evaluation.detectors import evaluate, with_baselines
 from cutis.training.fitting.recipes import choose_recipe
 from cutis.training.labelling.propose import propose
 from cutis.training.labels.dataset import list_photos, open_dataset
-from cutis.training.survey import Run
+from cutis.training.run import Run
 
 FEW, MANY = 4, 16
 STEPS = 20

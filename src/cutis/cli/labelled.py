@@ -15,7 +15,7 @@ from cutis.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from cutis.training.labels.dataset import DataOptions, Dataset
-    from cutis.training.survey import Run
+    from cutis.training.run import Run
 
 REFUSALS_SHOWN = 20
 _LABELS = "Labels"
@@ -97,7 +97,7 @@ def dataset_from(paths: Sequence[Path], options: "DataOptions") -> Iterator["Dat
 @contextmanager
 def reported_run(workers: int | None) -> Iterator["Run"]:
     """Shows a bar for each stage. At the end it lists any refused photos, and then exits with 1."""
-    from cutis.training.survey import Run
+    from cutis.training.run import Run
 
     bars: dict[str, Any] = {}
     stack = ExitStack()

@@ -6,36 +6,23 @@ Only digests are kept: the folder can be shared without naming anyone.
 from collections.abc import Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
-
-from cutis.errors import UsageError
-from cutis.files import write_json
 from cutis.training.labels.dataset import Sample
+from cutis.training.stored import Stored
 
-VERSION = 1
 FILE = "seen.json"
 
 
-class Seen(BaseModel):
-    version: int = VERSION
-    trained: list[str] = []
-    tuned: list[str] = []  # Used to choose the thresholds.
+class Seen(Stored):
+    trained: tuple[str, ...] = ()
+    tuned: tuple[str, ...] = ()  # Used to choose the thresholds.
 
 
 def read_seen(model: Path | None) -> Seen:
-    if model is None or not (model / FILE).is_file():
-        return Seen()
-    try:
-        seen = Seen.model_validate_json((model / FILE).read_bytes())
-    except ValidationError as error:
-        raise UsageError(f"{model / FILE} is damaged, or of a newer cutis") from error
-    if seen.version > VERSION:
-        raise UsageError(f"{model / FILE} was written by a newer cutis: upgrade cutis")
-    return seen
+    return (model and Seen.read(model / FILE)) or Seen()
 
 
 def write_seen(model: Path, seen: Seen) -> None:
-    write_json(model / FILE, seen.model_dump())
+    seen.write(model / FILE)
 
 
 def people_in(samples: Sequence[Sample], digests: Sequence[str]) -> set[str]:

@@ -1,65 +1,18 @@
-"""What training, labelling and evaluation all do with a photo: find its skin, its tone and its marks."""
+"""A photo's marks, as labelled and as found, for training, labelling and evaluation alike."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-
-from cutis.analysis.batch import attempt, run_each
+from cutis.analysis.features import detect_features
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import detect_features
 from cutis.analysis.withholding import LIMITS
 from cutis.errors import PhotoError
-from cutis.face.subject import MAP_MM, Subject
+from cutis.face.subject import Subject
 from cutis.face.view import SkinView
 from cutis.features.choose import load_detector
 from cutis.features.detection import Detection, Detector, Feature
-from cutis.photo.colour import to_lab
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks, place
 from cutis.training.photocopy import PhotocopyDetector
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-# The usual classes of the individual typology angle, each with its lowest angle in degrees.
-TONES = {"very light": 55, "light": 41, "intermediate": 28, "tan": 10, "brown": -30, "dark": -np.inf}
-
-
-def _silently(stage: str, done: int, total: int) -> None:
-    pass
-
-
-@dataclass(frozen=True)
-class Run:
-    """How a job goes through its photos, and the reason for each photo that it could not use."""
-
-    workers: int | None = 1
-    on_progress: Callable[[str, int, int], None] = _silently  # The stage, the work done, and all of it.
-    refused: dict[str, str] = field(default_factory=dict)
-
-    def each(
-        self,
-        stage: str,
-        function: Callable[[Item], Result],
-        items: Sequence[Item],
-        name: Callable[[Item], str] = attrgetter("name"),
-    ) -> list[tuple[Item, Result]]:
-        """Each usable item with its result, in order. One worker is this process itself."""
-        self.on_progress(stage, 0, len(items))
-        in_turn = ((item, attempt(function, item)) for item in items)
-        results = []
-        for done, (item, result) in enumerate(
-            in_turn if self.workers == 1 else run_each(function, items, self.workers), 1
-        ):
-            if isinstance(result, PhotoError):
-                self.refused[name(item)] = result.reason
-            else:
-                results.append((item, result))
-            self.on_progress(stage, done, len(items))
-        return results
 
 
 def detector_for(options: Options, features: Iterable[Feature] = ()) -> Detector:
@@ -97,21 +50,3 @@ def photo_marks(detection: Detection, view: SkinView, size: tuple[int, int]) -> 
 def found_marks(detector: Detector, subject: Subject, features: Sequence[Feature]) -> dict[Feature, Marks]:
     detections = detect_features(subject, detector, features)
     return {feature: photo_marks(found, view, subject.photo.size) for feature, view, found in detections}
-
-
-def typology_angle(subject: Subject) -> float:
-    """ITA of the mean skin colour, in degrees. It follows the light as well as the skin."""
-    view = subject.view(2 * MAP_MM)
-    if not view.skin.any():
-        raise PhotoError("no_skin", "no skin was found")
-    lightness, _, yellowness = to_lab(view.rgb[view.skin]).mean(axis=0, dtype=float)
-    return float(np.degrees(np.arctan2(lightness - 50, max(yellowness, 0))))
-
-
-def tone_of(sample: Sample, angle: float) -> str:
-    """The user's own skin tone for the photo, or else the class of its typology angle."""
-    return sample.skin_tone or next((tone for tone, lowest in TONES.items() if angle > lowest), "unknown")
-
-
-def tone_order(tone: str) -> tuple[int, str]:
-    return [*TONES, tone].index(tone), tone

@@ -8,11 +8,13 @@ torch = pytest.importorskip("torch")
 
 import cutis as library  # noqa: E402
 from cutis.analysis.options import Options  # noqa: E402
+from cutis.cli.commands.train import _verdict  # noqa: E402
 from cutis.errors import UsageError  # noqa: E402
 from cutis.features.model import read_model  # noqa: E402
 from cutis.features.render.plant import plain_skin  # noqa: E402
 from cutis.photo.encode import png_bytes  # noqa: E402
 from cutis.training import loop  # noqa: E402
+from cutis.training.evaluation.scores import Scores  # noqa: E402
 from cutis.training.fitting.examples import prepare  # noqa: E402
 from cutis.training.fitting.losses import LOSSES  # noqa: E402
 from cutis.training.fitting.patches import batches  # noqa: E402
@@ -20,8 +22,9 @@ from cutis.training.fitting.recipes import DEFAULT, PAPER_FEATURES, PAPER_PORES,
 from cutis.training.fitting.starts import starting_networks  # noqa: E402
 from cutis.training.fitting.train import Training, train  # noqa: E402
 from cutis.training.labels.dataset import DataOptions, open_dataset  # noqa: E402
+from cutis.training.metrics import Matches, Overlap  # noqa: E402
+from cutis.training.run import Run  # noqa: E402
 from cutis.training.seen import read_seen  # noqa: E402
-from cutis.training.survey import Run  # noqa: E402
 
 BY_NAME = "^(.+?)_"
 
@@ -60,6 +63,12 @@ def test_evaluation_keeps_to_people_whom_the_model_never_saw(model, clinic, cuti
     row = cutis("evaluate", clinic.folder, "--model", model, "--json", *clinic.flags).rows[0]
     assert (row["detector"], row["photos"]) == ("model", 2)
     assert row["f1"] > 0.5
+
+
+def test_a_model_that_got_worse_is_called_so():
+    start = Scores("pores", Overlap(both=1, found_only=2), Matches(), ())
+    assert "worse" in _verdict(0.4, start)
+    assert _verdict(0.6, start) == " (the starting model: 0.50)"
 
 
 def test_a_finished_model_is_not_overwritten(model, samples):

@@ -15,11 +15,12 @@ from cutis.errors import UsageError
 from cutis.features.render.plant import plain_skin, plant
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.training.evaluation.scores import score_photo
-from cutis.training.labelling.balance import Content, pick_next
+from cutis.training.labelling.balance import Content
+from cutis.training.labelling.picks import pick_next
 from cutis.training.labelling.tracing import to_shapes
 from cutis.training.labels.dataset import DataOptions, open_dataset
+from cutis.training.labels.painting import paint
 from cutis.training.labels.place import Marks
-from cutis.training.labels.shapes import paint
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,12 @@ def test_only_changed_or_ticked_proposals_become_labels(round_, cutis):
     assert names(round_) == ["p0_0.png", "p1_0.png", "p2_0.png"]
     row = cutis("label", "status", round_, "--json").rows[0]
     assert [row[key] for key in ("checked", "unchecked", "removed", "added")] == [3, 7, 1, 1]
+
+
+def test_a_note_names_only_options_that_its_command_has(round_, clinic, cutis):
+    assert "--" not in cutis("label", "status", round_).err
+    assert "--accept-unchecked" in cutis("label", "balance", round_, *clinic.flags).err
+    assert cutis("label", "balance", round_, "--accept-unchecked", "--json", *clinic.flags).rows
 
 
 def test_corrections_come_back_from_cvat(round_, clinic, tmp_path):

@@ -1,3 +1,4 @@
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -36,8 +37,7 @@ def propose(
     samples = list_photos(photos)
     with labelled.reported_run(workers) as run:
         written = propose(samples, output, features, options, run)
-        kept = len(samples) - written - len(run.refused)
-        print(f"{written} proposed in {output}" + f"; {kept} already there and left alone" * (kept > 0))
+        _tally(f"{written} proposed in {output}", len(samples) - written - len(run.refused))
         labelled.tell("Correct them in LabelMe or CVAT, and tick 'checked' where nothing needs changing.")
 
 
@@ -52,7 +52,8 @@ def status(
     from cutis.training.labelling.review import corrections
     from cutis.training.labels.dataset import DataOptions
 
-    with labelled.dataset_from(data, DataOptions(labels, classes=classes)) as dataset:
+    reading = DataOptions(labels, classes=classes, reviewing=True)
+    with labelled.dataset_from(data, reading) as dataset:
         labelled.print_rows(corrections(dataset), as_json)
 
 
@@ -69,7 +70,7 @@ def agreement(
     from cutis.training.labelling.review import agreement
     from cutis.training.labels.dataset import DataOptions
 
-    reading = DataOptions(labels, feature, classes, compare=True)
+    reading = DataOptions(labels, feature, classes, reviewing=True)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         labelled.print_rows(agreement(dataset, run), as_json)
 
@@ -82,6 +83,7 @@ def balance(
     classes: labelled.Classes = None,
     subjects: labelled.Subjects = None,
     unlisted_are_clear: labelled.UnlistedAreClear = False,
+    accept_unchecked: labelled.AcceptUnchecked = False,
     as_json: labelled.AsJson = False,
     workers: shared.Workers = None,
     closeup: shared.Closeup = False,
@@ -93,7 +95,7 @@ def balance(
     from cutis.training.labels.dataset import DataOptions
 
     options = Options(closeup=closeup, mm_per_px=mm_per_px)
-    reading = DataOptions(labels, feature, classes, subjects, unlisted_are_clear=unlisted_are_clear)
+    reading = DataOptions(labels, feature, classes, subjects, None, unlisted_are_clear, accept_unchecked)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         labelled.print_rows(balance(labelled_content(dataset.samples, options, run)), as_json)
 
@@ -111,6 +113,8 @@ def next_photos(
     labels: labelled.Labels = None,
     feature: labelled.Features = None,
     classes: labelled.Classes = None,
+    unlisted_are_clear: labelled.UnlistedAreClear = False,
+    accept_unchecked: labelled.AcceptUnchecked = False,
     as_json: labelled.AsJson = False,
     workers: shared.Workers = None,
     model: shared.Model = None,
@@ -120,15 +124,16 @@ def next_photos(
 ) -> None:
     """Pick the photos that would best fill the regions and skin tones with few labels."""
     from cutis.analysis.options import Options
-    from cutis.training.labelling.balance import labelled_content, pick_next, predicted_content
+    from cutis.training.labelling.balance import labelled_content
+    from cutis.training.labelling.picks import pick_next, predicted_content
     from cutis.training.labelling.propose import propose
     from cutis.training.labels.dataset import DataOptions, list_photos
 
     options = Options(closeup=closeup, mm_per_px=mm_per_px, model=model, device=device)
-    reading = DataOptions(labels, feature, classes)
+    reading = DataOptions(labels, feature, classes, None, None, unlisted_are_clear, accept_unchecked)
     with labelled.dataset_from(done, reading) as dataset, labelled.reported_run(workers) as run:
         # An unchecked proposal is already with someone.
-        taken = {sample.digest for samples in dataset.by_labeller.values() for sample in samples}
+        taken = {sample.digest for sample in chain(dataset.samples, *dataset.by_labeller.values())}
         if not (fresh := [sample for sample in list_photos(photos) if sample.digest not in taken]):
             raise UsageError("all of these photos are labelled already: name a folder of new ones")
         pool = predicted_content(fresh, dataset.features, options, run)
@@ -151,11 +156,14 @@ def weak(
 ) -> None:
     """Write weak labels of pores as PNG masks, by the pore paper's Photocopy filter."""
     from cutis.analysis.options import Options
-    from cutis.training.labelling.propose import write_weak_masks
+    from cutis.training.labelling.weak import write_weak_masks
     from cutis.training.labels.dataset import list_photos
 
     samples = list_photos(photos)
     with labelled.reported_run(workers) as run:
         written = write_weak_masks(samples, output, Options(closeup=closeup, mm_per_px=mm_per_px), run)
-        kept = len(samples) - written - len(run.refused)
-        print(f"{written} written in {output}" + f"; {kept} already there and left alone" * (kept > 0))
+        _tally(f"{written} written in {output}", len(samples) - written - len(run.refused))
+
+
+def _tally(done: str, kept: int) -> None:
+    print(f"{done}; {kept} already there and left alone" if kept > 0 else done)

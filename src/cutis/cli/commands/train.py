@@ -8,6 +8,7 @@ from cutis.cli import options as shared
 from cutis.errors import needs_extra
 
 if TYPE_CHECKING:
+    from cutis.training.evaluation.scores import Scores
     from cutis.training.fitting.train import Trained
 
 _RECIPE = "Recipe"
@@ -104,9 +105,15 @@ def _report(trained: "Trained", output: Path) -> None:
             line = f"{feature}: threshold {threshold:g}"
             if after := trained.after.get(feature):
                 line += f", {HEADLINES[feature]} {after.headline:.2f} where it was chosen"
-                if before := trained.before.get(feature):
-                    line += f" (the starting model: {before.headline:.2f})"
-                if not after.headline > 0:
-                    line += ". It finds nothing right: train for longer, or with another loss"
+                line += _verdict(after.headline, trained.before.get(feature))
             print(line)
     labelled.tell(f"The model is in {output}. Give it to cutis evaluate or cutis analyze as --model.")
+
+
+def _verdict(after: float, before: "Scores | None") -> str:
+    start = f" (the starting model: {before.headline:.2f})" if before else ""
+    if not after > 0:
+        return f"{start}. It finds nothing right: train for longer, or with another loss"
+    if before and round(after, 2) < round(before.headline, 2):
+        return f"{start}. Training made it worse there: label more people, or train for longer"
+    return start

@@ -20,16 +20,10 @@ from cutis.training.evaluation.scores import Scores, headline_interval, lesions_
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import LESIONS, Marks
 from cutis.training.metrics import overlap
+from cutis.training.run import Run
 from cutis.training.seen import people_in, read_seen
-from cutis.training.survey import (
-    Run,
-    detector_for,
-    found_marks,
-    labelled_marks,
-    tone_of,
-    tone_order,
-    typology_angle,
-)
+from cutis.training.survey import detector_for, found_marks, labelled_marks
+from cutis.training.tones import tone_of, tone_order, typology_angle
 
 ALL_TONES = "all"
 

@@ -1,18 +1,16 @@
 """A picture of the photos on which a detector erred most."""
 
-from contextlib import suppress
-
 import cv2
 import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_subject
 from cutis.arrays import Array, Mask
-from cutis.errors import PhotoError
 from cutis.features.detection import Feature
 from cutis.features.skeleton import skeleton
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
+from cutis.photo.photo import Photo
 from cutis.training.evaluation.detectors import Evaluation, PhotoResult
 from cutis.training.evaluation.scores import HEADLINES, lesions_within
 from cutis.training.labels.place import LESIONS, Marks
@@ -46,13 +44,8 @@ def worst_sheet(evaluation: Evaluation, feature: Feature, detector: str, options
 
 
 def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options) -> Array:
-    photo = load_photo(result.sample.path)
+    photo, found = _find(result, feature, options)
     labelled = labelled_marks(result.sample, photo.size)[feature]
-    found = Marks(np.zeros_like(labelled.mask))
-    with suppress(PhotoError):
-        found = found_marks(detector_for(options), open_subject(result.sample.path, options), [feature])[
-            feature
-        ]
     looked = np.ones_like(found.mask) if labelled.within is None else labelled.within
     found_mask, labelled_mask = found.mask & looked, labelled.mask & looked
 
@@ -83,6 +76,14 @@ def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options
     score = f"{HEADLINES[feature]} {result.scores[feature, detector].headline:.2f}"
     _write(caption, f"{result.sample.name[-36:]}  {'no skin found' if result.refusal else score}", 6)
     return np.vstack([caption, image])
+
+
+def _find(result: PhotoResult, feature: Feature, options: Options) -> tuple[Photo, Marks]:
+    if result.refusal:
+        photo = load_photo(result.sample.path)
+        return photo, Marks(np.zeros(photo.size[::-1], bool))
+    subject = open_subject(result.sample.path, options)
+    return subject.photo, found_marks(detector_for(options), subject, [feature])[feature]
 
 
 def _window(errors: Mask, feature: Feature) -> tuple[Array, float]:

@@ -14,7 +14,8 @@ from cutis.features.network import read_maps, score_maps
 from cutis.inference.runtime import OnnxNetwork
 from cutis.training.evaluation.scores import Scores, pool, score_photo
 from cutis.training.labels.dataset import Sample
-from cutis.training.survey import Run, labelled_marks, photo_marks
+from cutis.training.run import Run
+from cutis.training.survey import labelled_marks, photo_marks
 
 THRESHOLDS = (0.02, *(round(0.05 * step, 2) for step in range(1, 20)))
 

@@ -1,7 +1,5 @@
 """Trains on labelled photos and writes a model folder."""
 
-import hashlib
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,13 +11,13 @@ from torch import OutOfMemoryError, Tensor
 from cutis.analysis.options import Options
 from cutis.errors import UsageError
 from cutis.features.detection import Feature
-from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model, write_model
-from cutis.files import replacing
+from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model
 from cutis.inference.pytorch import torch_device
 from cutis.training.evaluation.detectors import evaluate
 from cutis.training.evaluation.scores import Scores
 from cutis.training.export import export_onnx
 from cutis.training.fitting.examples import Example, prepare, taught_outputs
+from cutis.training.fitting.folder import carry_over, checkpoint_for, publish
 from cutis.training.fitting.losses import LOSSES
 from cutis.training.fitting.patches import batches
 from cutis.training.fitting.recipes import DEFAULT, Recipe
@@ -29,8 +27,8 @@ from cutis.training.fitting.thresholds import choose_thresholds
 from cutis.training.labels.dataset import Sample
 from cutis.training.loop import fit
 from cutis.training.networks import Network
-from cutis.training.seen import Seen, people_in, read_seen, write_seen
-from cutis.training.survey import Run
+from cutis.training.run import Run
+from cutis.training.seen import Seen, people_in, read_seen
 from cutis.version import __version__
 
 Prepared = list[tuple[Sample, dict[str, Example]]]
@@ -93,9 +91,8 @@ def train(
         after: dict[Feature, Scores] = {}
         for spec, network in starts:
             examples = [own[spec.file] for _, own in taught if spec.file in own]
-            checkpoint = _checkpoint(
-                folder, network, [recipe, spec, options, [e.digest for e in examples]], spec
-            )
+            causes = [recipe, spec, options, [example.digest for example in examples]]
+            checkpoint = checkpoint_for(folder, network, spec, causes, training.overwrite)
             _fit(network, spec, examples, checkpoint, training, run)
             export_onnx(network, scratch / spec.file)
             chosen = choose_thresholds(tune, spec, scratch, options, run)
@@ -103,14 +100,11 @@ def train(
             after |= {feature: scores for feature, (_, scores) in chosen.items()}
         before = _scores_before(tune, replace(options, model=training.start), run) if origins and tune else {}
         used = [sample for sample, _ in taught]
-        model = _describe(
-            [*specs, *_carry_over(training.start, features, scratch)], folder, origins, training
-        )
-        record = {"photos": len(used), "people": len({s.person for s in used}), "tuning_photos": len(tune)}
-        model = model.model_copy(update={"training": model.training | record})
-        trained = sorted({*seen.trained, *(sample.digest for sample in used)})
-        tuned = sorted({*seen.tuned, *(sample.digest for sample in tune)})
-        _publish(model, Seen(trained=trained, tuned=tuned), scratch, folder)
+        specs += carry_over(training.start, features, scratch)
+        model = _describe(specs, folder, origins, training, used, tune)
+        trained = tuple(sorted({*seen.trained, *(sample.digest for sample in used)}))
+        tuned = tuple(sorted({*seen.tuned, *(sample.digest for sample in tune)}))
+        publish(model, Seen(trained=trained, tuned=tuned), scratch, folder)
     return Trained(model, used, tune, test, before, after)
 
 
@@ -147,14 +141,6 @@ def _who_has(feature: Feature, prepared: Prepared) -> dict[str, bool]:
     return people
 
 
-def _checkpoint(folder: Path, network: Network, causes: object, spec: NetworkSpec) -> Path:
-    """Named for the first weights and all else that shapes the run, so it is never resumed on other data."""
-    identity = hashlib.sha256(repr(causes).encode())
-    for weight in network.state_dict().values():
-        identity.update(weight.numpy().tobytes())
-    return folder / f"checkpoint.{Path(spec.file).stem}.{identity.hexdigest()[:16]}.pt"
-
-
 def _fit(
     network: Network,
     spec: NetworkSpec,
@@ -163,12 +149,7 @@ def _fit(
     training: Training,
     run: Run,
 ) -> None:
-    recipe, stem, folder = training.recipe, Path(spec.file).stem, checkpoint.parent
-    if not (training.overwrite or checkpoint.exists()) and any(folder.glob(f"checkpoint.{stem}.*.pt")):
-        raise UsageError(
-            f"{folder} holds an unfinished run with other photos, labels or options: "
-            "repeat that command to resume it, or add --overwrite"
-        )
+    recipe, stem = training.recipe, Path(spec.file).stem
     channels = [spec.outputs.index(output) for output in taught_outputs(spec)]
 
     def loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
@@ -199,18 +180,13 @@ def _scores_before(tune: Sequence[Sample], options: Options, run: Run) -> dict[F
     }
 
 
-def _carry_over(start: Path | None, features: Sequence[Feature], scratch: Path) -> list[NetworkSpec]:
-    """Keeps what a lab's model had learnt of the features that this run did not train."""
-    kept = []
-    for spec in read_model(start).networks if start else ():
-        if start and (rest := {f: value for f, value in spec.thresholds.items() if f not in features}):
-            kept.append(reporting(spec, rest))
-            shutil.copyfile(start / spec.file, scratch / kept[-1].file)
-    return kept
-
-
 def _describe(
-    specs: Sequence[NetworkSpec], folder: Path, origins: Sequence[Path], training: Training
+    specs: Sequence[NetworkSpec],
+    folder: Path,
+    origins: Sequence[Path],
+    training: Training,
+    used: Sequence[Sample],
+    tune: Sequence[Sample],
 ) -> ModelSpec:
     recipe, parents = training.recipe, [read_model(origin) for origin in origins]
     credits = [*training.credits, *(credit for parent in parents for credit in parent.credits)]
@@ -227,17 +203,8 @@ def _describe(
             "learning_rate": recipe.plan.learning_rate,
             "loss": recipe.loss,
             "seed": recipe.plan.seed,
+            "photos": len(used),
+            "people": len({sample.person for sample in used}),
+            "tuning_photos": len(tune),
         },
     )
-
-
-def _publish(model: ModelSpec, seen: Seen, scratch: Path, folder: Path) -> None:
-    """The manifest goes first and comes back last, so new networks never run at old thresholds."""
-    (folder / MANIFEST).unlink(missing_ok=True)
-    for spec in model.networks:
-        with replacing(folder / spec.file) as path:
-            shutil.copyfile(scratch / spec.file, path)
-    write_seen(folder, seen)
-    write_model(folder, model)
-    for checkpoint in folder.glob("checkpoint.*.*.pt"):
-        checkpoint.unlink()

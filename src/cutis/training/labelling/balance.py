@@ -1,6 +1,6 @@
-"""Where the labels lie, on the face and among skin tones, and which photos would fill the thin parts."""
+"""Where the labels lie, on the face and among skin tones."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,28 +17,17 @@ from cutis.face.window import transform
 from cutis.features.detection import FEATURES, Feature
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.dataset import Sample
+from cutis.training.labels.painting import blob_circles
 from cutis.training.labels.place import LESIONS, Marks
-from cutis.training.labels.shapes import blob_circles
-from cutis.training.survey import (
-    TONES,
-    Run,
-    detector_for,
-    found_marks,
-    labelled_marks,
-    resolved,
-    tone_of,
-    tone_order,
-    typology_angle,
-)
+from cutis.training.run import Run
+from cutis.training.survey import labelled_marks
+from cutis.training.tones import TONES, tone_of, tone_order, typology_angle
 
 OTHER = "other"  # Skin of no named region, and whatever lies off the skin.
 # Left and right teach the same, since training mirrors the photos.
 _AREA_OF = [OTHER, *(region.removeprefix("left_").removeprefix("right_") for region in REGIONS[1:])]
 AREAS = (*dict.fromkeys(_AREA_OF[1:]), OTHER)
 UNITS: dict[Feature, str] = {"pores": "pores", "acne": "lesions", "spots": "lesions", "wrinkles": "mm"}
-# With this much in a region, a photo is one whole example of it. A lone mark may well be a false one.
-ONE_EXAMPLE: dict[Feature, float] = {"pores": 50, "acne": 3, "spots": 3, "wrinkles": 30}
-REASONS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -47,21 +36,6 @@ class Content:
 
     tone: str
     amounts: dict[Feature, Counter[str]]
-
-    def examples(self) -> dict[tuple[Feature, str], float]:
-        """How much of an example the photo is, from 0 to 1, for each feature in each area and skin tone."""
-        shares = {}
-        for feature, amounts in self.amounts.items():
-            places = {area: amount for area, amount in amounts.items() if area != OTHER}
-            for place, amount in (places | {f"{self.tone} skin": amounts.total()}).items():
-                shares[feature, place] = min(1, amount / ONE_EXAMPLE[feature])
-        return shares
-
-
-@dataclass(frozen=True)
-class Pick:
-    sample: Sample
-    reason: str
 
 
 def labelled_content(samples: Sequence[Sample], options: Options, run: Run) -> list[Content]:
@@ -72,15 +46,10 @@ def labelled_content(samples: Sequence[Sample], options: Options, run: Run) -> l
 
 def _labelled(sample: Sample, options: Options) -> Content:
     subject = open_subject(sample.path, options)
-    return _content(sample, subject, labelled_marks(sample, subject.photo.size))
+    return content_of(sample, subject, labelled_marks(sample, subject.photo.size))
 
 
-def _predicted(sample: Sample, features: Sequence[Feature], options: Options) -> Content:
-    subject = open_subject(sample.path, options)
-    return _content(sample, subject, found_marks(detector_for(options), subject, resolved(subject, features)))
-
-
-def _content(sample: Sample, subject: Subject, marks: Mapping[Feature, Marks]) -> Content:
+def content_of(sample: Sample, subject: Subject, marks: Mapping[Feature, Marks]) -> Content:
     view = subject.view(MAP_MM)
     regions = np.pad(subject.regions(view) * view.skin, 1)
     amounts: dict[Feature, Counter[str]] = {}
@@ -114,39 +83,3 @@ def balance(contents: Sequence[Content]) -> list[dict[str, Any]]:
                 | {"unit": UNITS[feature], "share": sum(amounts) / total if total else np.nan}
             )
     return rows
-
-
-def predicted_content(
-    samples: Sequence[Sample], features: Sequence[Feature], options: Options, run: Run
-) -> list[tuple[Sample, Content]]:
-    detector_for(options, features)
-    predict = partial(_predicted, features=features, options=options)
-    return run.each("Looking", predict, samples)
-
-
-def pick_next(labelled: Sequence[Content], pool: Sequence[tuple[Sample, Content]], count: int) -> list[Pick]:
-    """The photos of `pool` that add most where examples are fewest, best first.
-
-    An example is worth 1 / (1 + those already there), so each pick lowers the worth of photos like it.
-    """
-    if not pool:
-        return []
-    held: dict[tuple[Feature, str], float] = defaultdict(float)
-    for content in labelled:
-        for key, share in content.examples().items():
-            held[key] += share
-    offers = [content.examples() for _, content in pool]
-    keys = sorted({key for offer in offers for key in offer})
-    shares = np.array([[offer.get(key, 0) for key in keys] for offer in offers], float)
-    have = np.array([held[key] for key in keys])
-    free = np.ones(len(pool), bool)
-    picks = []
-    for _ in range(min(count, len(pool))):
-        best = int(np.where(free, shares @ (1 / (1 + have)), -1).argmax())
-        gains = shares[best] / (1 + have)
-        top = [keys[index] for index in np.argsort(-gains, kind="stable")[:REASONS_SHOWN] if gains[index]]
-        reason = ", ".join(f"{feature} on {place.replace('_', ' ')}" for feature, place in top)
-        picks.append(Pick(pool[best][0], reason or "nothing found"))
-        have += shares[best]
-        free[best] = False
-    return picks

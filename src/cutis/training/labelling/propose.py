@@ -8,7 +8,7 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_subject
-from cutis.errors import PhotoError, UsageError
+from cutis.errors import UsageError
 from cutis.features.detection import Feature
 from cutis.files import write_bytes, write_json
 from cutis.photo.encode import png_bytes, to_uint8
@@ -28,8 +28,8 @@ from cutis.training.labels.rounds import (
     read_proposal,
     record_path,
 )
-from cutis.training.photocopy import PhotocopyDetector
-from cutis.training.survey import Run, detector_for, found_marks, resolved
+from cutis.training.run import Run
+from cutis.training.survey import detector_for, found_marks, resolved
 
 CVAT_COLOURS = {"pores": "#00c8a0", "acne": "#ffe100", "spots": "#0096ff", "wrinkles": "#ffffff"}
 
@@ -90,7 +90,7 @@ def _write_proposal(job: tuple[Sample, Path], features: Sequence[Feature], optio
     pixels = png_bytes(to_uint8(photo.sample(np.eye(2, 3), photo.size)))
     # The record goes first: without it, the proposal would pass for a person's labels.
     proposal = Proposal(photo=sample.name, digest=sample.digest, detector=detector.name, marks=marks)
-    write_json(record_path(copy), proposal.model_dump())
+    proposal.write(record_path(copy))
     every = [shape for drawn in shapes.values() for shape in drawn]
     write_labelme(copy.with_suffix(".json"), copy.name, photo.size, every)
     write_bytes(copy, pixels)
@@ -109,23 +109,3 @@ def _write_for_cvat(folder: Path) -> None:
         folder / CVAT_FOLDER / "labels.json",
         [{"name": name, "color": colour, "type": kind, "attributes": []} for name, colour, kind in labels],
     )
-
-
-def write_weak_masks(samples: Sequence[Sample], folder: Path, options: Options, run: Run) -> int:
-    """Writes `NAME_pores.png` for each photo that has none yet, and returns how many that was."""
-    write = partial(_write_weak_mask, folder=folder, options=options)
-    fresh = [sample for sample in samples if not _mask_path(sample, folder).exists()]
-    return len(run.each("Filtering", write, fresh))
-
-
-def _mask_path(sample: Sample, folder: Path) -> Path:
-    inner = [part for part in Path(sample.name).parent.parts if part not in ("..", Path(sample.name).anchor)]
-    return folder.joinpath(*inner, f"{sample.path.stem}_pores.png")
-
-
-def _write_weak_mask(sample: Sample, folder: Path, options: Options) -> None:
-    subject = open_subject(sample.path, options)
-    mask = found_marks(PhotocopyDetector(), subject, resolved(subject, ["pores"]))["pores"].mask
-    if (path := _mask_path(sample, folder)).exists():
-        raise PhotoError("name_clash", f"another photo's mask is named {path.name}: give their common folder")
-    write_bytes(path, png_bytes(mask))

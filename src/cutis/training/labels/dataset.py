@@ -29,7 +29,7 @@ class DataOptions:
     subject_pattern: str | None = None
     unlisted_are_clear: bool = False
     accept_unchecked: bool = False
-    compare: bool = False  # Several labels of one photo are expected.
+    reviewing: bool = False  # The labels themselves are studied, so no note advises on choosing among them.
 
 
 @dataclass(frozen=True)
@@ -169,22 +169,20 @@ def _assemble(
     digests = {sample.digest for sample in every}
     copied = {sample.name for sample in every if sample.proposal}
     unlisted = [photo for photo, name in names.items() if photo not in listed and name not in copied]
+    advice = [] if options.reviewing else notes
     if options.unlisted_are_clear:
         clear = (_sample(photo, names[photo], dict.fromkeys(features, ()), subjects) for photo in unlisted)
         every += [sample for sample in clear if sample.digest not in digests]
     else:
         shown = [names[photo] for photo in unlisted]
-        _note(notes, shown, "with no labels left out (if their skin is clear, add --unlisted-are-clear)")
+        _note(advice, shown, "with no labels left out (if their skin is clear, add --unlisted-are-clear)")
     if not options.accept_unchecked:
         done = {sample.digest for sample in every if sample.proposal and not sample.unchecked}
         shown = list({s.digest: s.name for s in every if s.unchecked and s.digest not in done}.values())
-        _note(
-            notes,
-            shown,
-            "with unchecked proposals left out (correct them, tick 'checked', or add --accept-unchecked)",
-        )
+        how = "" if options.reviewing else " (correct them, tick 'checked', or add --accept-unchecked)"
+        _note(notes, shown, f"with unchecked proposals left out{how}")
         every = [sample for sample in every if not sample.unchecked]
-    return Dataset(_merge(every, features, [] if options.compare else notes), by_labeller, features, notes)
+    return Dataset(_merge(every, features, advice), by_labeller, features, notes)
 
 
 def _merge(samples: Iterable[Sample], features: tuple[Feature, ...], notes: list[str]) -> list[Sample]:

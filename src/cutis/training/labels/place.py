@@ -13,7 +13,8 @@ from cutis.errors import PhotoError
 from cutis.features.detection import Feature
 from cutis.training.labels.classes import REGION, features_of
 from cutis.training.labels.masks import read_mask
-from cutis.training.labels.shapes import HALF_PIXEL, MOST_PIXELS, Drawing, Shape, blob_circles, circles, paint
+from cutis.training.labels.painting import blob_circles, circles, paint
+from cutis.training.labels.shapes import HALF_PIXEL, MOST_PIXELS, Drawing, Shape
 
 LESIONS: tuple[Feature, ...] = ("acne", "spots")
 SAME_SHAPE = 0.01  # Resizing rounds a photo's sides, and so changes their ratio a little.

@@ -7,23 +7,20 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
 from scipy.spatial import KDTree
 
 from cutis.arrays import Array
-from cutis.errors import UsageError
 from cutis.features.detection import Feature
 from cutis.training.labels.shapes import Shape
+from cutis.training.stored import Stored
 
-VERSION = 1
 RECORDS_FOLDER = "proposals"
 CVAT_FOLDER = "for-cvat"
 # An export may turn a circle into a mask, which moves its bounds by up to a pixel.
 UNMOVED_PX = 1.0
 
 
-class Proposal(BaseModel):
-    version: int = VERSION
+class Proposal(Stored):
     photo: str  # The original's name and digest: the copy stands for it.
     digest: str
     detector: str
@@ -40,16 +37,7 @@ def record_path(copy: Path) -> Path:
 
 def read_proposal(copy: Path) -> Proposal | None:
     """None if the photo is not one of a round."""
-    path = record_path(copy)
-    if not path.is_file():
-        return None
-    try:
-        proposal = Proposal.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise UsageError(f"{path} is damaged, or of a newer cutis: {error.errors()[0]['msg']}") from error
-    if proposal.version > VERSION:
-        raise UsageError(f"{path} was written by a newer cutis: upgrade cutis")
-    return proposal
+    return Proposal.read(record_path(copy))
 
 
 def outline(shapes: Sequence[Shape]) -> Array:
