@@ -7,13 +7,13 @@ from timeit import repeat
 import cv2
 import numpy as np
 from inputs import ENDS, SHOTS
+from timing import one_thread
 
 import cutis
 from cutis.face.view import SkinView
 from cutis.features.detection import FEATURES
 from cutis.features.render.lesions import draw_pores
 from cutis.features.render.scene import record
-from cutis.inference.runtime import set_threads
 from cutis.photo.encode import jpeg_bytes
 from cutis.simulation.prepare import prepare
 from cutis.simulation.preview import make_preview
@@ -27,10 +27,8 @@ PORES = ((750, 0.1), (3000, 0.15), (3000, 0.1), (6000, 0.1))  # How many, and th
 def run(bench):
     for name, path in bench.inputs.photos([*ENDS[:2], "12 MP, P3, pores"]).items():
         _photo(bench, name, path)
-    threads = cv2.getNumThreads()
-    set_threads(1)
-    _warp(bench)
-    set_threads(threads)
+    with one_thread():
+        _warp(bench)
 
 
 def _photo(bench, name, path):

@@ -6,11 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 
 import pandas as pd
+
+from cutis.threads import set_threads, thread_count
 
 BUDGET_S = 0.7  # A call is repeated until it has taken this long.
 SLOW_S = 2.5  # One that takes this long is timed once.
@@ -95,6 +97,16 @@ class Bench:
             clock = "processor" if self.cpu else "wall-clock"
             parts += [f"Median {clock} times; x is over the library's.", frame.to_string(index=False), ""]
         return "\n".join([*parts, *self._notes])
+
+
+@contextmanager
+def one_thread():
+    before = thread_count()
+    set_threads(1)
+    try:
+        yield
+    finally:
+        set_threads(before)
 
 
 def _wants_more(spans):
