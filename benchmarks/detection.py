@@ -18,7 +18,7 @@ from cutis.errors import PhotoError
 from cutis.face.subject import find_subject
 from cutis.features.choose import load_detector
 from cutis.features.detection import FEATURES
-from cutis.features.marks import to_detection
+from cutis.features.reading import to_detection
 from cutis.features.render.camera import Camera, photograph
 from cutis.features.render.light import draw_light
 from cutis.features.render.plant import plain_skin, plant

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cutis.inference.runtime import set_threads
+from cutis.threads import set_threads
 from cutis.training.fitting.recipes import PAPER_FEATURES
 from cutis.training.fitting.train import Training, train
 from cutis.training.labels.dataset import open_dataset

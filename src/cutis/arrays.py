@@ -2,6 +2,7 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 # The dtypes are left open because OpenCV's annotations do not keep them.
@@ -11,3 +12,5 @@ Map: TypeAlias = Array  # (height, width) float32
 Mask: TypeAlias = Array  # (height, width) bool
 Points: TypeAlias = Array  # (n, 2) x and y, or (n, 3); a pixel's centre has whole coordinates
 Affine: TypeAlias = Array  # (2, 3) float64
+
+SQUARE = np.ones((3, 3), np.uint8)  # A pixel with its neighbours, to dilate or erode by.

@@ -18,6 +18,7 @@ from cutis.photo.colour import to_linear, to_srgb
 from cutis.photo.correction import Correction
 from cutis.photo.load import load_photo
 from cutis.report.analysis import analysis_page
+from cutis.threads import set_threads, thread_count
 
 COLOUR = ("lightness", "redness", "yellowness")
 
@@ -208,3 +209,32 @@ def test_a_three_quarter_view_withholds_the_far_side(data):
     analysis = cutis.analyze(data / "train/london/neutral_right_3quarter/012.jpg")
     assert set(codes(analysis, "left_cheek").values()) == {"turned_away"}
     assert "right_cheek" in {each.region for each in analysis.lesions["spots"]}
+
+
+def test_threads_do_not_change_a_result(portrait):
+    usual, results = thread_count(), []
+    try:
+        for count in (1, 4):
+            set_threads(count)
+            results.append(cutis.analyze(portrait).to_dict())
+    finally:
+        set_threads(usual)
+    assert results[0] == results[1]
+
+
+def test_counts_are_those_of_the_listed_lesions(result):
+    for kind, measure in (("acne", "acne_count"), ("spots", "spot_count")):
+        for region, values in result.regions.items():
+            listed = [each for each in result.lesions[kind] if region in ("face", each.region)]
+            assert values[measure] == len(listed)
+
+
+def test_a_group_asks_for_no_uv_photo(portrait):
+    assert "no_uv" not in [each.code for each in cutis.analyze(portrait, measures="spots").withheld]
+    assert cutis.analyze(portrait, measures="uv_spot_area_percent").withheld[-1].code == "no_uv"
+
+
+def test_exposure_leaves_the_youthfulness_index_alone(portrait, result):
+    darker = cutis.analyze(to_srgb(to_linear(portrait / np.float32(255)) * 0.7))
+    assert darker.regions["face"]["lightness"] < result.regions["face"]["lightness"] - 5
+    assert darker.youthfulness.index == pytest.approx(result.youthfulness.index, abs=0.3)

@@ -67,7 +67,7 @@ def test_a_cohort_survives_its_file(fit, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 2}, "upgrade cutis"),
+        ({"format": 3}, "upgrade cutis"),
         ({"variants": {}}, "variants do not match"),
         ({"anchor": float("nan")}, "anchor"),
         ({"ages": [60, 20]}, "must rise"),

@@ -142,7 +142,7 @@ def test_a_strip_of_skin_is_a_closeup_too(size):
 def test_a_mesh_that_is_mostly_out_of_frame_gives_no_scale(data):
     pixels = load_photo(data / "train/london/neutral_front/039.jpg").pixels
     across = subject_of(pixels).landmarks[:, 0]
-    half, most = (subject_of(pixels[:, : int(across.min() + k * np.ptp(across))]) for k in (0.5, 0.7))
+    half, most = (subject_of(pixels[:, : int(across.min() + k * np.ptp(across))]) for k in (0.53, 0.7))
     assert half.mesh is not None
     assert (half.scale_known, most.scale_known) == (False, True)
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutis.features.marks import find_lesions, find_lines, find_pores
+from cutis.features.marks import find_lines, find_pores
+from cutis.features.peaks import find_lesions
 
 ROWS, COLUMNS = np.mgrid[:80, :100]
 SKIN = np.ones(ROWS.shape, bool)
@@ -55,6 +56,33 @@ def test_the_mask_agrees_with_the_list_and_keeps_to_the_skin(seed, mm_per_px):
     assert np.pi * np.sum(found.lesions[:, 2] ** 2) == pytest.approx(found.mask.sum(), rel=1e-4)
     x, y = found.lesions[:, :2].round().astype(int).T
     assert found.mask[y, x].all()
+
+
+def row_of_peaks(*heights):
+    return sum(height * peak(10 + 20 * place, 40) for place, height in enumerate(heights))
+
+
+def test_doubtful_lesions_add_up_and_the_strongest_are_listed():
+    level = find_lesions(peak(50, 40), SKIN, 0.3, 0.3).lesions[0, 3]  # What smoothing leaves of a peak
+    for nudge in (-0.01, 0.01):
+        score = row_of_peaks(0.9, 0.303 + nudge, 0.301 + nudge, 0.299 + nudge, 0.297 + nudge) / level
+        assert find_lesions(score, SKIN, 0.3, 0.3).lesions[:, 0] == pytest.approx([10, 30, 50], abs=0.1)
+        assert len(find_lesions(score, SKIN, 0.3, 0.3, hard=True).lesions) == (5 if nudge > 0 else 1)
+
+
+def test_a_lesions_area_grows_without_a_step_as_it_becomes_plain():
+    extent = peak(10, 40, 4)
+    heights = np.linspace(0.05, 0.7, 66)
+    areas = np.array([find_lesions(row_of_peaks(h), SKIN, 0.3, 0.3, extent).cover.sum() for h in heights])
+    assert (areas[0], areas[-1]) == (0, np.count_nonzero(extent > 0.5))
+    assert 0 <= np.diff(areas).min() <= np.diff(areas).max() < 0.03 * areas[-1]
+
+
+@given(st.floats(0.05, 0.95))
+def test_a_sure_lesion_counts_in_full_at_any_threshold(threshold):
+    found = find_lesions((peak(50, 40, 9) > 0.5).astype(np.float32), SKIN, 0.3, threshold)
+    assert len(found.lesions) == 1
+    assert np.array_equal(found.cover, found.mask)
 
 
 def test_a_line_is_followed_where_it_fades_and_a_dash_is_dropped():

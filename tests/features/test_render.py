@@ -42,8 +42,8 @@ def test_a_spot_has_the_same_local_contrast_on_light_and_dark_skin():
         - local_contrast(view.rgb, view.skin, 0.1)
         for view in (plain_skin((120, 100), 0.1, tone) for tone in [(0.85, 0.7, 0.6), (0.3, 0.21, 0.16)])
     )
-    assert dark[50, 60] == pytest.approx(light[50, 60], abs=0.01)
-    assert light[50, 60, 0] < -0.8
+    assert dark[:, 50, 60] == pytest.approx(light[:, 50, 60], abs=0.01)
+    assert light[0, 50, 60] < -0.8
 
 
 def test_a_bump_is_bright_towards_the_light_and_a_pit_away_from_it():

@@ -17,7 +17,7 @@ from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.measures.catalogue import select_measures
 from cutis.measures.cells import Cells
-from cutis.measures.colour import colour_sums, tone_sums, uv_sums
+from cutis.measures.colour import colour_sums, shine_sums, tone_sums, uv_sums
 from cutis.measures.features import feature_sums
 from cutis.measures.tally import Tally, summarise
 from cutis.measures.texture import LEVELS, grey_levels, texture_sums
@@ -60,7 +60,7 @@ def marked(feature, view, mask, lesions=np.empty((0, 4))):  # noqa: B008
 def test_colour_of_even_skin(red, green, blue):
     tone = (red, red * green, red * green * blue)
     view = patch(tone=tone)
-    face = measured(lambda cells: colour_sums(view, to_lab(view.rgb), cells))
+    face = measured(lambda cells: colour_sums(view, to_lab(view.rgb), cells) | shine_sums(view, cells))
     lightness, a, b = rgb2lab(np.array(tone))
     assert [face[name] for name in ("lightness", "redness", "yellowness")] == pytest.approx(
         (lightness, a, b), abs=0.05
@@ -71,12 +71,23 @@ def test_colour_of_even_skin(red, green, blue):
     assert face["skin_area_mm2"] == 3600
 
 
+@given(st.floats(0.5, 1.1))
+def test_relative_lightness_is_the_same_at_any_exposure(gain):
+    view = patch()
+    view.rgb[50:60, 30:60], view.skin[50:60, 30:60] = 0.9, False  # An eye
+    view = lit(view, gain)
+    cells = Cells(view, np.zeros(view.skin.shape, int))
+    total = colour_sums(view, to_lab(view.rgb), cells)["relative_lightness"] / cells.add_skin()
+    as_if_white = to_lab(to_srgb(to_linear(np.array([TONE])) / to_linear(0.9)))
+    assert total[0] == pytest.approx(as_if_white[0, 0], abs=0.05)
+
+
 def test_shine_is_added_white_and_not_more_light():
     spot = np.zeros((120, 120), np.float32)
     spot[50:62, 50:62] = 1
 
     def shine(view):
-        return measured(lambda cells: colour_sums(view, to_lab(view.rgb), cells))["shine"]
+        return measured(lambda cells: shine_sums(view, cells))["shine"]
 
     assert shine(lit(patch(), 1, 0.2 * spot)) == pytest.approx(1.0, abs=0.02)
     assert shine(lit(patch(), 1 + 0.5 * spot)) == 0

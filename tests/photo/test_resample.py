@@ -36,6 +36,13 @@ def test_pixels_land_where_the_affine_says(step, degrees, mirror):
     assert abs(view[..., :2] * 600 - expected).max() < 0.05 * max(step, 1.2)
 
 
+@given(st.floats(0.2, 9), st.floats(0, 360))
+def test_a_glance_shows_the_same_place(step, degrees):
+    y, x = np.indices((601, 601)) / 600
+    photo, to_photo = load_photo(np.dstack([x, y, x])), placed(step, degrees, (301.3, 287.6), 32)
+    assert abs(photo.glance(to_photo, (32, 32)) - photo.sample(to_photo, (32, 32))).max() * 600 < 0.2
+
+
 @pytest.mark.parametrize("degrees", [0, 17, 45])
 @pytest.mark.parametrize("step", [1, 1.1, 1.5, 2, 2.99, 3, 4.5, 5.99, 6, 12])
 def test_response_hardly_depends_on_resolution_or_angle(step, degrees):

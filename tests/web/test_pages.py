@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import zipfile
 
@@ -231,7 +232,7 @@ def test_a_study_runs_and_then_judges_a_comparison(page, app, portrait, face, tr
 
     visit(page, "Compare").get_by_role("button", name="Photos and options").click()
     compare.get_by_role("button", name="Compare").click()
-    expect(compare.get_by_role("row", name="Lightness")).to_contain_text("Real: lower")
+    expect(compare.get_by_role("row", name=re.compile("^Lightness"))).to_contain_text("Real: lower")
     expect(compare.get_by_role("row", name="Acne count")).to_contain_text("Within noise")
     expect(compare.get_by_role("row", name="Redness")).to_contain_text("not in the study")
     assert b"face,lightness" in download(compare, "CSV")

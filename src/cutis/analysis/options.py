@@ -47,7 +47,7 @@ class Options:
         if self.mm_per_px is not None and not 0 < self.mm_per_px < math.inf:
             raise UsageError(f"mm per pixel must be a number above 0, not {self.mm_per_px}")
         if self.measures is not None:
-            object.__setattr__(self, "measures", select_measures(self.measures))
+            object.__setattr__(self, "measures", select_measures(self.measures, self.uv is not None))
         if self.cohort is not None:
             read_cohort(self.cohort)  # A wrong file is refused before any work.
 

@@ -1,39 +1,35 @@
 """From one photo to one result."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Unpack
 
 import cv2
-import numpy as np
 
-from cutis.analysis.companion import companion_view
+from cutis.analysis.features import Found, measure_features
 from cutis.analysis.options import Options, OptionsDict
-from cutis.analysis.result import Analysis, Layer, Lesion, Masks
+from cutis.analysis.result import Analysis, Layer, Masks
+from cutis.analysis.surface import surface_sums
 from cutis.analysis.withholding import Fault, apply_faults, detail_faults, framing_faults, light_faults
 from cutis.analysis.youthfulness import plan_index, rate
-from cutis.arrays import Array
 from cutis.face.expression import read_expression
 from cutis.face.landmarks import find_pupils
 from cutis.face.models import LANDMARK_MODELS
 from cutis.face.quality import assess_capture, assess_exposure
-from cutis.face.regions import REGIONS, region_of
+from cutis.face.regions import REGIONS
 from cutis.face.skin import skin_model_name
 from cutis.face.subject import MAP_MM, Subject, find_subject
-from cutis.face.view import SkinView
 from cutis.features.choose import load_detector
-from cutis.features.detection import FEATURES, Detection, Detector, Feature
+from cutis.features.detection import FEATURES, LESIONS, Feature
 from cutis.measures.catalogue import CATALOGUE, Need
 from cutis.measures.cells import Cells
-from cutis.measures.colour import colour_sums, tone_sums, uv_sums
-from cutis.measures.features import feature_sums
-from cutis.measures.tally import Columns, Tally, region_sums, summarise
-from cutis.measures.texture import grey_levels, texture_sums
+from cutis.measures.tally import Tally, region_sums, summarise
 from cutis.measures.youthfulness import INDEX
 from cutis.photo.chart import calibrate
 from cutis.photo.colour import to_lab
 from cutis.photo.load import Source, load_photo
-from cutis.photo.photo import Photo
+from cutis.threads import start
 
 
 def analyze(source: Source, **options: Unpack[OptionsDict]) -> Analysis:
@@ -60,40 +56,38 @@ def analyze_with(source: Source, options: Options) -> Analysis:
 
 
 def measure_subject(subject: Subject, options: Options, name: str | None = None) -> Analysis:
-    view = subject.view(MAP_MM)
-    lab, labels = to_lab(view.rgb), subject.regions(view)
-    cells = Cells(view, subject.keys)
+    photo, landmarks, view = subject.photo, subject.landmarks, subject.view(MAP_MM)
+    lab = to_lab(view.rgb)
+    assessing = start(partial(assess_capture, subject, view, lab))
+    pupils = start(lambda: None if landmarks is None else find_pupils(photo, landmarks, options.mirrored))
+    labels, cells = subject.regions(view), Cells(view, subject.keys)
     pixels = cells.add_skin()
     sums = {"pixels": pixels, "area_mm2": pixels * MAP_MM**2}
 
-    capture = assess_capture(subject, view, lab)
     areas = {region: each["area_mm2"] for region, each in region_sums(Tally(cells.keys, sums)).items()}
-    faults = [
-        *framing_faults(subject, areas),
-        *light_faults(subject, capture, assess_exposure(subject.photo, view, labels)),
-        *detail_faults(subject, capture),
-    ]
+    faults, exposure = [*framing_faults(subject, areas)], assess_exposure(photo, view, labels)
+    capture = assessing()
+    faults += [*light_faults(subject, capture, exposure), *detail_faults(subject, capture)]
     if options.uv is None:
         faults.append(Fault("no_uv", "this needs a UV photo: give one with --uv", ["uv"]))
     regions = REGIONS[:1] if options.closeup else REGIONS
     models = {"landmarks": LANDMARK_MODELS, "skin": skin_model_name()}
     index = plan_index(options, subject.mesh is not None, models)
     needs = _needs([*options.wanted, *index.measures], regions, faults) | index.needs
-    surface, twins_faults = _surface_sums(subject.photo, view, lab, labels, cells, needs, options)
-    sums |= surface
-    faults += twins_faults
+    surface = start(partial(surface_sums, photo, view, lab, labels, cells, needs, options))
 
-    layers, finest = {"skin": Layer(view.skin, view.to_photo)}, view
-    lesions: dict[str, tuple[Lesion, ...]] = {}
+    found: dict[Feature, Found] = {}
     if features := [feature for feature in FEATURES if feature in needs]:
         detector = load_detector(options.detector, options.model, options.device)
         models["detector"] = detector.name
-        for feature, seen, found in detect_features(subject, detector, features):
-            sums |= feature_sums(feature, seen, found, cells)
-            layers[feature] = Layer(found.mask, seen.to_photo)
-            finest = min(finest, seen, key=lambda each: each.mm_per_px)
-            if feature in ("acne", "spots"):
-                lesions[feature] = _lesions(seen, found, cells)
+        found = measure_features(subject, detector, features, cells)
+    surface_columns, twins_faults = surface()
+    faults += twins_faults
+    for columns in (surface_columns, *(each.sums for each in found.values())):
+        sums |= columns
+    layers = {"skin": Layer(view.skin, view.to_photo)}
+    layers |= {feature: Layer(each.mask, each.view.to_photo) for feature, each in found.items()}
+    finest = min((view, *(each.view for each in found.values())), key=lambda each: each.mm_per_px)
 
     tally = Tally(cells.keys, sums)
     values = summarise(tally)
@@ -101,7 +95,6 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
     youthfulness, unrated = rate(index, values, faults, options, models)
     if youthfulness:
         given["face"][INDEX] = youthfulness.index
-    photo, landmarks = subject.photo, subject.landmarks
     return Analysis(
         photo=name,
         size=photo.size,
@@ -120,24 +113,14 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
         regions=given,
         withheld=(*withheld, *unrated),
         youthfulness=youthfulness,
-        lesions=lesions,
-        pupils=None if landmarks is None else find_pupils(photo, landmarks, options.mirrored),
+        lesions={feature: found[feature].lesions for feature in LESIONS if feature in found},
+        pupils=pupils(),
         landmarks=landmarks,
         masks=Masks(layers, photo.size),
         tally=tally,
         picture=Layer(cv2.convertScaleAbs(finest.rgb, alpha=255), finest.to_photo),
         region_map=Layer(labels, view.to_photo),
     )
-
-
-def detect_features(
-    subject: Subject, detector: Detector, features: Sequence[Feature]
-) -> Iterator[tuple[Feature, SkinView, Detection]]:
-    """Each feature with the view that it was found in. Features of one scale share a view."""
-    for scale in dict.fromkeys(map(detector.mm_per_px, features)):
-        view = subject.view(scale)
-        group = [feature for feature in features if detector.mm_per_px(feature) == scale]
-        yield from ((feature, view, found) for feature, found in detector.detect(view, group).items())
 
 
 def _needs(measures: Sequence[str], regions: Sequence[str], faults: Sequence[Fault]) -> set[Need]:
@@ -148,42 +131,3 @@ def _needs(measures: Sequence[str], regions: Sequence[str], faults: Sequence[Fau
         if any(not any(fault.hits(measure, region) for fault in faults) for region in regions)
         for need in CATALOGUE[measure].needs
     }
-
-
-def _surface_sums(
-    photo: Photo,
-    view: SkinView,
-    lab: Array,
-    labels: Array,
-    cells: Cells,
-    needs: Collection[Need],
-    options: Options,
-) -> tuple[Columns, list[Fault]]:
-    """The sums that take no detector, and the faults of the twin photos behind them."""
-    sums: Columns = {}
-    faults: list[Fault] = []
-    if "colour" in needs:
-        sums |= colour_sums(view, lab, cells)
-    if "tone" in needs:
-        parallel = None
-        if options.parallel is not None:
-            parallel, faults = companion_view(options.parallel, "parallel", photo, view, labels)
-        sums |= tone_sums(view, lab, cells, parallel)
-    if "texture" in needs:
-        sums |= texture_sums(view, grey_levels(view, lab[..., 0]), labels, cells)
-    if "uv" in needs and options.uv is not None:
-        uv, uv_faults = companion_view(options.uv, "UV", photo, view, labels)
-        sums |= uv_sums(view, uv, cells)
-        faults += uv_faults
-    return sums, faults
-
-
-def _lesions(view: SkinView, found: Detection, cells: Cells) -> tuple[Lesion, ...]:
-    x, y, radius, score = found.lesions.T
-    table = np.column_stack(
-        [view.photo_points(found.lesions[:, :2]), radius * view.mm_per_px / view.photo_mm_per_px, score]
-    )
-    regions = [REGIONS[label] for label in region_of(cells.keys_at(view, x, y))]
-    return tuple(
-        Lesion(a, b, c, d, region) for (a, b, c, d), region in zip(table.tolist(), regions, strict=True)
-    )

@@ -61,7 +61,7 @@ def rate(
         face.pop("translucency", None)
     reasons = {name: reason for name, (_, reason) in causes.items()}
     # A rough skin tone is enough to pick the reference, even where the light is too poor to report it.
-    if found := score(cohort, inputs, face, reasons, values["face"].get("lightness")):
+    if found := score(cohort, inputs, face, reasons, values["face"].get(cohort.tone_measure)):
         return found, ()
     unranked = "no_reference", "this photo's measures cannot be set against the cohort's"
     return None, _withheld(*next(iter(causes.values()), unranked))

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
-from cutis.arrays import Array, Rgb
+from cutis.arrays import SQUARE, Array, Rgb
 from cutis.cleft.frame import Placement, cut
 from cutis.cleft.pair import PIXELS, Pair, resized
 from cutis.files import file_digest
-from cutis.inference.runtime import OnnxNetwork
+from cutis.inference.runtime import OnnxNetwork, logistic
 from cutis.photo.photo import Photo
 
 WEIGHTS = Path(__file__).with_name("weights")
@@ -40,7 +39,7 @@ def _without_seams(picture: Rgb, change: Rgb) -> Rgb:
     """A large change never quite cancels the edges that it covers, so the result is softened there."""
     low, high = LARGE_CHANGE
     large = ((np.abs(change).max(axis=2) - low) / (high - low)).clip(0, 1)
-    share = cv2.GaussianBlur(cv2.dilate(large, np.ones((3, 3), np.uint8)), (0, 0), 1)[..., None]
+    share = cv2.GaussianBlur(cv2.dilate(large, SQUARE), (0, 0), 1)[..., None]
     drawn = picture + change
     return drawn + share * (cv2.GaussianBlur(drawn, (0, 0), SEAM_PX) - drawn)
 
@@ -63,5 +62,5 @@ class NetworkNormaliser:
         plain, flipped = self._network(np.array([encode(each, colour) for each in (small, small[:, ::-1])]))
         answer = ((plain + flipped[..., ::-1]) / 2).transpose(1, 2, 0)
         drawn = resized(_without_seams(small, answer[..., :3] * colour), len(original))
-        share = expit(resized(answer[..., 3], len(original)))[..., None]
+        share = logistic(resized(answer[..., 3], len(original)))[..., None]
         return (original + share * (drawn - original)).clip(0, 1)

@@ -92,6 +92,7 @@ def fit_cohort(
         basis=people.basis,
         models=dict(people.models),
         polarised=people.polarised,
+        tone_measure=people.tone_measure,
         anchor=anchor,
         terms=fitted.terms,
         variants=variants,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from cutis.errors import UsageError
-from cutis.measures.youthfulness import KEPT_SHARE, Basis, Regions, read_inputs, taking_part
+from cutis.measures.youthfulness import KEPT_SHARE, Basis, Regions, ToneMeasure, read_inputs, taking_part
 
 FEWEST_PEOPLE = 20  # Fewer leave a 90% interval resting on the single worst error.
 UV_SPOTS = "uv_spot_area_percent"
@@ -47,8 +47,13 @@ class People:
         return replace(kept, left_out=(*self.left_out, *reasons.items()))
 
     @property
+    def tone_measure(self) -> ToneMeasure:
+        """Plain L* lets the exposure move the index, but close-ups and other instruments have no other."""
+        return "relative_lightness" if "relative_lightness" in self.face else "lightness"
+
+    @property
     def lightness(self) -> pd.Series:
-        return self.face.reindex(columns=["lightness"])["lightness"]
+        return self.face.reindex(columns=[self.tone_measure])[self.tone_measure]
 
 
 def gather(records: Iterable[Record], basis: Basis) -> People:

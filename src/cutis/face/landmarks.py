@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -12,12 +13,14 @@ from cutis.face.models import mediapipe_model
 from cutis.face.shape import mirror_order
 from cutis.face.window import Window, direction, transform
 from cutis.photo.photo import Photo
+from cutis.threads import each_at_once
 
 MESH_PIXELS = 192
 MESH_MARGIN = 1.5  # The window's side over the face's, as the model was trained.
 MAX_PASSES = 6
+HOPELESS_LOGIT = -4.5  # A window can drift onto a face after one such pass, but seldom after two.
 SETTLED = 0.04  # The window's movement between two passes, in its own sides.
-JITTERS = ((0.95, 0.03), (1.0, -0.05), (1.05, 0.02))  # Size and turn
+JITTERS = ((0.96, 0.04), (1.04, -0.04))  # Size and turn
 IRIS_PIXELS = 64
 IRIS_MARGIN = 2.3  # The window's side over the eye's width, as the model was trained.
 
@@ -27,7 +30,7 @@ class Mesh:
     points: Points  # (468, 3) in photo pixels; depth grows away from the camera.
     logit: float  # The model's belief that a face is there.
 
-    @property
+    @cached_property
     def window(self) -> Window:
         """The square around the face, levelled on the eyes."""
         axes = Window(0, 0, 0, direction(*self.points[list(anatomy.OUTER_EYE_CORNERS)]))
@@ -38,20 +41,24 @@ class Mesh:
 
 
 def read_mesh(photo: Photo, face: Window) -> Mesh:
-    """One pass of the mesh model over the face that fills `face`."""
+    """One pass of the mesh model over the face that fills `face`. A flipped window gives a second opinion."""
     window = face.grown(MESH_MARGIN)
     to_photo = window.to_photo(MESH_PIXELS)
     model = mediapipe_model("face_landmark", "conv2d_21", "conv2d_31")
-    points, logit = model(photo.sample(to_photo, (MESH_PIXELS, MESH_PIXELS)))
-    points = points.reshape(-1, 3)
+    points, logit = model(photo.glance(to_photo, (MESH_PIXELS, MESH_PIXELS)))
+    points = points.reshape(-1, 3)[mirror_order() if face.flipped else slice(None)]
     depth = points[:, 2] * window.side / MESH_PIXELS
     return Mesh(np.column_stack([transform(to_photo, points[:, :2] - 0.5), depth]), float(logit.item()))
 
 
 def settle_mesh(photo: Photo, face: Window) -> Mesh:
     """The mesh after its window has followed it, so that it no longer depends on the first guess."""
+    logits = []
     for _ in range(MAX_PASSES):
         mesh = read_mesh(photo, face)
+        logits.append(mesh.logit)
+        if len(logits) > 1 and max(logits[-2:]) < HOPELESS_LOGIT:
+            break
         before, face = face, mesh.window
         moved = math.dist((face.x, face.y, face.side), (before.x, before.y, before.side)) / face.side
         if moved + abs(math.sin(face.angle - before.angle)) < SETTLED:
@@ -59,18 +66,13 @@ def settle_mesh(photo: Photo, face: Window) -> Mesh:
     return mesh
 
 
-def read_in_mirror(photo: Photo, face: Window) -> Points:
-    """A second opinion on the points, from the mirror image of the window."""
-    return read_mesh(photo, replace(face, flipped=True)).points[mirror_order()]
-
-
 def steady_mesh(photo: Photo, mesh: Mesh) -> Mesh:
     """The mean of several readings around a settled mesh, which evens out the model's jitter."""
     face = mesh.window
     windows = [face.grown(factor).turned(angle) for factor, angle in JITTERS]
-    readings = [read_mesh(photo, each).points for each in windows]
     # Opposite turns in the mirror, so that a flipped photo gets the same mean.
-    readings += [read_in_mirror(photo, each.turned(2 * (face.angle - each.angle))) for each in windows]
+    windows += [replace(each, angle=2 * face.angle - each.angle, flipped=True) for each in windows]
+    readings = each_at_once(lambda each: read_mesh(photo, each).points, windows)
     return Mesh(np.mean(readings, axis=0), mesh.logit)
 
 
@@ -84,6 +86,6 @@ def find_pupils(photo: Photo, points: Points, mirrored: bool = False) -> Points:
         # The model knows one eye, so it sees the other in a mirror.
         window = Window(x, y, math.dist(start, end) * IRIS_MARGIN, direction(start, end), flipped != mirrored)
         to_photo = window.to_photo(IRIS_PIXELS)
-        (iris,) = model(photo.sample(to_photo, (IRIS_PIXELS, IRIS_PIXELS)))
+        (iris,) = model(photo.glance(to_photo, (IRIS_PIXELS, IRIS_PIXELS)))
         pupils.append(transform(to_photo, iris.reshape(-1, 3)[0, :2] - 0.5))
     return np.array(pupils)

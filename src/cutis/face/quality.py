@@ -60,7 +60,7 @@ def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
         blur_mm=_blur_mm(subject, centre),
         blocking_mm=_block_excess(subject, centre) * JPEG_BLOCK_PX * subject.mm_per_px,
         brightness=float(np.mean(((lab[..., 0][view.skin] + 16) / 116) ** 3)),
-        highlight=_highlight(view),
+        highlight=float(np.percentile(view.rgb[..., 0][view.within_face()], 99.7)),
         side_light_stops=_stops(light, columns > np.median(columns)),
         top_light_stops=_stops(light, rows < np.median(rows)),
         greyscale=_is_greyscale(lab[::3, ::3].reshape(-1, 3), has_lips=view.landmarks is not None),
@@ -69,9 +69,11 @@ def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
 
 def assess_exposure(photo: Photo, view: SkinView, labels: Array) -> dict[str, Exposure]:
     """For `face` and each named region that has skin. `view` is of `photo`."""
-    faults = _out_of_range(view.rgb[view.skin])
+    faults = _out_of_range(view.on_skin(view.rgb))
     if photo.calibrated:  # The chart moves clipped values back into range, but cannot restore them.
-        faults |= _out_of_range(replace(photo, correction=None).sample(view.to_photo, view.size)[view.skin])
+        faults |= _out_of_range(
+            view.on_skin(replace(photo, correction=None).sample(view.to_photo, view.size))
+        )
     labels = labels[view.skin]
     counts = np.array([np.bincount(labels[where], minlength=len(REGIONS)) for where in (..., *faults)])
     counts[:, 0] = counts.sum(axis=1)
@@ -87,12 +89,6 @@ def _out_of_range(rgb: Rgb) -> Mask:
     red, green, blue = rgb.T
     brightest = np.maximum(np.maximum(red, green), blue)
     return np.array([brightest >= CLIPPED, green >= CLIPPED, brightest < CRUSHED])
-
-
-def _highlight(view: SkinView) -> float:
-    hull = cv2.convexHull(cv2.findNonZero(view.skin.view(np.uint8)))
-    face = cv2.fillConvexPoly(np.zeros(view.skin.shape, np.uint8), hull, (1,)) > 0
-    return float(np.percentile(view.rgb[..., 0][face], 99.7))
 
 
 def _stops(light: Array, half: Mask) -> float:
@@ -128,9 +124,7 @@ def _edge_spread_mm(subject: Subject, centre: Points, step_mm: float) -> float:
     grey = cv2.cvtColor(subject.photo.sample(to_photo, size), cv2.COLOR_RGB2GRAY)
     real = _clear_of_transparency(subject.photo, to_photo, size)
     fine, coarse = BLUR_SIGMAS_PX
-    ratio = min(
-        a / b for a, b in zip(_steepest(grey, fine, real), _steepest(grey, coarse, real), strict=True)
-    )
+    ratio = min(np.divide(_steepest(grey, fine, real), _steepest(grey, coarse, real)))
     variance = (coarse**2 - (ratio * fine) ** 2) / max(ratio**2 - 1, 0.02)
     return math.sqrt(max(variance, 0)) * step_mm
 

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from cutis.errors import PhotoError
 from cutis.face.detector import sight_faces
-from cutis.face.landmarks import Mesh, read_in_mirror, settle_mesh, steady_mesh
+from cutis.face.landmarks import Mesh, read_mesh, settle_mesh, steady_mesh
 from cutis.face.shape import fit_mean_face
 from cutis.face.window import Window
 from cutis.photo.photo import Photo
+from cutis.threads import each_at_once, start
 
 QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 # Windows, in longer edges of the photo. The first leaves room around a tight crop, and the last finds
@@ -24,7 +26,7 @@ SMALLEST_IN_WINDOW = 0.2  # The detector is sure of faces that fill this much of
 DOMINANCE = 1.5  # A face dominates when it is this many times as wide as the next.
 
 # See `Candidate.trust`. Upright faces score 15 to 45; the same faces read upside down, under 10.
-SURE_TRUST = 22.0
+SURE_TRUST = 15.0
 MIN_TRUST = 10.0
 # The mesh of a profile is a guess, and the mirror's guess lies 4 to 15 mm from it.
 MAX_DISAGREEMENT_MM = 4.5
@@ -120,7 +122,7 @@ def _rival_windows(size: tuple[int, int], face: Window) -> Iterator[Window]:
 
 
 def _candidates(photo: Photo, windows: Iterable[Window], known: Sequence[Candidate]) -> list[Candidate]:
-    sightings = [each for window in windows for each in sight_faces(photo, window)]
+    sightings = chain.from_iterable(each_at_once(partial(sight_faces, photo), windows))
     tried = [each.mesh.window for each in known if each.measurable]
     found = []
     for sighting in sorted(sightings, key=lambda each: -each.logit):
@@ -137,8 +139,9 @@ def _confirm(photo: Photo, sighted: Window) -> Candidate | None:
     window = mesh.window
     if mesh.logit < 0:
         return None
+    in_mirror = start(partial(read_mesh, photo, replace(window, flipped=True)))
     again = [each.logit for each in sight_faces(photo, window.grown(2)) if window.holds(each.window)]
     if not again:
         return None
-    gaps = np.linalg.norm((read_in_mirror(photo, window) - mesh.points)[:, :2], axis=1)
+    gaps = np.linalg.norm((in_mirror().points - mesh.points)[:, :2], axis=1)
     return Candidate(mesh, again[0], float(gaps.mean()) / fit_mean_face(mesh.points).px_per_mm)

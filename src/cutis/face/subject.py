@@ -1,13 +1,13 @@
 """The skin to measure in a photo: where it is, its scale, and its place on the face."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Affine, Array, Map, Points
+from cutis.arrays import SQUARE, Affine, Array, Map, Points, Rgb
 from cutis.errors import PhotoError
 from cutis.face.locate import Located, locate_closeup, locate_face
 from cutis.face.regions import cell_keys, region_labels
@@ -32,6 +32,7 @@ class Subject:
     to_photo: Affine  # From the map, which is upright and never mirrored, to the photo.
     skin: Map  # On the map; skin is above one half.
     mesh: Points | None  # (468, 3) in the map's pixels.
+    rgb: Rgb = field(repr=False)  # On the map
 
     @property
     def scale_known(self) -> bool:
@@ -51,6 +52,10 @@ class Subject:
         (a, _, _), (b, _, _) = self.to_photo * np.sign(np.linalg.det(self.to_photo[:, :2]))
         return replace(level, roll=math.degrees(math.atan2(b, a)))
 
+    def showing(self, photo: Photo) -> "Subject":
+        """The same skin in an edited copy of the photo."""
+        return replace(self, photo=photo, rgb=photo.sample(self.to_photo, self.skin.shape[::-1]))
+
     def view(self, mm_per_px: float) -> SkinView:
         step = mm_per_px / MAP_MM
         size = (round(self.skin.shape[1] / step), round(self.skin.shape[0] / step))
@@ -59,9 +64,8 @@ class Subject:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         skin = cv2.warpAffine(self.skin, to_map, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0.5
         landmarks = None if self.mesh is None else transform(_scaling(1 / step), self.mesh[:, :2])
-        return SkinView(
-            self.photo.sample(to_photo, size), skin, mm_per_px, self.mm_per_px, to_photo, landmarks
-        )
+        rgb = self.rgb if step == 1 else self.photo.sample(to_photo, size)
+        return SkinView(rgb, skin, mm_per_px, self.mm_per_px, to_photo, landmarks)
 
     def regions(self, view: SkinView) -> Array:
         """Each of the view's pixels as an index into `REGIONS`, skin or not."""
@@ -120,13 +124,13 @@ def find_subject(
     if not (skin > 0.5).any():
         raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")
     source = "given" if mm_per_px else located.scale_source
-    return Subject(photo, scale, source, to_photo, skin, mesh)
+    return Subject(photo, scale, source, to_photo, skin, mesh, rgb)
 
 
 def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affine, tuple[int, int]]:
     """The box around the skin. Its grid is centred on the window, so it moves with the face."""
     window = replace(located.segmentation.window, flipped=mirrored)
-    with_its_rim = cv2.dilate(located.piece.view(np.uint8), np.ones((3, 3), np.uint8))
+    with_its_rim = cv2.dilate(located.piece.view(np.uint8), SQUARE)
     piece = np.flip(with_its_rim * located.segmentation.framed, axis=1 if mirrored else ())
     box = np.reshape(cv2.boundingRect(piece.copy()), (2, 2)) / len(piece)
     side_px = window.side * mm_per_px / MAP_MM

@@ -47,13 +47,18 @@ def face_coordinates(points: Points, size: tuple[int, int]) -> Array:
     for index in np.argsort(-corners[..., 2].mean(axis=1)).tolist():  # Near ones hide far ones.
         cv2.fillConvexPoly(drawn, fixed_point[index], (index,), shift=SUBPIXEL_BITS)
 
-    def affine(source: Points, target: Points) -> Array:
-        return np.linalg.pinv(np.concatenate([source, np.ones_like(source[..., :1])], axis=-1)) @ target
-
-    beyond_the_skirt = affine(points[:, :2], mean_face()[:, :2])
-    maps = np.concatenate([affine(corners[..., :2], flat), beyond_the_skirt[None]]).astype(np.float32)
+    beyond_the_skirt = _affine(points[:, :2], mean_face()[:, :2])
+    maps = np.concatenate([_affine(corners[..., :2], flat), beyond_the_skirt[None]]).astype(np.float32)
     x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
     return np.dstack([a.take(drawn) * x + b.take(drawn) * y + c.take(drawn) for a, b, c in maps.T])
+
+
+def _affine(source: Points, target: Points) -> Array:
+    """The least-squares maps, as (..., 3, 2). A slight ridge serves the triangles that are seen edge on."""
+    at, to = (each.mean(axis=-2, keepdims=True) for each in (source, target))
+    across = (source - at).mT
+    linear = np.linalg.solve(across @ across.mT + 1e-4 * np.eye(2), across @ (target - to))
+    return np.concatenate([linear, to - at @ linear], axis=-2)
 
 
 def facets(points: Points) -> tuple[Points, Array, Array]:

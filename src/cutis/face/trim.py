@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Map, Points, Rgb
+from cutis.arrays import SQUARE, Array, Map, Points, Rgb
 from cutis.face import anatomy
 from cutis.face.locate import Located
 from cutis.face.skin import PARTS, SKIN, outlines_mask
@@ -76,7 +76,7 @@ def with_exact_parts(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points) -> Map
 
     # The network's hole for an eye takes in the lid and its crease. Under glasses or mascara they stay out.
     lids = near(anatomy.EYES, LID_MM) * (1 - near(anatomy.BROWS, PART_MARGIN_MM))
-    beyond = cv2.dilate(lids, np.ones((3, 3), np.uint8), iterations=round(LID_MM / 2 / mm_per_px)) > lids
+    beyond = cv2.dilate(lids, SQUARE, iterations=round(LID_MM / 2 / mm_per_px)) > lids
     if beyond.any() and (skin[beyond] > 0.5).mean() > BARE_AROUND_EYES:
         closed = cv2.morphologyEx(
             skin, cv2.MORPH_CLOSE, np.ones((round(EYE_HOLE_MM / mm_per_px) | 1, 1), np.uint8)
@@ -95,11 +95,11 @@ def without_strands(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points | None) 
     around = cv2.blur(red * inside, box) / (cv2.blur(inside.astype(np.float32), box) + 1e-6)
     dark = inside & (red < STRAND_DARKNESS * around)
     count, pieces = cv2.connectedComponents(dark.view(np.uint8))
-    edge: Array = cv2.dilate((~inside).view(np.uint8), np.ones((3, 3), np.uint8))
+    edge: Array = cv2.dilate((~inside).view(np.uint8), SQUARE)
     if mesh is not None:  # Creases beside the eyes and the mouth are lines, however deep.
         inner = mesh[[*anatomy.BROWS[0], *anatomy.BROWS[1], *anatomy.LIPS], :2]
         inner = inner + (inner - inner.mean(axis=0)) * 0.1
         cv2.fillConvexPoly(edge, cv2.convexHull(inner.astype(np.int32)), (0,))
     reaches_in = np.bincount(pieces[dark & (edge > 0)], minlength=count) > 0
-    strands = cv2.dilate(reaches_in[pieces.astype(int)].astype(np.float32), np.ones((3, 3), np.uint8))
+    strands = cv2.dilate(reaches_in[pieces.astype(int)].astype(np.float32), SQUARE)
     return skin * (1 - cv2.blur(strands, (3, 3)))

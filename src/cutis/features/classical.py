@@ -9,7 +9,7 @@ from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 from cutis.features.encoding import local_contrast, skin_mean
-from cutis.features.marks import to_detection
+from cutis.features.reading import to_detection
 
 MM_PER_PX: dict[Feature, float] = {"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.3}
 # The filter response that scores one half, in the units of `log_colour`.
@@ -37,7 +37,7 @@ class ClassicalDetector:
         found = {}
         for feature in features:
             score = filter_score(feature, contrast, view) * inside
-            found[feature] = to_detection(feature, score, view, THRESHOLDS[feature])
+            found[feature] = to_detection(feature, score, view, THRESHOLDS[feature], hard=True)
         return found
 
 
@@ -48,7 +48,7 @@ def filter_score(feature: Feature, contrast: Array, view: SkinView) -> Map:
 
 
 def _response(feature: Feature, contrast: Array, view: SkinView) -> Map:
-    lightness, redness, yellowness = cv2.split(contrast)
+    lightness, redness, yellowness = contrast
     if feature == "pores":
         return _difference_of_gaussians(-lightness, view, PORE_SIGMAS_MM)
     if feature == "acne":

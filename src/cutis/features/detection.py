@@ -11,6 +11,7 @@ from cutis.face.view import SkinView
 
 Feature = Literal["pores", "acne", "spots", "wrinkles"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
+LESIONS: tuple[Feature, ...] = ("acne", "spots")  # Those that are listed one by one
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Detection:
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
     threshold: float = 0.5  # The score from which lines are marked.
+    cover: Map | None = None  # How much of each pixel counts as lesion, if not just as `mask` says.
 
 
 class Detector(Protocol):

@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from cutis.arrays import Array, Mask
 from cutis.errors import UsageError
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 from cutis.features.encoding import encode
-from cutis.features.marks import to_detection
 from cutis.features.model import MANIFEST, NetworkSpec, read_model
-from cutis.inference.runtime import OnnxNetwork
+from cutis.features.reading import to_detection
+from cutis.inference.runtime import OnnxNetwork, logistic
+from cutis.threads import each_at_once
 
 Network = Callable[[Array], Array]
 
@@ -56,7 +56,7 @@ class NetworkDetector:
 def read_maps(feature: Feature, maps: dict[str, Array], view: SkinView, threshold: float) -> Detection:
     """The detection of `feature` in a network's `maps`."""
     if (centres := maps.get(f"{feature}_centres")) is not None:
-        return to_detection(feature, centres, view, threshold, extent=maps[feature] > 0.5)
+        return to_detection(feature, centres, view, threshold, extent=maps[feature])
     return to_detection(feature, maps[feature], view, threshold)
 
 
@@ -66,14 +66,18 @@ def score_maps(network: Network, spec: NetworkSpec, view: SkinView) -> dict[str,
     height, width = view.skin.shape
     margin = _round_up(spec.margin_px, spec.stride_px)
     scores = np.zeros((len(spec.outputs), height, width), np.float32)
-    for rows, columns in skin_tiles(view.skin, spec.tile_px, spec.stride_px):
+
+    def run(span: tuple[slice, slice]) -> None:
+        rows, columns = span
         top, left = max(rows.start - margin, 0), max(columns.start - margin, 0)
         seen = image[:, top : rows.stop + margin, left : columns.stop + margin]
         batch = np.zeros((1, 3, *(_round_up(side, spec.stride_px) for side in seen.shape[1:])), np.float32)
         batch[0, :, : seen.shape[1], : seen.shape[2]] = seen
         tile = scores[:, rows, columns]
         logits = network(batch)[0, :, rows.start - top :, columns.start - left :]
-        expit(logits[:, : tile.shape[1], : tile.shape[2]], out=tile)
+        tile[:] = logistic(logits[:, : tile.shape[1], : tile.shape[2]])
+
+    each_at_once(run, skin_tiles(view.skin, spec.tile_px, spec.stride_px))
     return dict(zip(spec.outputs, scores, strict=True))
 
 
@@ -82,8 +86,8 @@ def skin_tiles(skin: Mask, tile_px: int, stride_px: int) -> Iterator[tuple[slice
 
     They start on multiples of the stride, so a pixel meets the same pooling grid in any tile.
     """
-    for rows in _spans(np.count_nonzero(skin, axis=1), tile_px, stride_px):
-        for columns in _spans(np.count_nonzero(skin[rows], axis=0), tile_px, stride_px):
+    for rows in _spans(skin.max(axis=1), tile_px, stride_px):
+        for columns in _spans(skin[rows].max(axis=0), tile_px, stride_px):
             yield rows, columns
 
 

@@ -1,7 +1,6 @@
 """Runs ONNX networks in ONNX Runtime and MediaPipe's TFLite models in OpenCV."""
 
 import os
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,17 @@ import numpy as np
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
+from cutis.threads import thread_count
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 
 
-def set_threads(count: int) -> None:
-    """Limits this process to `count` threads. Networks that are already loaded keep theirs."""
-    cv2.setNumThreads(count)
+def logistic(logits: Array) -> Array:
+    """Scores from 0 to 1, five times as fast as SciPy's `expit`."""
+    scores = np.tanh(logits * np.float32(0.5))
+    scores += 1
+    scores *= 0.5
+    return scores
 
 
 def _onnxruntime() -> Any:
@@ -39,7 +42,7 @@ class OnnxNetwork:
         if PROVIDERS[device] not in runtime.get_available_providers():
             raise UsageError("CUDA is not available: install onnxruntime-gpu in place of onnxruntime")
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = cv2.getNumThreads()
+        options.intra_op_num_threads = thread_count()
         options.log_severity_level = 4
         # Spinning threads would take the cores from the OpenCV work between two runs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -57,11 +60,15 @@ class TfliteNetwork:
     """A network that takes one image and gives the named outputs."""
 
     def __init__(self, path: Path, outputs: Sequence[str]) -> None:
-        self._net = cv2.dnn.readNetFromTFLite(np.fromfile(path, np.uint8))
-        self._outputs = outputs
-        self._lock = threading.Lock()  # OpenCV's networks keep their input as state.
+        self._model, self._outputs = np.fromfile(path, np.uint8), outputs
+        self._idle: list[cv2.dnn.Net] = []  # OpenCV's networks keep their input, so each run needs its own.
 
     def __call__(self, image: Array) -> list[Array]:
-        with self._lock:
-            self._net.setInput(cv2.dnn.blobFromImage(image))
-            return [output.copy() for output in self._net.forward(self._outputs)]
+        try:
+            net = self._idle.pop()
+        except IndexError:
+            net = cv2.dnn.readNetFromTFLite(self._model)
+        net.setInput(cv2.dnn.blobFromImage(image))
+        outputs = [output.copy() for output in net.forward(self._outputs)]
+        self._idle.append(net)
+        return outputs

@@ -50,9 +50,13 @@ def _share(column: str) -> Formula:
     return _ratio(column, "area_mm2", 100)
 
 
-def _ita(sums: Sums) -> float:
+def typology_degrees(lightness: float, yellowness: float) -> float:
     # atan2 carries on past 90 degrees where arctan would flip its sign, when b* falls below zero.
-    return math.degrees(math.atan2(sums["lightness"] - 50 * sums["pixels"], sums["yellowness"]))
+    return math.degrees(math.atan2(lightness - 50, yellowness))
+
+
+def _ita(sums: Sums) -> float:
+    return typology_degrees(sums["lightness"] / sums["pixels"], sums["yellowness"] / sums["pixels"])
 
 
 def _hue_angle(sums: Sums) -> float:
@@ -89,6 +93,10 @@ _MEASURES = [
 
     Measure("lightness", "Lightness", "L*", "Mean CIELAB L*, from 0 (black) to 100 (white).",
             "colour", ("colour",), _mean("lightness")),
+    Measure("relative_lightness", "Relative lightness", "L*",
+            "L* if the brightest hundredth of the face, such as the whites of the eyes, were white. "
+            "It does not follow the exposure.",
+            "colour", ("colour",), _mean("relative_lightness")),
     Measure("redness", "Redness", "a*", "Mean CIELAB a*, from green to red.",
             "colour", ("colour",), _mean("redness")),
     Measure("yellowness", "Yellowness", "b*", "Mean CIELAB b*, from blue to yellow.",
@@ -174,8 +182,9 @@ CATALOGUE = {measure.name: measure for measure in _MEASURES}
 GROUPS = tuple(dict.fromkeys(measure.group for measure in _MEASURES))
 
 
-def select_measures(names: str | Iterable[str]) -> tuple[str, ...]:
-    """The measures that `names` stand for, in the catalogue's order. A group's name stands for all of it."""
+def select_measures(names: str | Iterable[str], with_uv: bool = True) -> tuple[str, ...]:
+    """The measures that `names` stand for, in the catalogue's order. A group's name stands for all of it,
+    less what needs a UV photo unless there is one."""
     spelled = names.split(",") if isinstance(names, str) else names
     asked = {name.strip().lower() for name in spelled} - {""}
     known = [*CATALOGUE, *GROUPS]
@@ -184,4 +193,8 @@ def select_measures(names: str | Iterable[str]) -> tuple[str, ...]:
         raise UsageError(f"unknown measure {name!r}: try {advice}")
     if not asked:
         raise UsageError("the list of measures is empty: name one, or leave the option out")
-    return tuple(measure.name for measure in _MEASURES if asked & {measure.name, measure.group})
+    return tuple(
+        measure.name
+        for measure in _MEASURES
+        if measure.name in asked or (measure.group in asked and (with_uv or "uv" not in measure.needs))
+    )

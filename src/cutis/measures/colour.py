@@ -11,6 +11,7 @@ from cutis.measures.tally import Columns
 from cutis.photo.colour import to_linear
 from cutis.photo.optics import erythema_index, melanin_index
 
+WHITE_PERCENTILE = 99  # Higher up, a smile's teeth move it twice as much.
 SHADING_MM = 4.0  # Lightness that varies more slowly than this is the face's shape, not its tone.
 GRAIN_MM = 0.5  # Finer detail depends on the camera.
 SHINE_SURROUND_MM = 12.0
@@ -19,7 +20,7 @@ GLINT_MM = 2.5
 UV_SPOT_RAMP = (0.03, 0.07)  # Darkness against the skin around: from none to all spot.
 
 
-def relative_lightness(view: SkinView, lightness: Map, surround_mm: float) -> Map:
+def lighter_than_around(view: SkinView, lightness: Map, surround_mm: float) -> Map:
     """Per cent lighter than the skin around. L* + 16 goes with the cube root of the light, so this is the
     same at any exposure."""
     root = lightness + 16
@@ -27,14 +28,15 @@ def relative_lightness(view: SkinView, lightness: Map, surround_mm: float) -> Ma
 
 
 def colour_sums(view: SkinView, lab: Array, cells: Cells) -> Columns:
-    rgb, (lightness, redness, yellowness) = view.rgb[view.skin], lab[view.skin].T
+    rgb, (lightness, redness, yellowness) = view.on_skin(view.rgb), view.on_skin(lab).T
+    white = np.percentile(lab[..., 0][view.within_face()], WHITE_PERCENTILE)
     return {
         "lightness": cells.add_skin(lightness),
+        "relative_lightness": cells.add_skin(116 * (lightness + 16) / (white + 16) - 16),
         "redness": cells.add_skin(redness),
         "yellowness": cells.add_skin(yellowness),
         "melanin": cells.add_skin(melanin_index(rgb)),
         "erythema": cells.add_skin(erythema_index(rgb)),
-        "shine": cells.add_skin(_shine(view)),
     }
 
 
@@ -64,7 +66,7 @@ def _luminance(rgb: Rgb) -> Map:
 
 
 def _blotches(view: SkinView, lightness: Map) -> Array:
-    relative = relative_lightness(view, lightness, SHADING_MM)
+    relative = lighter_than_around(view, lightness, SHADING_MM)
     return skin_mean(relative, view.skin, GRAIN_MM / view.mm_per_px)[view.skin]
 
 
@@ -73,11 +75,11 @@ def _ramp(values: Array, ends: tuple[float, float]) -> Array:
     return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
 
 
-def _shine(view: SkinView) -> Array:
+def shine_sums(view: SkinView, cells: Cells) -> Columns:
     """Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white."""
     linear = to_linear(view.rgb)
-    red, _, blue = linear[view.skin].T
-    around = skin_mean(linear, view.skin, SHINE_SURROUND_MM / view.mm_per_px)[view.skin].T + 1e-4
+    red, _, blue = view.on_skin(linear).T
+    around = view.on_skin(skin_mean(linear, view.skin, SHINE_SURROUND_MM / view.mm_per_px)).T + 1e-4
     shading = (red - blue) / np.maximum(around[0] - around[2], 0.1 * around[0])
     white = np.minimum(blue - shading * around[2], blue - around[2])
-    return _ramp(white / around[1], SHINE_RAMP)
+    return {"shine": cells.add_skin(_ramp(white / around[1], SHINE_RAMP))}

@@ -5,11 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Mask
+from cutis.arrays import SQUARE, Array, Mask
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 from cutis.features.encoding import BLACK, skin_mean
-from cutis.features.marks import LINE_FOLLOWING, SQUARE, find_lines
+from cutis.features.marks import LINE_FOLLOWING, follow_lines
+from cutis.features.pieces import Pieces, find_pieces, marked
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns
@@ -35,16 +36,9 @@ def feature_sums(feature: Feature, view: SkinView, found: Detection, cells: Cell
     return _lesion_sums(feature, view, found, cells)
 
 
-def _marked(mask: Mask) -> tuple[Array, Array]:
-    """x and y of the marked pixels; several times faster than `np.nonzero` on a large mask."""
-    y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
-    return x, y
-
-
 def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
-    x, y = _marked(mask)
-    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x].astype(int) - 1
-    pixels = np.bincount(pores)
+    pieces = find_pieces(mask)
+    x, y, pores, pixels = pieces.x, pieces.y, pieces.piece, pieces.pixels
 
     def mean(values: Array) -> Array:
         return np.bincount(pores, values) / pixels
@@ -59,7 +53,7 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
     by_pore = {
         "pores": np.ones(len(pixels)),
         "pore_pixels": pixels,
-        "pore_area_mm2": _openings_mm2(view, mask, (y, x), pores),
+        "pore_area_mm2": _openings_mm2(view, mask, pieces),
         "pore_elongation": np.sqrt((1 + stretch) / (1 - stretch)),
         "pore_cosine": cosine,
         "pore_sine": sine,
@@ -72,28 +66,24 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
 
 def pore_openings(view: SkinView, mask: Mask) -> Mask:
     """The part of each marked pore that is at least half as dark as its floor."""
-    x, y = _marked(mask)
-    pores = cv2.connectedComponents(mask.view(np.uint8))[1][y, x].astype(int) - 1
-    openings = np.zeros_like(mask)
-    openings[y, x] = _relative_depths(view, mask, (y, x), pores) > 0.5
+    pores, openings = find_pieces(mask), np.zeros_like(mask)
+    openings[pores.y, pores.x] = _relative_depths(view, mask, pores) > 0.5
     return openings
 
 
-def _relative_depths(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Array) -> Array:
-    green = view.rgb[..., 1] + np.float32(BLACK)
+def _relative_depths(view: SkinView, mask: Mask, pores: Pieces) -> Array:
+    green, at = view.rgb[..., 1] + np.float32(BLACK), (pores.y, pores.x)
     depth = 1 - green[at] / skin_mean(green, view.skin & ~mask, PORE_SURROUND_MM / view.mm_per_px)[at]
-    floor = np.full(pores.max(initial=0) + 1, 1e-3, np.float32)
-    np.maximum.at(floor, pores, depth)
-    return depth / floor[pores]
+    return depth / np.maximum(pores.most(depth), 1e-3)[pores.piece]
 
 
-def _openings_mm2(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Array) -> Array:
+def _openings_mm2(view: SkinView, mask: Mask, pores: Pieces) -> Array:
     """The area in which each pore is at least half as dark as its floor, less what blur has added.
 
     A detector's mask follows a change in a pore's size less than half way.
     """
-    shares = np.interp(_relative_depths(view, mask, at, pores), PORE_EDGE_RAMP, (0, 1))
-    seen = np.bincount(pores, shares) * view.mm_per_px**2
+    shares = np.interp(_relative_depths(view, mask, pores), PORE_EDGE_RAMP, (0, 1))
+    seen = np.bincount(pores.piece, shares) * view.mm_per_px**2
     # Gaussians add in variance, and so in their areas at half height.
     blur_mm = math.hypot(CAMERA_BLUR_PX * view.photo_mm_per_px, SAMPLING_BLUR_PX * view.mm_per_px)
     return np.maximum(seen - 2 * math.pi * math.log(2) * blur_mm**2, LEAST_SEEN_SHARE * seen)
@@ -101,15 +91,15 @@ def _openings_mm2(view: SkinView, mask: Mask, at: tuple[Array, Array], pores: Ar
 
 def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:
     faint, plain = (share * found.threshold for share in LINE_RAMP)
-    centres = skeleton(find_lines(found.score, view.skin, view.mm_per_px, faint / LINE_FOLLOWING).mask)
-    x, y = _marked(centres)
+    centres = skeleton(follow_lines(found.score, view.mm_per_px, faint / LINE_FOLLOWING))
+    x, y = marked(centres)
     counted = np.interp(cv2.dilate(found.score, SQUARE)[y, x], (faint, plain), (0, 1))
     length_mm = counted * _step_lengths(centres, x, y) * view.mm_per_px
 
     # The mask's centre can lie a pixel beside the line's floor.
     depth = cv2.dilate(_line_darkness(view, LINE_GRAIN_MM), SQUARE)
     return {
-        "wrinkle_area_mm2": cells.add_at(view, *_marked(found.mask)) * view.mm_per_px**2,
+        "wrinkle_area_mm2": cells.add_at(view, *marked(found.mask)) * view.mm_per_px**2,
         "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
         "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
         **resting_sums(view, found.score * _line_darkness(view, RESTING_GRAIN_MM), cells),
@@ -137,13 +127,14 @@ def _step_lengths(centres: Mask, x: Array, y: Array) -> Array:
 
 def _lesion_sums(feature: Feature, view: SkinView, found: Detection, cells: Cells) -> Columns:
     prefix = feature.removesuffix("s")
-    x, y = _marked(found.mask)
-    around = skin_mean(view.rgb, view.skin & ~found.mask, LESION_SURROUND_MM / view.mm_per_px)
+    cover = found.mask.astype(np.float32) if found.cover is None else found.cover
+    x, y = marked(covered := cover > 0)
+    around = skin_mean(view.rgb, view.skin & ~covered, LESION_SURROUND_MM / view.mm_per_px)
     contrast = np.linalg.norm(to_lab(view.rgb[y, x]) - to_lab(around[y, x]), axis=1)
-    pixels = cells.add_at(view, x, y)
+    pixels = cells.add_at(view, x, y, cover[y, x])
     return {
         feature: cells.add_at(view, found.lesions[:, 0], found.lesions[:, 1]),
         f"{prefix}_pixels": pixels,
         f"{prefix}_area_mm2": pixels * view.mm_per_px**2,
-        f"{prefix}_contrast": cells.add_at(view, x, y, contrast),
+        f"{prefix}_contrast": cells.add_at(view, x, y, contrast * cover[y, x]),
     }

@@ -6,7 +6,7 @@ from cutis.arrays import Array, Map
 from cutis.face.regions import REGIONS
 from cutis.face.view import SkinView
 from cutis.measures.cells import Cells
-from cutis.measures.colour import relative_lightness
+from cutis.measures.colour import lighter_than_around
 from cutis.measures.tally import Columns
 
 LEVELS = 32
@@ -16,7 +16,7 @@ NEIGHBOURS = ((0, 1), (1, 1), (1, 0), (1, -1))  # Rows and columns away
 
 
 def grey_levels(view: SkinView, lightness: Map) -> Array:
-    levels = relative_lightness(view, lightness, SURROUND_MM) / LEVEL_PERCENT + LEVELS / 2
+    levels = lighter_than_around(view, lightness, SURROUND_MM) / LEVEL_PERCENT + LEVELS / 2
     return levels.clip(0, LEVELS - 1).astype(np.int16)
 
 

@@ -32,6 +32,7 @@ PER_MM2 = 10_000  # Totals are taken for each 100 cm² of skin, so that a fringe
 
 # What a cohort's values describe: the regions in `PARAMETERS`, the whole face, or a patch of skin.
 Basis = Literal["regions", "face", "closeup"]
+ToneMeasure = Literal["lightness", "relative_lightness"]
 Regions = Mapping[str, Mapping[str, float]]
 
 CHEEKS = ("left_cheek", "right_cheek")

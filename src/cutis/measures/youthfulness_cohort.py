@@ -13,9 +13,16 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.files import write_json
-from cutis.measures.youthfulness import PARAMETERS, POINTS_PER_LOG, Basis, tone_depth, variant_name
+from cutis.measures.youthfulness import (
+    PARAMETERS,
+    POINTS_PER_LOG,
+    Basis,
+    ToneMeasure,
+    tone_depth,
+    variant_name,
+)
 
-FORMAT = 1
+FORMAT = 2  # Format 1 has no `tone_measure`, and reads as its default.
 COHORT_FILE = "cohort.json"
 BUNDLED = Path(__file__).with_name("london.json")
 PERCENTS = (0, 1, 2.5, *range(5, 100, 5), 97.5, 99, 100)
@@ -94,6 +101,7 @@ class Cohort(_Stored):
     basis: Basis
     models: dict[str, str]  # Empty for a table that does not say what measured it.
     polarised: bool | None  # Whether translucency came from polarised pairs; None if unknown.
+    tone_measure: ToneMeasure = "lightness"  # What the terms' trends with skin tone are read at.
     anchor: float  # The index of the cohort's average person.
     terms: tuple[Term, ...] = Field(min_length=1, max_length=len(PARAMETERS))
     variants: dict[str, Variant]  # One for each subset of the terms.

@@ -9,6 +9,7 @@ import numpy as np
 from cutis.arrays import Array, Map
 from cutis.face.regions import cell_centres_mm
 from cutis.face.view import SkinView
+from cutis.features.pieces import marked
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns
 
@@ -38,7 +39,7 @@ def resting_sums(view: SkinView, evidence: Map, cells: Cells) -> Columns:
 
     Cells are averaged by their square roots, so that a stray hair or a rim of glasses cannot swamp the rest.
     """
-    y, x = np.nonzero(view.skin)
+    x, y = marked(view.skin)
     weights = 1 if view.landmarks is None else stillness(cells.keys)
     pixels, lines = cells.add_at(view, x, y), cells.add_at(view, x, y, evidence[y, x]).clip(0)
     return {"still_line_roots": weights * np.sqrt(lines * pixels), "still_pixels": weights * pixels}

@@ -74,17 +74,17 @@ def score(
     """None if `inputs`, from `read_inputs`, has too little of what the cohort weighs.
 
     `face` holds the measures of the whole face, and `reasons` says why a parameter is missing.
-    `lightness` stands in for the face's own.
+    `lightness` stands in for the face's own `cohort.tone_measure`.
     """
     face, reasons = inputs if face is None else face, reasons or {}
-    lightness = face.get("lightness", math.nan) if lightness is None else lightness
+    lightness = face.get(cohort.tone_measure, math.nan) if lightness is None else lightness
     used, left_out = [], {}
     for term in cohort.terms:
         value = inputs.get(term.measure, math.nan)
         if math.isnan(value):
             left_out[term.measure] = reasons.get(term.measure, "it was not measured")
         elif term.tone and math.isnan(lightness):
-            left_out[term.measure] = "its reference depends on lightness, which was not measured"
+            left_out[term.measure] = f"its reference depends on {cohort.tone_measure}, which was not measured"
         elif not cohort.models and _in_other_units(term, value):
             left_out[term.measure] = "it is far from all of the cohort's values, which may be in other units"
         else:

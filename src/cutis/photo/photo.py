@@ -41,7 +41,13 @@ class Photo:
 
         `to_photo` maps the view's pixel centres to the photo's: a scale, a turn, a shift, perhaps a mirror.
         """
-        rgb = self._pyramid.sample(to_photo, size)
+        return self._to_srgb(self._pyramid.sample(to_photo, size))
+
+    def glance(self, to_photo: Affine, size: tuple[int, int]) -> Rgb:
+        """A rougher and quicker `sample`, to find things in. Nothing is measured in it."""
+        return self._to_srgb(self._pyramid.glance(to_photo, size))
+
+    def _to_srgb(self, rgb: Array) -> Rgb:
         if self.icc and (convert := srgb_converter(self.icc)):
             in_blocks(convert, rgb, out=rgb)
         if self.correction is not None:

@@ -11,9 +11,11 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Affine, Array
+from cutis.threads import each_at_once
 
 # Halving leaves this much shrinking or more, so what it aliases is mostly filtered out afterwards.
 MIN_STEP_AFTER_HALVING = 1.5
+MIN_STEP_OF_GLANCE = 0.9
 LANCZOS_LOBES = 3
 # A halving's blur is undone exactly at this frequency, in cycles per pixel of the view.
 RESTORED_FREQUENCY = 0.25
@@ -29,21 +31,36 @@ class Pyramid:
 
     def sample(self, to_image: Affine, size: tuple[int, int]) -> Array:
         """The view of `size` whose pixel centres `to_image` places, as float32 from 0 to 1."""
-        to_image = np.asarray(to_image, np.float64)
-        step = math.sqrt(abs(np.linalg.det(to_image[:, :2])))
+        step = _step(to_image)
         level = int(math.log2(max(step / MIN_STEP_AFTER_HALVING, 1)))
-        to_level = to_image / 2**level
         kernel = _low_pass(step / 2**level, level)
-
-        start, stop = _needed(to_level, size, kernel, self._extent(level))
-        crop = self._crop(level, start, stop)
-        to_level[:, 2] -= start
-
+        crop, to_level = self._under(to_image, size, level, kernel)
         view = np.empty((size[1], size[0], 3), np.float32)
-        for top, left in product(range(0, size[1], TILE_PX), range(0, size[0], TILE_PX)):
+
+        def fill(corner: tuple[int, int]) -> None:
+            top, left = corner
             to_crop = np.column_stack([to_level[:, :2], to_level @ (left, top, 1)])
             _fill(view[top : top + TILE_PX, left : left + TILE_PX], crop, to_crop, kernel)
+
+        each_at_once(fill, product(range(0, size[1], TILE_PX), range(0, size[0], TILE_PX)))
         return view
+
+    def glance(self, to_image: Affine, size: tuple[int, int]) -> Array:
+        """As `sample`, but straight from the nearest level, so its sharpness varies with the scale."""
+        level = int(math.log2(max(_step(to_image) / MIN_STEP_OF_GLANCE, 1)))
+        crop, to_crop = self._under(to_image, size, level, np.ones(1))
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        view = cv2.warpAffine(crop, to_crop, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        return np.divide(view, np.iinfo(crop.dtype).max, dtype=np.float32)
+
+    def _under(
+        self, to_image: Affine, size: tuple[int, int], level: int, kernel: Array
+    ) -> tuple[Array, Affine]:
+        """The part of `level` that a view depends on, and the map from the view to it."""
+        to_level = np.asarray(to_image, np.float64) / 2**level
+        start, stop = _needed(to_level, size, kernel, self._extent(level))
+        to_level[:, 2] -= start
+        return self._crop(level, start, stop), to_level
 
     def _extent(self, level: int) -> Array:
         height, width = self._levels[0].shape[:2]
@@ -59,6 +76,10 @@ class Pyramid:
         finer = self._crop(level - 1, 2 * origin, np.minimum(2 * stop + 1, self._extent(level - 1)))
         (left, top), (right, bottom) = start - origin, stop - origin
         return cv2.pyrDown(finer)[top:bottom, left:right]
+
+
+def _step(to_image: Affine) -> float:
+    return math.sqrt(abs(np.linalg.det(np.asarray(to_image)[:, :2])))
 
 
 def _needed(to_image: Affine, size: tuple[int, int], kernel: Array, extent: Array) -> tuple[Array, Array]:

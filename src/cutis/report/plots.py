@@ -43,11 +43,11 @@ _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
 @contextmanager
-def styled_figure(width_in: float, height_in: float, layout: str = "constrained") -> Iterator[Figure]:
+def styled_figure(width_in: float, height_in: float, laid_out: bool = True) -> Iterator[Figure]:
     """Draw on the figure, and call `inline_svg`, inside the block."""
     with mpl.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text, in its own fonts
-        yield Figure((width_in, height_in), layout=layout)
+        yield Figure((width_in, height_in), layout="constrained" if laid_out else None)
 
 
 def inline_svg(figure: Figure, description: str) -> Markup:

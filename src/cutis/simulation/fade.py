@@ -18,6 +18,7 @@ from cutis.photo.colour import mix_channels
 from cutis.photo.optics import combine, from_density, optical_density, separate
 from cutis.simulation.marks import LINE_RADIUS_MM, Mark, Marks, distance_mm, smooth_step
 from cutis.simulation.pixels import put, sample
+from cutis.threads import each_at_once
 
 FINEST_MM = 0.12  # Finer detail is the skin's grain, so a sharper photo is reduced to this to find the mark.
 GRAIN_RADII = 0.45  # Detail under this share of a mark's radius is texture, unless it stands out.
@@ -49,9 +50,9 @@ def find_patch(pixels: Array, marks: Marks, feature: Feature) -> Patch:
             smooth_step(distance_mm(others), 0, NEIGHBOUR_MM),
         ]
     )
-    parts = [
-        _removal(pixels, marks, mark, maps[mark.box], feature == "wrinkles") for mark in marks.each[feature]
-    ]
+    parts = each_at_once(
+        lambda mark: _removal(pixels, marks, mark, maps[mark.box], feature == "wrinkles"), marks.each[feature]
+    )
     index, change, say = map(np.concatenate, zip(*parts, strict=True))
     # Neighbours disagree a little on the skin under them, so each pixel listens most to its nearest mark.
     index, pixel = np.unique(index, return_inverse=True)

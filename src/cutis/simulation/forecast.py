@@ -14,7 +14,6 @@ from cutis.errors import UsageError
 from cutis.features.detection import Feature
 from cutis.files import write_text
 from cutis.simulation.forest import Stored, Tree, predict_forest
-from cutis.study.plan import spelled_as
 
 FORMAT = 1
 COVERAGE = 0.9
@@ -105,6 +104,8 @@ class Forecast(Stored):
 
     def choose_arm(self, arm: str | None) -> str:
         """The arm that the user means. It can go unsaid when only one is not the control."""
+        from cutis.study.plan import spelled_as  # It brings pandas, which a simulation by ratios can spare.
+
         if arm is not None:
             return spelled_as(arm, self.arms, "arm")
         treated = [name for name in self.arms if name != self.control]

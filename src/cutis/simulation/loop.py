@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 
 import numpy as np
 
 from cutis.analysis.pipeline import measure_subject
 from cutis.errors import PhotoError
+from cutis.face.subject import Subject
 from cutis.features.detection import Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.simulation.contrast import contrast_left
@@ -46,27 +47,32 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
     before = prepared.analysis.regions["face"]
     quantity = {name: _measurable(measures.get(name, QUANTITIES[name]), name, before) for name in asked}
 
+    faded = tuple(name for name in asked if quantity[name] == CONTRAST)
+    solved = tuple(name for name in asked if name not in faded)
+
+    @lru_cache(maxsize=1)
+    def drawn(setting: Setting) -> Subject:
+        return prepared.subject.showing(prepared.render(dict(setting)))
+
     @cache
-    def detected(setting: Setting) -> dict[str, float]:
+    def detected(setting: Setting, features: tuple[Feature, ...]) -> dict[str, float]:
         if all(ratio == 1 for _, ratio in setting):
             return before
-        subject = replace(prepared.subject, photo=prepared.render(dict(setting)))
-        return measure_subject(subject, replace(prepared.options, measures=list(asked))).regions["face"]
+        return measure_subject(drawn(setting), replace(prepared.options, measures=features)).regions["face"]
 
     @cache
     def contrasts(setting: Setting) -> dict[Feature, float]:
-        rgb = replace(prepared.subject, photo=prepared.render(dict(setting))).view(GRID_MM).rgb
+        rgb = drawn(setting).view(GRID_MM).rgb
         return {name: contrast_left(prepared.marks, name, rgb) for name in faded}
 
     def reached(setting: Setting, name: Feature) -> float | None:
         if quantity[name] == CONTRAST:
             return contrasts(setting)[name]
-        after = detected(setting).get(quantity[name])
+        after = detected(setting, solved).get(quantity[name])
         return None if after is None else after / before[quantity[name]]
 
-    faded = [name for name in asked if quantity[name] == CONTRAST]
     applied = _solve(asked, asked, dict.fromkeys(faded, 0.0), reached)  # These need no detector.
-    slack = {name: 0.0 if name in measures else PORE_SLACK for name in asked if name not in faded}
+    slack = {name: 0.0 if name in measures else PORE_SLACK for name in solved}
     applied = _solve(asked, applied, slack, reached)
     setting = tuple(applied.items())
     changes = {
@@ -76,11 +82,11 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
             reached(setting, name),
             applied[name],
             _measures_of(name, before),
-            _measures_of(name, detected(setting)),
+            _measures_of(name, detected(setting, faded if name in faded else solved)),
         )
         for name in asked
     }
-    return Simulation(prepared, prepared.render(applied), changes, refused)
+    return Simulation(prepared, drawn(setting).photo, changes, refused)
 
 
 def next_ratio(tried: Mapping[float, float], target: float) -> float:

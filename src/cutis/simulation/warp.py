@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from cutis.arrays import Affine, Array, Mask, Points
 from cutis.face.window import transform
+from cutis.features.nearest import nearest_points
 from cutis.photo.colour import BLOCK_PIXELS
 from cutis.simulation.pixels import put, sample
 
@@ -49,8 +49,10 @@ def enclose_pores(mask: Mask, to_photo: Affine) -> Circles:
 
 def space_out(centres: Points, radius: Array) -> Circles:
     """Each warp stops short of the next pore if it can, since it would change that one's area too."""
-    apart, nearest = KDTree(centres).query(centres, range(2, 2 + NEIGHBOURS))
-    room = (apart - np.append(radius, 0)[nearest]).min(axis=1)
+    if len(centres) < 2:
+        return Circles(centres, radius, REACH * radius)
+    nearest, apart = nearest_points(centres, centres, 1 + NEIGHBOURS)
+    room = (apart - radius[nearest])[:, 1:].min(axis=1)
     return Circles(centres, radius, room.clip(CROWDED_REACH * radius, REACH * radius))
 
 

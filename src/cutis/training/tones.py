@@ -4,6 +4,7 @@ import numpy as np
 
 from cutis.errors import PhotoError
 from cutis.face.subject import MAP_MM, Subject
+from cutis.measures.catalogue import typology_degrees
 from cutis.photo.colour import to_lab
 from cutis.training.labels.dataset import Sample
 
@@ -17,7 +18,7 @@ def typology_angle(subject: Subject) -> float:
     if not view.skin.any():
         raise PhotoError("no_skin", "no skin was found")
     lightness, _, yellowness = to_lab(view.rgb[view.skin]).mean(axis=0, dtype=float)
-    return float(np.degrees(np.arctan2(lightness - 50, max(yellowness, 0))))
+    return typology_degrees(lightness, yellowness)
 
 
 def tone_of(sample: Sample, angle: float) -> str:

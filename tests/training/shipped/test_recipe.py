@@ -6,6 +6,8 @@ import pytest
 
 pytest.importorskip("torch")
 
+import torch
+
 from cutis.face.shape import mean_face
 from cutis.features.model import SHIPPED, read_model
 from cutis.features.network import NetworkDetector
@@ -13,9 +15,9 @@ from cutis.features.render.plant import plain_skin
 from cutis.photo.encode import to_uint8
 from cutis.training.centres import centre_map
 from cutis.training.export import restore_network
-from cutis.training.shipped import proposals, recipe, review, scenes
+from cutis.training.shipped import batches, proposals, recipe, review
 from cutis.training.shipped.sources import SCALES, Source
-from cutis.training.shipped.tasks import PORES, TASKS
+from cutis.training.shipped.tasks import LESIONS, PORES, TASKS
 
 
 def face(mm_per_px, name="london/front/a.jpg"):
@@ -37,18 +39,18 @@ def sources():
 
 @pytest.fixture(autouse=True)
 def few_scenes(monkeypatch):
-    monkeypatch.setattr(scenes, "SCENES_AT_ONCE", 5)
+    monkeypatch.setattr(batches, "SCENES_AT_ONCE", 5)
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_a_batch_depends_on_its_step_alone(task, sources):
-    in_turn, resumed = (scenes.batches(task, sources[0.3][:1], seed=1) for _ in range(2))
+    in_turn, resumed = (batches.batches(task, sources[0.3][:1], seed=1) for _ in range(2))
     assert not np.array_equal(in_turn(0)[0], in_turn(50)[0])
     for ours, theirs in zip(in_turn(50), resumed(50), strict=True):
         assert np.array_equal(ours, theirs)
         assert np.isfinite(ours).all()
-    _, targets, _ = resumed(50)
-    assert targets.shape == (task.batch, len(task.outputs), task.patch_px, task.patch_px)
+    targets = resumed(50)[1]
+    assert targets.shape[1:] == (len(task.outputs), task.patch_px, task.patch_px)
     assert targets.min() == 0
     assert 0.5 < targets.max() <= 1
 
@@ -62,6 +64,14 @@ def test_both_phases_run_and_write_their_sheets(task, sources, tmp_path):
     assert any(source.labels for source in labelled)
     assert list(tmp_path.glob("*.csv"))
     assert not recipe.second_phase(task, labelled, network, tmp_path).head.weight.equal(before)
+
+
+def test_the_two_shots_of_a_batch_line_up(sources):
+    images, targets, _, shift = batches.batches(LESIONS, sources[0.3][:1], seed=1)(3)
+    assert shift.any()
+    assert torch.equal(*batches.overlap(torch.tensor(targets), *shift))
+    first, second = (half.numpy().ravel() for half in batches.overlap(torch.tensor(images), *shift))
+    assert 0.8 < np.corrcoef(first, second)[0, 1] < 0.999
 
 
 def test_a_written_folder_loads(tmp_path):

@@ -46,6 +46,20 @@ def draw_camera(rng: Generator, view: SkinView, coarsest_mm_per_px: float) -> Ca
     )
 
 
+def draw_retake(rng: Generator, camera: Camera) -> Camera:
+    """The same camera a moment later: its distance, focus, exposure, noise and compression have moved."""
+    red, green, blue = np.multiply(camera.gains, rng.uniform(0.87, 1.1))
+    return replace(
+        camera,
+        mm_per_px=camera.mm_per_px * rng.uniform(0.9, 1.25),
+        blur_px=float(log_uniform(rng, 0.2, 0.7)),
+        gains=(red, green, blue),
+        noise=camera.noise * rng.uniform(0.6, 1.6),
+        jpeg_quality=int(rng.integers(75, 99)),
+        seed=int(rng.integers(2**31)),
+    )
+
+
 def photograph(view: SkinView, camera: Camera) -> SkinView:
     zoom = view.mm_per_px / camera.mm_per_px
     image: Array = cv2.GaussianBlur(view.rgb, (0, 0), camera.blur_px / zoom)

@@ -39,7 +39,7 @@ def course_plot(result: StudyResult, measure: str, region: str, days: list[int])
     # The margins are fixed, since measuring the text to fit them takes longer than drawing.
     margins = {"left": 0.11, "right": 0.99, "wspace": 0.25}
     margins |= {"top": 1 - 0.35 / height_in, "bottom": 1 - 2.15 / height_in}
-    with styled_figure(WIDTH_IN, height_in, layout="none") as figure:
+    with styled_figure(WIDTH_IN, height_in, laid_out=False) as figure:
         axes = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths, gridspec_kw=margins)[0]
         for each in axes:
             each.axhline(0, color=SOFT, linewidth=0.7)

@@ -14,11 +14,11 @@ from cutis.analysis.pipeline import open_subject
 from cutis.arrays import Mask
 from cutis.errors import PhotoError, UsageError
 from cutis.face.subject import MAP_MM
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.detection import FEATURES, LESIONS, Feature
 from cutis.photo.load import load_photo
 from cutis.training.evaluation.scores import Scores, headline_interval, lesions_within, pool, score_photo
 from cutis.training.labels.dataset import Sample
-from cutis.training.labels.place import LESIONS, Marks
+from cutis.training.labels.place import Marks
 from cutis.training.metrics import overlap
 from cutis.training.run import Run
 from cutis.training.seen import people_in, read_seen

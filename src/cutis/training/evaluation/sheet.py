@@ -6,14 +6,14 @@ import numpy as np
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_subject
 from cutis.arrays import Array, Mask
-from cutis.features.detection import Feature
+from cutis.features.detection import LESIONS, Feature
 from cutis.features.skeleton import skeleton
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
 from cutis.photo.photo import Photo
 from cutis.training.evaluation.detectors import Evaluation, PhotoResult
 from cutis.training.evaluation.scores import HEADLINES, lesions_within
-from cutis.training.labels.place import LESIONS, Marks
+from cutis.training.labels.place import Marks
 from cutis.training.metrics import LINE_TOLERANCE, near, pair_lesions
 from cutis.training.survey import detector_for, found_marks, labelled_marks
 

@@ -6,11 +6,10 @@ from pathlib import Path
 import torch
 
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.detection import LESIONS, Feature
 from cutis.features.model import MANIFEST, SHIPPED, NetworkSpec, read_model
 from cutis.training.export import restore_network
 from cutis.training.fitting.recipes import Recipe
-from cutis.training.labels.place import LESIONS
 from cutis.training.networks import ARCHITECTURES, Network
 
 FIRST_THRESHOLD = 0.5

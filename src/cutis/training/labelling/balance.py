@@ -14,11 +14,11 @@ from cutis.analysis.pipeline import open_subject
 from cutis.face.regions import REGIONS
 from cutis.face.subject import MAP_MM, Subject
 from cutis.face.window import transform
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.detection import FEATURES, LESIONS, Feature
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.painting import blob_circles
-from cutis.training.labels.place import LESIONS, Marks
+from cutis.training.labels.place import Marks
 from cutis.training.run import Run
 from cutis.training.survey import labelled_marks
 from cutis.training.tones import TONES, tone_of, tone_order, typology_angle

@@ -7,9 +7,9 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from cutis.arrays import Array, Mask, Points
-from cutis.features.detection import Feature
+from cutis.features.detection import LESIONS, Feature
 from cutis.features.skeleton import skeleton
-from cutis.training.labels.place import LESIONS, Marks
+from cutis.training.labels.place import Marks
 from cutis.training.labels.shapes import Shape, oval
 from cutis.training.metrics import LINE_TOLERANCE
 

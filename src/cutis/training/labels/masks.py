@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from cutis.arrays import Array, Mask
+from cutis.arrays import SQUARE, Array, Mask
 from cutis.errors import PhotoError, UsageError
 from cutis.training.labels.classes import REGION, Vocabulary
 from cutis.training.labels.shapes import Drawing, MaskFile, reading
@@ -107,7 +107,7 @@ def _marked(pixels: Array, file: MaskFile) -> Mask:
         kinds = len(np.unique(pixels[marked], axis=0))
     else:
         # A soft edge counts from half its strength. A level that fills an area is no edge, however faint.
-        is_flat = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) == 0
+        is_flat = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, SQUARE) == 0
         filled = np.unique(level[is_flat & (level > MOST_CLASS_NUMBER)])
         marked = (level >= level.max() / 2) | np.isin(level, filled)
         hues = np.unique(np.round(pixels[marked] / level[marked, None]), axis=0)

@@ -10,13 +10,12 @@ from PIL import ExifTags, Image
 
 from cutis.arrays import Array, Mask
 from cutis.errors import PhotoError
-from cutis.features.detection import Feature
+from cutis.features.detection import LESIONS, Feature
 from cutis.training.labels.classes import REGION, features_of
 from cutis.training.labels.masks import read_mask
 from cutis.training.labels.painting import blob_circles, circles, paint
 from cutis.training.labels.shapes import HALF_PIXEL, MOST_PIXELS, Drawing, Shape
 
-LESIONS: tuple[Feature, ...] = ("acne", "spots")
 SAME_SHAPE = 0.01  # Resizing rounds a photo's sides, and so changes their ratio a little.
 # For each EXIF orientation that swaps the sides: after swapping, whether x and y run backwards.
 _BACKWARDS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}

@@ -4,6 +4,9 @@ from typing import Any
 
 from torch import nn
 
+# Features cover about 2% of skin. Starting there saves the steps spent on learning that.
+PRIOR_LOGIT = -4.0
+
 
 class Network(nn.Module):
     """Maps images to logits of the same height and width, which must be multiples of `stride_px`."""

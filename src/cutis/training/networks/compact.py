@@ -7,11 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cutis.training.networks.base import convolve_twice
+from cutis.training.networks.base import PRIOR_LOGIT, convolve_twice
 from cutis.training.networks.pooled import PooledEncoder
-
-# Features cover about 2% of skin. Starting there saves the steps spent on learning that.
-PRIOR_LOGIT = -4.0
 
 
 class CompactUNet(PooledEncoder):

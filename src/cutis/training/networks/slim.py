@@ -6,8 +6,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cutis.training.networks.base import Network, convolve
-from cutis.training.networks.compact import PRIOR_LOGIT
+from cutis.training.networks.base import PRIOR_LOGIT, Network, convolve
 
 
 class SlimUNet(Network):

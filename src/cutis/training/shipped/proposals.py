@@ -11,13 +11,13 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Map, Mask
+from cutis.arrays import SQUARE, Array, Map, Mask
 from cutis.face import anatomy
 from cutis.face.view import SkinView
 from cutis.features.classical import filter_score
-from cutis.features.detection import Feature
+from cutis.features.detection import LESIONS, Feature
 from cutis.features.encoding import local_contrast
-from cutis.features.marks import SQUARE, find_lesions
+from cutis.features.peaks import find_lesions
 from cutis.features.render.scene import LINE_WIDTH_MM
 from cutis.features.skeleton import skeleton
 from cutis.photo.encode import to_uint8
@@ -28,7 +28,6 @@ from cutis.training.shipped.sources import Source
 
 Predict = Callable[[SkinView], dict[str, Map]]
 
-LESIONS: tuple[Feature, ...] = ("acne", "spots")
 DOUBTFUL_RIDGE, DEEP_RIDGE = 0.45, 0.68
 DOUBTFUL_LESION = 0.3
 REVIEWED_HEIGHT = 0.9
@@ -95,7 +94,7 @@ def propose_lesions(source: Source, predict: Predict) -> dict[Feature, Array]:
     maps = predict(view)
     return {
         feature: find_lesions(
-            maps[f"{feature}_centres"], view.skin, view.mm_per_px, DOUBTFUL_LESION, maps[feature] > 0.5
+            maps[f"{feature}_centres"], view.skin, view.mm_per_px, DOUBTFUL_LESION, maps[feature], hard=True
         ).lesions
         for feature in LESIONS
     }

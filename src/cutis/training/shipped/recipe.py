@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from cutis.training.networks import Network, SlimUNet
 from cutis.training.plan import Plan
 from cutis.training.shipped import proposals, review
 from cutis.training.shipped.anatomy import with_eyelids
-from cutis.training.shipped.scenes import batches, loss
+from cutis.training.shipped.batches import batches, loss
 from cutis.training.shipped.sources import CREDITS, SCALES, Source
 from cutis.training.shipped.tasks import LESIONS, PORES, TASKS, WRINKLES, Task
 
@@ -38,7 +39,8 @@ def first_phase(task: Task, sources: Sources, work: Path, report: Report | None 
     if task.name == WRINKLES.name:
         faces = [proposals.doubt_ridges(face) for face in faces]
     torch.manual_seed(SEED)
-    return _fit(SlimUNet(3, len(task.outputs), task.widths), task, faces, 0, work, report)
+    network = SlimUNet(3, len(task.outputs), task.widths)
+    return _fit(network, replace(task, steadiness=0), faces, 0, work, report)
 
 
 def label_real_features(task: Task, sources: Sources, network: Network, sheets: Path) -> list[Source]:
@@ -126,5 +128,6 @@ def _fit(
     drawn = [each for each in sources for _ in range(1 if each.is_generated else task.photo_repeats)]
     plan = Plan(task.steps[phase], LEARNING_RATES[phase], weight_decay=0.03, average=0.997, seed=SEED + phase)
     checkpoint = work / f"{task.name}-phase-{phase + 1}.pt"
-    fit(network, batches(task, drawn, plan.seed), loss, plan, checkpoint=checkpoint, on_step=report)
+    batch_at = batches(task, drawn, plan.seed)
+    fit(network, batch_at, partial(loss, task), plan, checkpoint=checkpoint, on_step=report)
     return network

@@ -1,36 +1,29 @@
-"""Training batches: real skin, rendered marks, a camera, and the targets that go with them."""
+"""Training scenes: real skin, rendered marks, a camera, and the targets that go with them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from torch import Tensor
-from torch.nn import functional
 
-from cutis.arrays import Array, Map, Mask
+from cutis.arrays import SQUARE, Array, Map, Mask
 from cutis.face.view import SkinView
 from cutis.features.classical import filter_score
 from cutis.features.detection import FEATURES, Feature
-from cutis.features.encoding import encode, local_contrast
-from cutis.features.marks import SQUARE
-from cutis.features.render.camera import draw_camera, photograph
+from cutis.features.encoding import local_contrast
+from cutis.features.render.camera import draw_camera, draw_retake, photograph
 from cutis.features.render.light import draw_light
 from cutis.features.render.scene import Mark, paint, record, record_lesions
 from cutis.features.render.shapes import Blobs, blob_pixels
 from cutis.training.centres import centre_map
-from cutis.training.loop import step_rng
 from cutis.training.shipped.sources import Source
 from cutis.training.shipped.tasks import Task
 
-SCENES_AT_ONCE = 96
-REUSE = 4  # How often the network sees each rendered pixel. Rendering costs more than a step does.
 ENOUGH_SKIN = 0.6
 OFF_SKIN_WEIGHT = 0.15  # Real hair, lashes and lips teach too, should a skin mask let them through.
 PEAK_WEIGHT = 4.0  # Centres are rare, and would otherwise be learnt slowly.
-FAR_FROM_LESION_WEIGHT = 0.02  # A lesion's area matters only once its centre has been found.
+FAR_FROM_LESION_WEIGHT = 0.005  # A lesion's area matters only once its centre has been found.
 # Spots and pores fade into plain skin without a break. For a mark of the radius given first, the target
 # rises between two optical densities, so that the threshold sets how plain a mark must be to count.
 PLAINNESS: dict[Feature | None, tuple[float, float, float]] = {
@@ -46,7 +39,7 @@ def crop(rng: Generator, source: Source, task: Task) -> tuple[SkinView, dict[str
     whole = source.stored
     step = task.mm_per_px / whole.mm_per_px * rng.uniform(0.85, 1.3)
     side = min(round(task.scene_px * step), *whole.skin.shape)
-    centre = _corner_on_skin(rng, whole.skin, side, tries=12)[::-1] + side / 2
+    centre = corner_on_skin(rng, whole.skin, side, tries=12)[::-1] + side / 2
     matrix: Array = cv2.getRotationMatrix2D(centre.astype(float).tolist(), rng.normal(0, 8), 1 / step)
     matrix[:, 2] += task.scene_px / 2 - centre
 
@@ -64,14 +57,15 @@ def crop(rng: Generator, source: Source, task: Task) -> tuple[SkinView, dict[str
     return view, {name: warp(label) * np.float32(1 / 255) for name, label in source.labels.items()}
 
 
-def render_scene(rng: Generator, source: Source, task: Task) -> tuple[SkinView, Array, Array]:
-    """A photographed scene, with the targets and the weights of the loss as (outputs, height, width)."""
+def render_scene(rng: Generator, source: Source, task: Task) -> tuple[list[SkinView], Array, Array]:
+    """A scene's shots, with the targets and the weights of the loss as (outputs, height, width)."""
     view, real = crop(rng, source, task)
     marks = task.draw(rng, view)
     light = draw_light(rng, view, relight=min(rng.uniform(0, 1.5) * task.harshness, 1))
     camera = draw_camera(rng, view, task.coarsest_camera)
+    camera = replace(camera, noise=camera.noise * task.harshness)
     painted = paint(view, marks, light)
-    scene = photograph(painted, replace(camera, noise=camera.noise * task.harshness))
+    cameras = [camera, draw_retake(rng, camera)] if task.steadiness else [camera]
     targets, weights = [], []
     for output in task.outputs:
         target = _target(view, marks, output)
@@ -89,7 +83,7 @@ def render_scene(rng: Generator, source: Source, task: Task) -> tuple[SkinView, 
             target *= _line_plainness(painted)
         targets.append(target)
         weights.append(weight)
-    return scene, np.stack(targets), np.stack(weights)
+    return [photograph(painted, each) for each in cameras], np.stack(targets), np.stack(weights)
 
 
 def _target(view: SkinView, marks: Sequence[Mark], output: str) -> Map:
@@ -124,47 +118,8 @@ def _line_plainness(view: SkinView) -> Map:
     return np.interp(nearby, *LINE_PLAINNESS).astype(np.float32)
 
 
-def batches(task: Task, sources: Sequence[Source], seed: int) -> Callable[[int], tuple[Array, Array, Array]]:
-    """The batch of each step, which depends on `seed` and the step's number alone."""
-    steps_per_set = max(SCENES_AT_ONCE * REUSE * task.scene_px**2 // (task.batch * task.patch_px**2), 1)
-
-    @lru_cache(maxsize=1)
-    def scenes(number: int) -> list[tuple[Array, Mask]]:
-        rng = np.random.default_rng([seed, number, 1])
-        rendered = (
-            render_scene(rng, sources[index], task)
-            for index in rng.integers(len(sources), size=SCENES_AT_ONCE)
-        )
-        return [
-            (cv2.merge([*encode(scene.rgb, scene.skin, scene.mm_per_px), *targets, *weights]), scene.skin)
-            for scene, targets, weights in rendered
-        ]
-
-    def batch_at(step: int) -> tuple[Array, Array, Array]:
-        rng = step_rng(seed, step)
-        ready = scenes(step // steps_per_set)
-        chosen = (ready[index] for index in rng.integers(len(ready), size=task.batch))
-        batch = np.stack([_patch(rng, scene, skin, task) for scene, skin in chosen])
-        images, targets, weights = np.split(batch.transpose(0, 3, 1, 2), [3, 3 + len(task.outputs)], axis=1)
-        return images, targets, weights
-
-    return batch_at
-
-
-def _patch(rng: Generator, scene: Array, skin: Mask, task: Task) -> Array:
-    top, left = _corner_on_skin(rng, skin, task.patch_px, tries=2)
-    patch = scene[top : top + task.patch_px, left : left + task.patch_px]
-    for axis in (1,) if task.upright else (0, 1):
-        patch = cv2.flip(patch, axis) if rng.random() < 0.5 else patch
-    return patch if task.upright or rng.random() < 0.5 else patch.transpose(1, 0, 2)
-
-
-def _corner_on_skin(rng: Generator, skin: Mask, side: int, tries: int) -> Array:
+def corner_on_skin(rng: Generator, skin: Mask, side: int, tries: int) -> Array:
     """The row and column of a square's corner: the first of some tries that is mostly skin, or the best."""
     corners = rng.integers(np.subtract(skin.shape, side - 1), size=(tries, 2))
     shares = [skin[top : top + side : 8, left : left + side : 8].mean() for top, left in corners.tolist()]
     return corners[np.minimum(shares, ENOUGH_SKIN).argmax()]
-
-
-def loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    return functional.binary_cross_entropy_with_logits(logits, targets, weights)

@@ -26,6 +26,7 @@ class Task:
     photo_repeats: int = 4  # How much more often a photograph is drawn on than a generated face.
     harshness: float = 1.0  # Scales the noise and the sparkle.
     upright: bool = False  # Whether the way up tells the network something.
+    steadiness: float = 0.0  # The loss's weight on the difference between two shots, in the second phase.
     scene_px: int = 224
     patch_px: int = 96
     batch: int = 14
@@ -98,7 +99,9 @@ LESIONS = Task(
     draw=_lesion_scene,
     coarsest_photo=0.55,
     coarsest_camera=0.6,
-    steps=(1500, 6500),
+    steps=(3000, 20000),
+    steadiness=25.0,
+    batch=8,
 )
 WRINKLES = Task(
     "wrinkles",

@@ -1,0 +1,103 @@
+"""From a score map to a list of lesions: acne or spots."""
+
+import cv2
+import numpy as np
+
+from cutis.arrays import SQUARE, Array, Map, Mask, Points
+from cutis.features.detection import Detection
+from cutis.features.nearest import nearest_points
+from cutis.features.pieces import find_pieces
+
+PEAK_SMOOTHING_MM = 0.4  # Keeps pixel noise from moving a centre or making two of it.
+SMALLEST_LESION_MM = 0.4  # Radius. A centre that was found gets at least this much mask.
+MERGE_WITHIN_MM, MERGE_AMONG = 6.0, 12  # The nearest peaks that one may be a shoulder of
+MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips below this share.
+# A lesion counts in part while its score is this near the threshold, as a share of the threshold's distance
+# from 0 or 1. Wider is steadier, but lets the many faint marks of a clear face add up.
+COUNT_DOUBT, AREA_DOUBT = 0.4, 0.6
+
+
+def find_lesions(
+    score: Map, skin: Mask, mm_per_px: float, threshold: float, extent: Map | None = None, hard: bool = False
+) -> Detection:
+    """One lesion for each of the strongest peaks of `score`, each with its own piece of mask.
+
+    As many are listed as the peaks add up to, so that one near `threshold` seldom comes and goes.
+    With `hard`, those above `threshold` count in full, and no others. `extent` scores their area.
+    """
+    reach = 0 if hard else min(threshold, 1 - threshold)
+    smooth = cv2.GaussianBlur(score, (0, 0), PEAK_SMOOTHING_MM / mm_per_px)
+    faintest = threshold - AREA_DOUBT * reach
+    peaks = _distinct_peaks(smooth, skin & (smooth > faintest), MERGE_WITHIN_MM / mm_per_px)
+    strength = smooth[peaks[:, 1], peaks[:, 0]]
+
+    def shares(doubt: float) -> Array:
+        return np.interp(strength, (threshold - doubt * reach, threshold + doubt * reach), (0, 1))
+
+    area = score > threshold if extent is None else extent > 0.5
+    listed = peaks[: round(shares(COUNT_DOUBT).sum())]
+    mask, area_px = _share_out(_with_cores(area, listed, skin, mm_per_px), listed)
+    lesions = np.column_stack([_refined(smooth, listed), np.sqrt(area_px / np.pi), strength[: len(listed)]])
+    cover = None if hard else _cover(_with_cores(area, peaks, skin, mm_per_px), peaks, shares(AREA_DOUBT))
+    return Detection(score * skin, mask, lesions.astype(np.float32), cover=cover)
+
+
+def _with_cores(area: Mask, peaks: Points, skin: Mask, mm_per_px: float) -> Mask:
+    drawn = area.astype(np.uint8)
+    for peak in peaks.tolist():
+        cv2.circle(drawn, peak, round(SMALLEST_LESION_MM / mm_per_px), 1, cv2.FILLED)
+    return drawn.view(bool) & skin
+
+
+def _cover(area: Mask, peaks: Points, shares: Array) -> Map:
+    """Each piece of `area` at the share of its strongest peak."""
+    pieces = find_pieces(area)
+    best = np.zeros(len(pieces.pixels), np.float32)
+    np.maximum.at(best, pieces.at(peaks), shares)
+    return pieces.draw(best)
+
+
+def _distinct_peaks(score: Map, allowed: Mask, reach_px: float) -> Points:
+    """Whole-pixel peaks, strongest first, without the lesser ones of a plateau."""
+    is_top = allowed & (score >= cv2.dilate(score, SQUARE, iterations=3))
+    tops = find_pieces(is_top)
+    # A flat top yields the pixel that is nearest to its middle.
+    x, y = (along - (np.bincount(tops.piece, along) / tops.pixels)[tops.piece] for along in (tops.x, tops.y))
+    order = np.lexsort((np.hypot(x, y), -score[tops.y, tops.x]))
+    order = order[np.sort(np.unique(tops.piece[order], return_index=True)[1])]
+    peaks = np.column_stack([tops.x[order], tops.y[order]])
+    if not len(peaks):
+        return peaks
+    others, distances_px = nearest_points(peaks, peaks, MERGE_AMONG)
+    weaker, rank = np.nonzero((others < np.arange(len(peaks))[:, None]) & (distances_px <= reach_px))
+    stronger = others[weaker, rank]
+    between = np.linspace(peaks[stronger], peaks[weaker], 16).round().astype(int)
+    along = score[between[..., 1], between[..., 0]]
+    is_adjacent = np.abs(peaks[stronger] - peaks[weaker]).max(axis=1) <= 3
+    return np.delete(peaks, weaker[is_adjacent | (along.min(axis=0) > MERGE_ABOVE * along[-1])], axis=0)
+
+
+def _share_out(area: Mask, peaks: Points) -> tuple[Mask, Array]:
+    """Divides `area` among the peaks that stand in it. Returns the mask and each peak's pixel count."""
+    if not len(peaks):
+        return np.zeros(area.shape, bool), np.empty(0)
+    blobs = find_pieces(area)
+    # The blob's number, as a far-flung third coordinate, keeps each pixel with a peak of its own blob.
+    apart = float(sum(area.shape))
+    places = np.column_stack([blobs.x, blobs.y, blobs.piece * apart])
+    nearest, _ = nearest_points(np.column_stack([peaks, blobs.at(peaks) * apart]), places, 1)
+    owners = np.zeros(area.shape, np.float32)
+    owners[blobs.y, blobs.x] = 1 + nearest[:, 0]
+    parted = find_pieces(area & (cv2.dilate(owners, SQUARE) == owners))
+    own, pixels = parted.at(peaks), parted.pixels
+    return parted.draw(np.bincount(own, minlength=len(pixels)) > 0), pixels[own]
+
+
+def _refined(score: Map, peaks: Points) -> Points:
+    """Each peak moved to the top of the parabola through it and its neighbours."""
+    padded = np.pad(score, 1, mode="reflect")
+    x, y = peaks.T + 1
+    before = np.column_stack([padded[y, x - 1], padded[y - 1, x]])
+    after = np.column_stack([padded[y, x + 1], padded[y + 1, x]])
+    bend = np.maximum(2 * padded[y, x][:, None] - before - after, 1e-6)
+    return peaks + np.clip((after - before) / (2 * bend), -0.49, 0.49)

@@ -1,0 +1,39 @@
+import subprocess
+import sys
+
+import pytest
+
+from cutis.threads import each_at_once, set_threads, thread_count
+
+
+@pytest.fixture(autouse=True, params=[1, 2, 5])
+def threads(request):
+    usual = thread_count()
+    set_threads(request.param)
+    yield request.param
+    set_threads(usual)
+
+
+def test_jobs_may_start_jobs_and_each_runs_once():
+    ran = []
+
+    def row(a):
+        return each_at_once(lambda b: ran.append((a, b)) or a * b, range(20))
+
+    assert each_at_once(row, range(20)) == [[a * b for b in range(20)] for a in range(20)]
+    assert len(ran) == len(set(ran)) == 400
+
+
+def test_an_error_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        each_at_once(lambda each: 1 / each, range(50))
+
+
+def test_a_thread_that_outlives_the_main_one_still_works(threads):
+    script = f"""
+import threading
+from cutis.threads import each_at_once, set_threads
+set_threads({threads})
+threading.Thread(target=lambda: threading.main_thread().join() or print(each_at_once(abs, [-1, -2]))).start()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).stdout.strip() == b"[1, 2]"
