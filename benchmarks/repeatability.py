@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from reshoots import reshoot
+from scipy.spatial.distance import cdist
 from simulation_planted import TONES
 
 import cutis
 from cutis.analysis.batch import run_each
-from cutis.features.render.lesions import draw_pores, draw_spots
+from cutis.face.subject import find_subject
+from cutis.features.render.lesions import draw_acne, draw_pores, draw_spots
 from cutis.features.render.light import draw_light
 from cutis.features.render.lines import draw_wrinkles
 from cutis.features.render.plant import plain_skin
@@ -28,6 +30,7 @@ from cutis.photo.load import load_photo
 
 DATA = Path(os.environ["CUTIS_DATA"])
 SHOTS = 4
+CHEEK = 205  # A landmark
 CLOSEUP_MM_PER_PX = 0.06
 HEADLINES = ["skin_area_mm2", "wrinkle_score", "pore_area_mm2", "spot_area_mm2", "acne_count", "youthfulness"]
 WITHOUT_CV = ("ita", "hue_angle", "pore_orientation")  # Angles have no true zero.
@@ -69,6 +72,7 @@ def spread(table, by="photo"):
 
 
 def reshoots():
+    # The design was tuned on the photos between these.
     faces = every(3, "train/london/neutral_front/*.jpg") + every(3, "eval/wrinkles/photos/*.jpg")
     faces += every(25, "eval/acne/*.jpg") + every(1, "eval/pores/photo.png")
     table = frame(reshot, faces + every(8, "train/closeups/*.jpg"))
@@ -93,19 +97,38 @@ def smaller(marks):
     return [replace(each, radius_mm=each.each("radius_mm") * 0.9**0.5) for each in marks]
 
 
-def planted_change(case):
-    """A measure before and after a true fall of 10%, on rendered skin."""
-    measure, tone, seed = case
-    rng = np.random.default_rng(seed)
-    view = plain_skin((500, 500), 0.08 if measure.startswith("pore") else 0.2, TONES[tone], seed)
+def fallen(measure, view, rng):
+    """Marks, and the same with 10% less of `measure`."""
     if measure == "wrinkle_score":
         before = draw_wrinkles(rng, view, 12)
-        after = [replace(each, strength=0.9 * each.strength) for each in before]
-    else:
-        before = draw_pores(rng, view, 0.5) if measure.startswith("pore") else draw_spots(rng, view, 60)
-        after = smaller(before)
-    light, row = draw_light(rng, view), {"measure": measure, "tone": tone}
-    for name, marks in (("before", before), ("after", after)):
+        return before, [replace(each, strength=0.9 * each.strength) for each in before]
+    if measure == "acne_count":
+        before = draw_acne(rng, view, 50)
+        # A lesion's dome and crust lie within it, and go with it.
+        owners = [cdist(each.centres, before[0].centres).argmin(axis=1) for each in before]
+        return before, [each.only(owner % 10 > 0) for each, owner in zip(before, owners, strict=True)]
+    before = draw_pores(rng, view, 0.5) if measure.startswith("pore") else draw_spots(rng, view, 60)
+    return before, smaller(before)
+
+
+def background(skin, mm_per_px, seed):
+    """Plain skin of a tone, or the skin below a real face's eyes."""
+    if skin in TONES:
+        return plain_skin((500, 500), mm_per_px, TONES[skin], seed)
+    face = find_subject(load_photo(every(3, "train/london/neutral_front/*.jpg")[seed])).view(mm_per_px)
+    left, top = (face.landmarks[CHEEK] - 250).clip(0).astype(int)
+    box = np.s_[top : top + 500, left : left + 500]
+    return replace(face, rgb=face.rgb[box], skin=face.skin[box], landmarks=None, photo_mm_per_px=mm_per_px)
+
+
+def planted_change(case):
+    """A measure with nothing planted, and before and after a true fall of 10% in what was."""
+    measure, skin, seed = case
+    rng = np.random.default_rng(seed)
+    view = background(skin, 0.08 if measure.startswith("pore") else 0.2, seed)
+    before, after = fallen(measure, view, rng)
+    light, row = draw_light(rng, view), {"measure": measure, "skin": skin}
+    for name, marks in (("bare", []), ("before", before), ("after", after)):
         pixels = to_uint8(paint(view, marks, light).rgb + rng.normal(0, 1 / 255, view.rgb.shape))
         result = cutis.analyze(pixels, closeup=True, mm_per_px=view.mm_per_px, measures=measure)
         row[name] = result.regions["face"].get(measure)
@@ -113,11 +136,13 @@ def planted_change(case):
 
 
 def change():
-    measures = ("wrinkle_score", "pore_area_mm2", "spot_area_mm2")
-    table = frame(planted_change, [(m, tone, seed) for m in measures for tone in TONES for seed in range(5)])
-    sums = table.dropna().groupby(["measure", "tone"])[["before", "after"]].sum()
-    print("A planted fall of 10% reads as:")
-    print((100 * (1 - sums["after"] / sums["before"])).unstack().round(1).to_string())
+    measures = ("wrinkle_score", "pore_area_mm2", "spot_area_mm2", "acne_count")
+    cases = [(each, skin, seed) for each in measures for skin in (*TONES, "real") for seed in range(12)]
+    groups = frame(planted_change, cases).dropna().groupby(["measure", "skin"])
+    sums = groups.sum()
+    print("Patches measured:", groups.size().unstack(), sep="\n")
+    print("A planted fall of 10% reads, as a share of what the planting added:")
+    print((100 * (sums["before"] - sums["after"]) / (sums["before"] - sums["bare"])).unstack().round(1))
 
 
 def mirrored(path):
@@ -128,7 +153,7 @@ def mirrored(path):
 
 
 def mirror():
-    table = frame(mirrored, every(8, "train/london/neutral_front/*.jpg"))
+    table = frame(mirrored, every(4, "train/london/neutral_front/*.jpg") + every(1, "eval/pores/photo.png"))
     print("Each cheek, as it is and mirrored:", spread(table).round(2).to_string(), sep="\n")
 
 

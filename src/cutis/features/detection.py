@@ -22,8 +22,12 @@ class Detection:
     mask: Mask
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
-    threshold: float = 0.5  # The score from which lines are marked.
-    cover: Map | None = None  # How much of each pixel counts as lesion, if not just as `mask` says.
+    cover: Map | None = None  # For lesions and lines, if doubtful ones count in part.
+
+    @property
+    def counted(self) -> Map:
+        """How much of each pixel counts towards the measures, from 0 to 1."""
+        return self.mask.astype(np.float32) if self.cover is None else self.cover
 
 
 class Detector(Protocol):

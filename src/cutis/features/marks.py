@@ -3,11 +3,14 @@
 import cv2
 import numpy as np
 
-from cutis.arrays import Map, Mask
+from cutis.arrays import SQUARE, Map, Mask
 from cutis.features.detection import Detection
 from cutis.features.pieces import find_pieces
 
 LINE_FOLLOWING = 0.7  # A line that passes the threshold is followed down to this share of it.
+# Between these shares of the threshold a line counts in part, which nearly halves the re-shoot noise.
+# Set higher, a line that fades loses both depth and share, and a fall of 10% reads as up to 18%.
+LINE_RAMP = (0.2, 0.9)
 SHORTEST_LINE_MM = 6.0  # Shorter marks are pores, stubble or the skin's grain.
 LINE_RIM_MM = 4.0  # A line this near the outline of the skin is mostly hair, or the edge of the jaw.
 PORE_AREA_MM2 = (0.02, 2.0)  # Openings 0.16 to 1.6 mm across.
@@ -20,12 +23,17 @@ def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> De
     return Detection(score, pores.draw((area_mm2 >= PORE_AREA_MM2[0]) & (area_mm2 <= PORE_AREA_MM2[1])))
 
 
-def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> Detection:
+def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard: bool = False) -> Detection:
     score = score * _without_rim(skin, LINE_RIM_MM / mm_per_px)
-    return Detection(score, follow_lines(score, mm_per_px, threshold), threshold=threshold)
+    mask = _follow(score, mm_per_px, threshold)
+    if hard:
+        return Detection(score, mask)
+    faint, plain = (share * threshold for share in LINE_RAMP)
+    shares = ((cv2.dilate(score, SQUARE) - faint) / (plain - faint)).clip(0, 1)
+    return Detection(score, mask, cover=shares * _follow(score, mm_per_px, faint / LINE_FOLLOWING))
 
 
-def follow_lines(score: Map, mm_per_px: float, threshold: float) -> Mask:
+def _follow(score: Map, mm_per_px: float, threshold: float) -> Mask:
     lines = find_pieces(score > LINE_FOLLOWING * threshold)
     width, height = (lines.most(along) + lines.most(-along) + 1 for along in (lines.x, lines.y))
     is_long = np.hypot(width, height) * mm_per_px >= SHORTEST_LINE_MM

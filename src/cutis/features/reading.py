@@ -15,9 +15,12 @@ def to_detection(
     extent: Map | None = None,
     hard: bool = False,
 ) -> Detection:
-    """Marks `feature` on the skin where `score` passes `threshold`. The rest is for `find_lesions`."""
+    """Marks `feature` on the skin where `score` passes `threshold`.
+
+    Lesions and lines near it count in part, unless `hard`. `extent` scores the area of lesions.
+    """
     if feature == "pores":
         return find_pores(score, view.skin, view.mm_per_px, threshold)
     if feature == "wrinkles":
-        return find_lines(score, view.skin, view.mm_per_px, threshold)
+        return find_lines(score, view.skin, view.mm_per_px, threshold, hard)
     return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard)

@@ -9,7 +9,6 @@ from cutis.arrays import SQUARE, Array, Mask
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 from cutis.features.encoding import BLACK, skin_mean
-from cutis.features.marks import LINE_FOLLOWING, follow_lines
 from cutis.features.pieces import Pieces, find_pieces, marked
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
@@ -24,8 +23,6 @@ PORE_EDGE_RAMP = (0.3, 0.7)
 LESION_SURROUND_MM = 3.0
 LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
 LINE_GRAIN_MM = 0.25
-# A line near the detector's threshold counts in part, which nearly halves the score's re-shoot noise.
-LINE_RAMP = (0.4, 1.6)
 
 
 def feature_sums(feature: Feature, view: SkinView, found: Detection, cells: Cells) -> Columns:
@@ -90,11 +87,10 @@ def _openings_mm2(view: SkinView, mask: Mask, pores: Pieces) -> Array:
 
 
 def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:
-    faint, plain = (share * found.threshold for share in LINE_RAMP)
-    centres = skeleton(follow_lines(found.score, view.mm_per_px, faint / LINE_FOLLOWING))
+    cover = found.counted
+    centres = skeleton(cover > 0)
     x, y = marked(centres)
-    counted = np.interp(cv2.dilate(found.score, SQUARE)[y, x], (faint, plain), (0, 1))
-    length_mm = counted * _step_lengths(centres, x, y) * view.mm_per_px
+    length_mm = cover[y, x] * _step_lengths(centres, x, y) * view.mm_per_px
 
     # The mask's centre can lie a pixel beside the line's floor.
     depth = cv2.dilate(_line_darkness(view, LINE_GRAIN_MM), SQUARE)
@@ -127,7 +123,7 @@ def _step_lengths(centres: Mask, x: Array, y: Array) -> Array:
 
 def _lesion_sums(feature: Feature, view: SkinView, found: Detection, cells: Cells) -> Columns:
     prefix = feature.removesuffix("s")
-    cover = found.mask.astype(np.float32) if found.cover is None else found.cover
+    cover = found.counted
     x, y = marked(covered := cover > 0)
     around = skin_mean(view.rgb, view.skin & ~covered, LESION_SURROUND_MM / view.mm_per_px)
     contrast = np.linalg.norm(to_lab(view.rgb[y, x]) - to_lab(around[y, x]), axis=1)
