@@ -22,7 +22,7 @@ from cutis.features.reading import to_detection
 from cutis.features.render.camera import Camera, photograph
 from cutis.features.render.light import draw_light
 from cutis.features.render.plant import plain_skin, plant
-from cutis.features.render.scene import paint
+from cutis.features.render.scene import Texture, paint
 from cutis.features.skeleton import skeleton
 from cutis.photo.load import load_photo
 from cutis.training.evaluation.scores import headline_interval, pool, score_photo
@@ -37,8 +37,9 @@ DATA = Path(os.environ["CUTIS_DATA"])
 DETECTORS = {name: load_detector(name) for name in ("network", "classical")}
 NETWORK = DETECTORS["network"]
 TUNING, REPORTED = 0, 1
-SWEEP = np.arange(0.15, 0.81, 0.05)
+SWEEP = np.r_[0.1:0.35:0.025, 0.35:0.81:0.05]
 TONES = {"light": (0.9, 0.74, 0.66), "medium": (0.74, 0.54, 0.42), "dark": (0.36, 0.24, 0.18)}
+MELANIN = 0.6  # Optical density, which leaves about a quarter of the light.
 COARSER = {"pores": (0.12, 0.15, 0.2, 0.25), "acne": (0.4, 0.5, 0.6, 0.8), "wrinkles": (0.4, 0.6, 0.8, 1.0)}
 
 
@@ -82,27 +83,18 @@ def scores_of(detector, feature, camera=None):
 
 
 def thresholds():
-    print("The headline figure on the tuning half, at thresholds of", *(f"{t:.2f}" for t in SWEEP))
+    print("The headline figure on the tuning half, at thresholds of", *(f"{t:.3f}" for t in SWEEP))
     for feature in FEATURES:
         for name, detector in DETECTORS.items():
-            swept = []
-            for subject, labels in labelled_half(feature, TUNING):
-                if subject is not None:
-                    view = subject.view(detector.mm_per_px(feature))
-                    seen = find(detector, feature, view).score
-                    swept.append(sweep(feature, seen, view, labels))
+            photos = [each for each in labelled_half(feature, TUNING) if each[0] is not None]
+            swept = [sweep(detector, feature, subject, labels) for subject, labels in photos]
             print(f"{feature:9}{name:10}", *(f"{pool(at).headline:.3f}" for at in zip(*swept, strict=True)))
 
 
-def sweep(feature, seen, view, labels):
-    if feature in ("pores", "wrinkles"):
-        return [score(feature, to_detection(feature, seen, view, t), view, labels) for t in SWEEP]
-    # A higher threshold only shortens the list of lesions.
-    found = to_detection(feature, seen, view, SWEEP[0])
-    return [
-        score(feature, replace(found, lesions=found.lesions[found.lesions[:, 3] > t]), view, labels)
-        for t in SWEEP
-    ]
+def sweep(detector, feature, subject, labels):
+    view = subject.view(detector.mm_per_px(feature))
+    seen, hard = find(detector, feature, view).score, detector is not NETWORK
+    return [score(feature, to_detection(feature, seen, view, t, hard=hard), view, labels) for t in SWEEP]
 
 
 def labelled():
@@ -177,13 +169,15 @@ def pores():
         )
 
 
-def planted_recall(feature, subject, seed):
+def planted_recall(feature, subject, seed, melanin=0.0):
     """Found and planted: lesions, or pixels of line or pore."""
     scale = NETWORK.mm_per_px(feature)
     view = subject.view(scale)
     if feature == "pores":  # The band below the eyes is enough, at a fraction of the time.
         rows = slice(view.size[1] // 2, view.size[1] // 2 + 200)
         view = replace(view, rgb=view.rgb[rows], skin=view.skin[rows], landmarks=None)
+    if melanin:
+        view = paint(view, [Texture(melanin=melanin)], draw_light(np.random.default_rng(seed), view))
     planted = plant(view, seed=seed, **({"pores_per_mm2": 0.5} if feature == "pores" else {feature: 30}))
     found = find(NETWORK, feature, photograph(planted.view, Camera(scale, seed=seed)))
     if feature in ("acne", "spots"):
@@ -206,6 +200,9 @@ def tones():
         ]
         dark, middle, light = (found / planted for found, planted in counts)
         print(f"{feature:9} dark {dark:.3f} middle {middle:.3f} light {light:.3f} ratio {dark / light:.2f}")
+        # The thirds differ in exposure and texture too. Here nothing differs but the pigment.
+        darkened = [planted_recall(feature, faces[i], seed, MELANIN) for seed, i in enumerate(thirds[-1])]
+        print(f"{'':9} the lightest with melanin added: ratio {np.divide(*np.sum(darkened, 0)) / light:.2f}")
 
 
 def resolution():

@@ -45,19 +45,18 @@ def frame(function, items):
     return pd.DataFrame([row for _, rows in run_each(function, items) for row in rows])
 
 
-def reshot(path):
+def reshot(path, model=None):
     pixels, rng = load_photo(path).pixels, np.random.default_rng(list(path.name.encode()))
     closeup = path.parent.name == "closeups"
     rows = []
     for jpeg, zoom in (reshoot(pixels, rng) for _ in range(SHOTS)):
-        face = cutis.analyze(jpeg, closeup=closeup, mm_per_px=CLOSEUP_MM_PER_PX / zoom if closeup else None)
-        values = face.regions["face"]
-        rows.append({"photo": path, "closeup": closeup} | values)
-    table = pd.DataFrame(rows)
-    # Close-ups stand in for pores alone, which few of the faces are fine enough to show.
-    return (table.filter(regex="^(photo|pore_)") if closeup else table.drop(columns="closeup")).to_dict(
-        "records"
-    )
+        scale = CLOSEUP_MM_PER_PX / zoom if closeup else None
+        values = cutis.analyze(jpeg, closeup=closeup, mm_per_px=scale, model=model).regions["face"]
+        # Close-ups stand in for pores alone, which few of the faces are fine enough to show.
+        rows.append(
+            {"photo": path} | {k: v for k, v in values.items() if k.startswith("pore") or not closeup}
+        )
+    return rows
 
 
 def spread(table, by="photo"):

@@ -1,9 +1,10 @@
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from cutis.threads import each_at_once, set_threads, thread_count
+from cutis.threads import each_at_once, set_threads, start, thread_count
 
 
 @pytest.fixture(autouse=True, params=[1, 2, 5])
@@ -27,6 +28,22 @@ def test_jobs_may_start_jobs_and_each_runs_once():
 def test_an_error_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         each_at_once(lambda each: 1 / each, range(50))
+
+
+def test_an_error_calls_off_the_jobs_that_have_not_begun(threads):
+    ran, release = [], threading.Event()
+
+    def job(each):
+        ran.append(1 / each)
+        release.wait()
+
+    with pytest.raises(ZeroDivisionError):
+        each_at_once(job, range(-200, 1))
+    release.set()
+    offered = threading.Event()
+    start(offered.set)
+    assert threads == 1 or offered.wait(10)  # The helpers have worked through their queue.
+    assert len(ran) < threads
 
 
 def test_a_thread_that_outlives_the_main_one_still_works(threads):

@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between modules."""
+"""Names for the kinds of array that pass between modules, and two things that all of them use."""
 
 from typing import Any, TypeAlias
 
@@ -14,3 +14,8 @@ Points: TypeAlias = Array  # (n, 2) x and y, or (n, 3); a pixel's centre has who
 Affine: TypeAlias = Array  # (2, 3) float64
 
 SQUARE = np.ones((3, 3), np.uint8)  # A pixel with its neighbours, to dilate or erode by.
+
+
+def ramp(values: Array, ends: tuple[float, float]) -> Array:
+    """A soft threshold, which a little noise cannot flip: 0 at the first of `ends`, and 1 at the second."""
+    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache, partial
 from typing import TypeVar
 
@@ -11,16 +12,20 @@ import cv2
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_THREADS = 8  # One photo has few parts, and each one under way holds memory.
+MOST_AT_ONCE = 4  # One photo has few parts, and each one under way holds memory.
+
+_limit: int | None = None  # OpenCV on macOS neither keeps a limit nor reports the cores.
 
 
 def set_threads(count: int) -> None:
     """Limits this process to `count` threads. Networks that are already loaded keep theirs."""
+    global _limit
+    _limit = count
     cv2.setNumThreads(count)
 
 
 def thread_count() -> int:
-    return cv2.getNumThreads()
+    return _limit or min(cv2.getNumThreads(), cv2.getNumberOfCPUs())
 
 
 @cache
@@ -29,25 +34,31 @@ def _helpers(count: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "cutis")
 
 
-def start(job: Callable[[], Result]) -> Callable[[], Result]:
-    """Offers `job` to a free thread, and returns the function to call, once, for its result.
+def _offer(job: Callable[[], Result]) -> Future[Result]:
+    """A future that can still be cancelled is one that no thread has begun."""
+    if (count := min(thread_count(), MOST_AT_ONCE)) > 1:
+        with suppress(RuntimeError):  # The main thread has ended, and this one carries on.
+            return _helpers(count - 1, os.getpid()).submit(job)
+    return Future()
 
-    That function does the job itself if no thread has begun it, so jobs may start jobs without deadlock.
-    """
-    if thread_count() < 2:
-        return job
-    try:
-        offered = _helpers(min(thread_count(), MOST_THREADS) - 1, os.getpid()).submit(job)
-    except RuntimeError:  # The main thread has ended, and this one carries on.
-        return job
-    return lambda: job() if offered.cancel() else offered.result()
+
+def _take(job: Callable[[], Result], offer: Future[Result]) -> Result:
+    """Nobody waits for a job that has not begun, so jobs may start jobs without deadlock."""
+    return job() if offer.cancel() else offer.result()
+
+
+def start(job: Callable[[], Result]) -> Callable[[], Result]:
+    """Offers `job` to a free thread, and returns the function to call, once, for its result."""
+    return partial(_take, job, _offer(job))
 
 
 def each_at_once(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item, in order."""
-    items = list(items)
-    if len(items) < 2:
-        return [function(item) for item in items]
-    # Helpers take from the front and this thread from the back, so neither waits until they meet.
-    results = [start(partial(function, item)) for item in items[:-1]] + [partial(function, items[-1])]
-    return [result() for result in reversed(results)][::-1]
+    jobs = [partial(function, item) for item in items]
+    offers = [*map(_offer, jobs[:-1]), Future()]
+    try:
+        # Helpers work from the front and this thread from the back, so neither waits until they meet.
+        return [_take(job, offer) for job, offer in zip(jobs[::-1], offers[::-1], strict=False)][::-1]
+    finally:
+        for offer in offers:
+            offer.cancel()

@@ -234,6 +234,11 @@ def test_a_group_asks_for_no_uv_photo(portrait):
     assert cutis.analyze(portrait, measures="uv_spot_area_percent").withheld[-1].code == "no_uv"
 
 
+def test_a_group_keeps_its_uv_measure_for_a_twin_given_later():
+    options = Options(measures="spots")
+    assert "uv_spot_area_percent" in replace(options, uv="uv.jpg").wanted
+
+
 def test_exposure_leaves_the_youthfulness_index_alone(portrait, result):
     darker = cutis.analyze(to_srgb(to_linear(portrait / np.float32(255)) * 0.7))
     assert darker.regions["face"]["lightness"] < result.regions["face"]["lightness"] - 5

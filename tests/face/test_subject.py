@@ -5,7 +5,7 @@ from skimage import data as samples
 
 from cutis import PhotoError
 from cutis.face import anatomy
-from cutis.face.landmarks import find_pupils
+from cutis.face.eyes import crop_eyes
 from cutis.face.subject import MAP_MM, find_subject
 from cutis.features.render.plant import plain_skin, plant
 from cutis.photo.load import load_photo
@@ -33,7 +33,7 @@ def upright(portrait):
 
 def test_pupils(astronaut):
     subject = subject_of(astronaut)
-    assert np.allclose(find_pupils(subject.photo, subject.landmarks), [(203.5, 101), (247, 104)], atol=2)
+    assert np.allclose(crop_eyes(subject.photo, subject.landmarks).pupils, [(203.5, 101), (247, 104)], atol=2)
 
 
 def test_mask_holds_the_skin_and_nothing_else(upright):
@@ -63,11 +63,11 @@ def test_a_mirrored_photo_gives_the_same_face(portrait, upright):
     assert np.abs(back - upright.landmarks).mean() < 1
     assert flipped.pose.yaw == pytest.approx(upright.pose.yaw, abs=1)
     assert flipped.pose.roll == pytest.approx(-upright.pose.roll, abs=1)
-    pupils = find_pupils(flipped.photo, flipped.landmarks, mirrored=True) * (-1, 1) + (
+    pupils = crop_eyes(flipped.photo, flipped.landmarks, mirrored=True).pupils * (-1, 1) + (
         portrait.shape[1] - 1,
         0,
     )
-    assert np.allclose(pupils, find_pupils(upright.photo, upright.landmarks), atol=1.5)
+    assert np.allclose(pupils, crop_eyes(upright.photo, upright.landmarks).pupils, atol=1.5)
 
 
 def test_a_face_of_a_twentieth_of_the_frame(astronaut):

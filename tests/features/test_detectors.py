@@ -95,4 +95,5 @@ def test_a_spots_mask_has_its_true_area(radius_mm):
     ]
     found = find(NETWORK, "spots", paint(view, spots, draw_light(np.random.default_rng(0), view)))
     assert len(found.lesions) == 9
-    assert found.mask.sum() == pytest.approx(record(view, spots, "spots").sum(), rel=0.15)
+    true = record(view, spots, "spots").sum()
+    assert (found.mask.sum(), found.cover.sum()) == pytest.approx((true, true), rel=0.15)

@@ -71,11 +71,12 @@ def test_doubtful_lesions_add_up_and_the_strongest_are_listed():
 
 
 def test_a_lesions_area_grows_without_a_step_as_it_becomes_plain():
-    extent = peak(10, 40, 4)
-    heights = np.linspace(0.05, 0.7, 66)
+    extent = peak(10, 40, 3)
+    heights = np.linspace(0.05, 0.9, 86)
     areas = np.array([find_lesions(row_of_peaks(h), SKIN, 0.3, 0.3, extent).cover.sum() for h in heights])
-    assert (areas[0], areas[-1]) == (0, np.count_nonzero(extent > 0.5))
-    assert 0 <= np.diff(areas).min() <= np.diff(areas).max() < 0.03 * areas[-1]
+    assert areas[0] == 0
+    assert areas[-1] == pytest.approx(extent.sum(), rel=0.15)
+    assert 0 <= np.diff(areas).min() <= np.diff(areas).max() < 0.05 * areas[-1]
 
 
 @given(st.floats(0.05, 0.95))

@@ -74,12 +74,13 @@ def test_colour_of_even_skin(red, green, blue):
 @given(st.floats(0.5, 1.1))
 def test_relative_lightness_is_the_same_at_any_exposure(gain):
     view = patch()
-    view.rgb[50:60, 30:60], view.skin[50:60, 30:60] = 0.9, False  # An eye
+    view.rgb[50:60] = 0.9  # A highlight
+    view.rgb[:20], view.skin[:20] = 1, False  # A glare on glasses
     view = lit(view, gain)
     cells = Cells(view, np.zeros(view.skin.shape, int))
     total = colour_sums(view, to_lab(view.rgb), cells)["relative_lightness"] / cells.add_skin()
     as_if_white = to_lab(to_srgb(to_linear(np.array([TONE])) / to_linear(0.9)))
-    assert total[0] == pytest.approx(as_if_white[0, 0], abs=0.05)
+    assert total[0] == pytest.approx(0.9 * as_if_white[0, 0] + 0.1 * 100, abs=0.05)
 
 
 def test_shine_is_added_white_and_not_more_light():

@@ -60,6 +60,21 @@ def test_noise_of_half_faces_judges_half_faces(shots):
     assert sum(each.before for each in halves) == pytest.approx(shots[0].analysis.tally.area_mm2.sum(), 1e-3)
 
 
+@pytest.mark.parametrize(("column", "judged"), [("", False), ("cutis-0", False), ("ours", True), (" ", True)])
+def test_noise_of_another_detector_gives_features_no_verdict(portrait, column, judged):
+    shot = measure_shot(portrait, Options(measures="lightness,acne_count"))
+    models = " ".join(shot.analysis.models.values()) if column == "ours" else column
+    rows = "".join(f"{name},face,between days,2,{models}\n" for name in ("lightness", "acne_count"))
+    noise = read_noise("upload", f"measure,region,basis,sdc,{'models' if column else 'n'}\n{rows}".encode())
+    comparison = compare_shots(shot, shot, noise)
+    verdicts = {each.measure: each.verdict for each in comparison.differences if each.region == "face"}
+    assert (verdicts["lightness"], verdicts["acne_count"]) == (
+        "within_noise",
+        "within_noise" if judged else None,
+    )
+    assert ("another detector" in pair_page(comparison)) != judged
+
+
 def test_a_close_up_is_not_compared_with_a_face(shots, portrait):
     with pytest.raises(PhotoError, match="same side"):
         compare_shots(shots[0], measure_shot(portrait[300:380, 190:260], replace(OPTIONS, closeup=True)))

@@ -1,6 +1,7 @@
 """Runs a detector over a subject, and sums up what it finds."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,17 +11,20 @@ from cutis.arrays import Mask
 from cutis.face.regions import REGIONS, region_of
 from cutis.face.subject import Subject
 from cutis.face.view import SkinView
-from cutis.features.detection import Detection, Detector, Feature
+from cutis.features.detection import LESIONS, Detection, Detector, Feature
 from cutis.measures.cells import Cells
 from cutis.measures.features import feature_sums
 from cutis.measures.tally import Columns
 from cutis.threads import each_at_once
+
+LEAST_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Found:
     view: SkinView
     mask: Mask
+    doubted: Mask  # With the lesions and lines that count in part
     sums: Columns
     lesions: tuple[Lesion, ...]
 
@@ -39,14 +43,30 @@ def measure_features(
 ) -> dict[Feature, Found]:
     def measure(group: Sequence[Feature]) -> dict[Feature, Found]:
         return {
-            feature: Found(
-                view, seen.mask, feature_sums(feature, view, seen, cells), _lesions(view, seen, cells)
-            )
+            feature: _found(feature, view, seen, cells)
             for feature, view, seen in detect_features(subject, detector, group)
         }
 
     groups = each_at_once(measure, _by_scale(detector, features))
     return {feature: found for group in groups for feature, found in group.items()}
+
+
+def count_as_listed(values: dict[str, dict[str, float]], found: Mapping[Feature, Found]) -> None:
+    """Puts the listed lesions in place of the tally's fractions, so that a count can be checked by eye."""
+    for feature in set(LESIONS) & set(found):
+        prefix, listed = feature.removesuffix("s"), Counter(each.region for each in found[feature].lesions)
+        listed["face"] = listed.total()
+        for region, measures in values.items():
+            measures[f"{prefix}_count"] = listed[region]
+            if not listed[region]:
+                measures.pop(f"{prefix}_contrast", None)
+
+
+def _found(feature: Feature, view: SkinView, seen: Detection, cells: Cells) -> Found:
+    doubted = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
+    return Found(
+        view, seen.mask, doubted, feature_sums(feature, view, seen, cells), _lesions(view, seen, cells)
+    )
 
 
 def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feature]]:

@@ -47,16 +47,17 @@ class Options:
         if self.mm_per_px is not None and not 0 < self.mm_per_px < math.inf:
             raise UsageError(f"mm per pixel must be a number above 0, not {self.mm_per_px}")
         if self.measures is not None:
-            object.__setattr__(self, "measures", select_measures(self.measures, self.uv is not None))
+            object.__setattr__(self, "measures", select_measures(self.measures))
         if self.cohort is not None:
             read_cohort(self.cohort)  # A wrong file is refused before any work.
 
     @property
     def wanted(self) -> tuple[str, ...]:
-        """What to give or withhold in each region. A UV photo's measures are not missed unless asked for."""
-        named = self.measures or ()
-        usable = (name for name, each in CATALOGUE.items() if self.uv is not None or "uv" not in each.needs)
-        return tuple(name for name in named or usable if name != INDEX)
+        """What to give or withhold in each region. A UV photo's measures are not missed with their group."""
+        names = [name for name in self.measures or CATALOGUE if name != INDEX]
+        if self.uv is None and set(select_measures("spots")) <= set(names):
+            return tuple(name for name in names if "uv" not in CATALOGUE[name].needs)
+        return tuple(names)
 
     @property
     def wants_index(self) -> bool:

@@ -7,14 +7,14 @@ from typing import Unpack
 
 import cv2
 
-from cutis.analysis.features import Found, measure_features
+from cutis.analysis.features import Found, count_as_listed, measure_features
 from cutis.analysis.options import Options, OptionsDict
 from cutis.analysis.result import Analysis, Layer, Masks
 from cutis.analysis.surface import surface_sums
 from cutis.analysis.withholding import Fault, apply_faults, detail_faults, framing_faults, light_faults
 from cutis.analysis.youthfulness import plan_index, rate
 from cutis.face.expression import read_expression
-from cutis.face.landmarks import find_pupils
+from cutis.face.eyes import crop_eyes
 from cutis.face.models import LANDMARK_MODELS
 from cutis.face.quality import assess_capture, assess_exposure
 from cutis.face.regions import REGIONS
@@ -59,7 +59,6 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
     photo, landmarks, view = subject.photo, subject.landmarks, subject.view(MAP_MM)
     lab = to_lab(view.rgb)
     assessing = start(partial(assess_capture, subject, view, lab))
-    pupils = start(lambda: None if landmarks is None else find_pupils(photo, landmarks, options.mirrored))
     labels, cells = subject.regions(view), Cells(view, subject.keys)
     pixels = cells.add_skin()
     sums = {"pixels": pixels, "area_mm2": pixels * MAP_MM**2}
@@ -91,6 +90,7 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
 
     tally = Tally(cells.keys, sums)
     values = summarise(tally)
+    count_as_listed(values, found)
     given, withheld = apply_faults(faults, values, options.wanted, regions)
     youthfulness, unrated = rate(index, values, faults, options, models)
     if youthfulness:
@@ -114,9 +114,10 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
         withheld=(*withheld, *unrated),
         youthfulness=youthfulness,
         lesions={feature: found[feature].lesions for feature in LESIONS if feature in found},
-        pupils=pupils(),
+        eyes=None if landmarks is None else crop_eyes(photo, landmarks, options.mirrored),
         landmarks=landmarks,
         masks=Masks(layers, photo.size),
+        doubted={feature: Layer(each.doubted, each.view.to_photo) for feature, each in found.items()},
         tally=tally,
         picture=Layer(cv2.convertScaleAbs(finest.rgb, alpha=255), finest.to_photo),
         region_map=Layer(labels, view.to_photo),

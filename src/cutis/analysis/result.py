@@ -9,6 +9,7 @@ import numpy as np
 from cutis.arrays import Affine, Array, Mask, Points
 from cutis.errors import PhotoError
 from cutis.face.expression import Expression
+from cutis.face.eyes import Eyes
 from cutis.face.quality import Capture
 from cutis.face.shape import Pose
 from cutis.face.view import warp_mask
@@ -95,12 +96,18 @@ class Analysis:
     withheld: tuple[Withheld, ...] = field(repr=False)
     youthfulness: Youthfulness | None = field(repr=False)  # What lies behind that measure.
     lesions: dict[str, tuple[Lesion, ...]] = field(repr=False)  # A withheld kind has no entry.
-    pupils: Points | None = field(repr=False)  # The person's right, then left.
+    eyes: Eyes | None = field(repr=False)
     landmarks: Points | None = field(repr=False)
     masks: Masks = field(repr=False)  # `skin`, and each feature that was looked for.
+    doubted: dict[str, Layer] = field(repr=False)  # Each feature's mask, with what counts in part.
     tally: Tally = field(repr=False)
     picture: Layer = field(repr=False)  # 8-bit sRGB
     region_map: Layer = field(repr=False)  # Indices into `face.regions.REGIONS`
+
+    @property
+    def pupils(self) -> Points | None:
+        """The person's right, then left."""
+        return None if self.eyes is None else self.eyes.pupils
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `cutis analyze --json` prints it."""

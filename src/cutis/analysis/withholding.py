@@ -61,9 +61,6 @@ def framing_faults(subject: Subject, area_mm2: Mapping[str, float]) -> Iterator[
     if subject.mesh is None:
         reason = "regions need landmarks: show the whole face, from the front or three-quarters"
         yield Fault("no_landmarks", reason, regions=REGIONS[1:])
-        yield Fault(
-            "no_landmarks", "this needs the eyes in view: show the whole face", ["relative_lightness"]
-        )
     else:
         now, square_on = facing(subject.mesh), facing(mean_face())
         away = [region for region in now if now[region] < MIN_FACING * square_on[region]]

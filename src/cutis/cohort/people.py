@@ -48,8 +48,9 @@ class People:
 
     @property
     def tone_measure(self) -> ToneMeasure:
-        """Plain L* lets the exposure move the index, but close-ups and other instruments have no other."""
-        return "relative_lightness" if "relative_lightness" in self.face else "lightness"
+        """Plain L* lets the exposure move the index, but other instruments have no other."""
+        known = self.face.reindex(columns=["relative_lightness", "lightness"]).count()
+        return "relative_lightness" if known.iloc[0] >= max(KEPT_SHARE * known.iloc[1], 1) else "lightness"
 
     @property
     def lightness(self) -> pd.Series:

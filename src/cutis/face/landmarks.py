@@ -1,4 +1,4 @@
-"""The face mesh (468 points with depth) and the pupils."""
+"""The face mesh (468 points with depth)."""
 
 import math
 from dataclasses import dataclass, replace
@@ -21,8 +21,6 @@ MAX_PASSES = 6
 HOPELESS_LOGIT = -4.5  # A window can drift onto a face after one such pass, but seldom after two.
 SETTLED = 0.04  # The window's movement between two passes, in its own sides.
 JITTERS = ((0.96, 0.04), (1.04, -0.04))  # Size and turn
-IRIS_PIXELS = 64
-IRIS_MARGIN = 2.3  # The window's side over the eye's width, as the model was trained.
 
 
 @dataclass(frozen=True)
@@ -74,18 +72,3 @@ def steady_mesh(photo: Photo, mesh: Mesh) -> Mesh:
     windows += [replace(each, angle=2 * face.angle - each.angle, flipped=True) for each in windows]
     readings = each_at_once(lambda each: read_mesh(photo, each).points, windows)
     return Mesh(np.mean(readings, axis=0), mesh.logit)
-
-
-def find_pupils(photo: Photo, points: Points, mirrored: bool = False) -> Points:
-    """The centres of the person's right and left pupils."""
-    model = mediapipe_model("iris_landmark", "output_iris")
-    pupils = []
-    for flipped, corners in zip((False, True), anatomy.EYE_CORNERS, strict=True):
-        start, end = points[list(corners[::-1] if mirrored else corners), :2]
-        x, y = (start + end) / 2
-        # The model knows one eye, so it sees the other in a mirror.
-        window = Window(x, y, math.dist(start, end) * IRIS_MARGIN, direction(start, end), flipped != mirrored)
-        to_photo = window.to_photo(IRIS_PIXELS)
-        (iris,) = model(photo.glance(to_photo, (IRIS_PIXELS, IRIS_PIXELS)))
-        pupils.append(transform(to_photo, iris.reshape(-1, 3)[0, :2] - 0.5))
-    return np.array(pupils)

@@ -60,7 +60,7 @@ def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
         blur_mm=_blur_mm(subject, centre),
         blocking_mm=_block_excess(subject, centre) * JPEG_BLOCK_PX * subject.mm_per_px,
         brightness=float(np.mean(((lab[..., 0][view.skin] + 16) / 116) ** 3)),
-        highlight=float(np.percentile(view.rgb[..., 0][view.within_face()], 99.7)),
+        highlight=_highlight(view),
         side_light_stops=_stops(light, columns > np.median(columns)),
         top_light_stops=_stops(light, rows < np.median(rows)),
         greyscale=_is_greyscale(lab[::3, ::3].reshape(-1, 3), has_lips=view.landmarks is not None),
@@ -89,6 +89,13 @@ def _out_of_range(rgb: Rgb) -> Mask:
     red, green, blue = rgb.T
     brightest = np.maximum(np.maximum(red, green), blue)
     return np.array([brightest >= CLIPPED, green >= CLIPPED, brightest < CRUSHED])
+
+
+def _highlight(view: SkinView) -> float:
+    outlines, _ = cv2.findContours(view.skin.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.concatenate(outlines))
+    face = cv2.fillConvexPoly(np.zeros(view.skin.shape, np.uint8), hull, (1,)) > 0
+    return float(np.percentile(view.rgb[..., 0][face], 99.7))
 
 
 def _stops(light: Array, half: Mask) -> float:

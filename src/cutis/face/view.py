@@ -44,12 +44,6 @@ class SkinView:
         """`image[self.skin]` for an image with channels, several times faster."""
         return image.reshape(self.skin.size, -1).compress(self.skin.ravel(), axis=0)
 
-    def within_face(self) -> Mask:
-        """The skin's convex hull, which takes in the eyes and the mouth."""
-        outlines, _ = cv2.findContours(self.skin.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        hull = cv2.convexHull(np.concatenate(outlines))
-        return cv2.fillConvexPoly(np.zeros(self.skin.shape, np.uint8), hull, (1,)) > 0
-
     def photo_points(self, points: Points) -> Points:
         return transform(self.to_photo, points)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
-from cutis.features.detection import Detection, Feature
+from cutis.features.detection import READING, Detection, Feature
 from cutis.features.encoding import local_contrast, skin_mean
 from cutis.features.reading import to_detection
 
@@ -26,7 +26,7 @@ LINE_SIGMAS_MM = (0.4, 0.8)
 class ClassicalDetector:
     """Finds features with fixed filters on log colour. It needs no weights."""
 
-    name = "classical-1"
+    name = f"classical-{READING}"
 
     def mm_per_px(self, feature: Feature) -> float:
         return MM_PER_PX[feature]

@@ -11,6 +11,7 @@ from cutis.face.view import SkinView
 
 Feature = Literal["pores", "acne", "spots", "wrinkles"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
+READING = 2  # Part of each detector's name. Raise it when the same scores would give other measures.
 LESIONS: tuple[Feature, ...] = ("acne", "spots")  # Those that are listed one by one
 
 
@@ -23,6 +24,8 @@ class Detection:
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
     cover: Map | None = None  # For lesions and lines, if doubtful ones count in part.
+    # For lesions, if so: x, y and the share that counts of each, listed or not.
+    shares: Array | None = None
 
     @property
     def counted(self) -> Map:

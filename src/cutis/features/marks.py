@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Map, Mask
+from cutis.arrays import SQUARE, Map, Mask, ramp
 from cutis.features.detection import Detection
 from cutis.features.pieces import find_pieces
 
@@ -29,7 +29,7 @@ def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard:
     if hard:
         return Detection(score, mask)
     faint, plain = (share * threshold for share in LINE_RAMP)
-    shares = ((cv2.dilate(score, SQUARE) - faint) / (plain - faint)).clip(0, 1)
+    shares = ramp(cv2.dilate(score, SQUARE), (faint, plain))
     return Detection(score, mask, cover=shares * _follow(score, mm_per_px, faint / LINE_FOLLOWING))
 
 

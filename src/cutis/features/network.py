@@ -10,7 +10,7 @@ import numpy as np
 from cutis.arrays import Array, Mask
 from cutis.errors import UsageError
 from cutis.face.view import SkinView
-from cutis.features.detection import Detection, Feature
+from cutis.features.detection import READING, Detection, Feature
 from cutis.features.encoding import encode
 from cutis.features.model import MANIFEST, NetworkSpec, read_model
 from cutis.features.reading import to_detection
@@ -26,7 +26,7 @@ class NetworkDetector:
     def __init__(self, *folders: Path, device: str = "cpu") -> None:
         self._networks: dict[Feature, tuple[NetworkSpec, Network]] = {}
         names = []
-        digest = hashlib.sha256()
+        digest = hashlib.sha256(bytes([READING]))
         for folder in folders:
             model = read_model(folder)
             needed = [spec for spec in model.networks if spec.thresholds.keys() - self._networks.keys()]

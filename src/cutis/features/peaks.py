@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Map, Mask, Points
+from cutis.arrays import SQUARE, Array, Map, Mask, Points, ramp
 from cutis.features.detection import Detection
 from cutis.features.nearest import nearest_points
 from cutis.features.pieces import find_pieces
@@ -14,7 +14,10 @@ MERGE_WITHIN_MM, MERGE_AMONG = 6.0, 12  # The nearest peaks that one may be a sh
 MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips below this share.
 # A lesion counts in part while its score is this near the threshold, as a share of the threshold's distance
 # from 0 or 1. Wider is steadier, but lets the many faint marks of a clear face add up.
-COUNT_DOUBT, AREA_DOUBT = 0.4, 0.6
+DOUBTS = (0.4, 0.75)  # For the count, and for the area
+MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
+VOUCH_MM = 1.2  # From the slope of a centre's peak to the rim of a lesion 6 mm across
+SKIN_EDGE_MM = 0.8  # Area fades out at the mask's edge, which moves from photo to photo.
 
 
 def find_lesions(
@@ -26,35 +29,29 @@ def find_lesions(
     With `hard`, those above `threshold` count in full, and no others. `extent` scores their area.
     """
     reach = 0 if hard else min(threshold, 1 - threshold)
+    for_count, for_area = ((threshold - each * reach, threshold + each * reach) for each in DOUBTS)
     smooth = cv2.GaussianBlur(score, (0, 0), PEAK_SMOOTHING_MM / mm_per_px)
-    faintest = threshold - AREA_DOUBT * reach
-    peaks = _distinct_peaks(smooth, skin & (smooth > faintest), MERGE_WITHIN_MM / mm_per_px)
-    strength = smooth[peaks[:, 1], peaks[:, 0]]
+    peaks = _distinct_peaks(smooth, skin & (smooth > for_count[0]), MERGE_WITHIN_MM / mm_per_px)
+    places, strength = _refined(smooth, peaks), smooth[peaks[:, 1], peaks[:, 0]]
+    shares = np.interp(strength, for_count, (0, 1))
+    count = round(shares.sum())
 
-    def shares(doubt: float) -> Array:
-        return np.interp(strength, (threshold - doubt * reach, threshold + doubt * reach), (0, 1))
-
-    area = score > threshold if extent is None else extent > 0.5
-    listed = peaks[: round(shares(COUNT_DOUBT).sum())]
-    mask, area_px = _share_out(_with_cores(area, listed, skin, mm_per_px), listed)
-    lesions = np.column_stack([_refined(smooth, listed), np.sqrt(area_px / np.pi), strength[: len(listed)]])
-    cover = None if hard else _cover(_with_cores(area, peaks, skin, mm_per_px), peaks, shares(AREA_DOUBT))
-    return Detection(score * skin, mask, lesions.astype(np.float32), cover=cover)
-
-
-def _with_cores(area: Mask, peaks: Points, skin: Mask, mm_per_px: float) -> Mask:
-    drawn = area.astype(np.uint8)
-    for peak in peaks.tolist():
-        cv2.circle(drawn, peak, round(SMALLEST_LESION_MM / mm_per_px), 1, cv2.FILLED)
-    return drawn.view(bool) & skin
+    area = (score > threshold if extent is None else extent > MASK_EXTENT).astype(np.uint8)
+    for peak in peaks[:count].tolist():
+        cv2.circle(area, peak, round(SMALLEST_LESION_MM / mm_per_px), 1, cv2.FILLED)
+    mask, area_px = _share_out(area.view(bool) & skin, peaks[:count])
+    lesions = np.column_stack([places[:count], np.sqrt(area_px / np.pi), strength[:count]]).astype(np.float32)
+    if hard:
+        return Detection(score * skin, mask, lesions)
+    cover = ramp(score, for_area) if extent is None else _cover(smooth, extent, skin, mm_per_px, for_area)
+    return Detection(score * skin, mask, lesions, cover * skin, np.column_stack([places, shares]))
 
 
-def _cover(area: Mask, peaks: Points, shares: Array) -> Map:
-    """Each piece of `area` at the share of its strongest peak."""
-    pieces = find_pieces(area)
-    best = np.zeros(len(pieces.pixels), np.float32)
-    np.maximum.at(best, pieces.at(peaks), shares)
-    return pieces.draw(best)
+def _cover(centres: Map, extent: Map, skin: Mask, mm_per_px: float, doubt: tuple[float, float]) -> Map:
+    """`extent` as far as the centres nearby vouch for it. Nothing in this is cut at a threshold."""
+    inward = 2 * cv2.GaussianBlur(skin.astype(np.float32), (0, 0), SKIN_EDGE_MM / mm_per_px) - 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(VOUCH_MM / mm_per_px) + 1,) * 2)
+    return extent * cv2.dilate(ramp(centres * inward, doubt), disc)
 
 
 def _distinct_peaks(score: Map, allowed: Mask, reach_px: float) -> Points:

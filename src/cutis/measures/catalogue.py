@@ -75,9 +75,9 @@ def _resting_wrinkles(sums: Sums) -> float:
 def _lesions(prefix: str, feature: Need, title: str, what: str) -> list[Measure]:
     area = f"{prefix}_area_mm2"
     return [
-        Measure(f"{prefix}_count", f"{title} count", "", f"Number of {what}.",
+        Measure(f"{prefix}_count", f"{title} count", "", f"Number of {what}. Doubtful ones add up.",
                 feature, (feature,), _total(feature), "lower"),
-        Measure(area, f"{title} area", "mm²", f"Total area of {what}.",
+        Measure(area, f"{title} area", "mm²", f"Total area of {what}. A doubtful one counts in part.",
                 feature, (feature, "scale"), _total(area), "lower"),
         Measure(f"{prefix}_area_percent", f"{title} share", "%", f"Share of the skin under {what}.",
                 feature, (feature,), _share(area), "lower"),
@@ -94,8 +94,8 @@ _MEASURES = [
     Measure("lightness", "Lightness", "L*", "Mean CIELAB L*, from 0 (black) to 100 (white).",
             "colour", ("colour",), _mean("lightness")),
     Measure("relative_lightness", "Relative lightness", "L*",
-            "L* if the brightest hundredth of the face, such as the whites of the eyes, were white. "
-            "It does not follow the exposure.",
+            "Mean L* if the brightest 3% of the skin were white. It is lower where highlights stand out, "
+            "as on dark skin, and does not follow the exposure.",
             "colour", ("colour",), _mean("relative_lightness")),
     Measure("redness", "Redness", "a*", "Mean CIELAB a*, from green to red.",
             "colour", ("colour",), _mean("redness")),
@@ -182,9 +182,8 @@ CATALOGUE = {measure.name: measure for measure in _MEASURES}
 GROUPS = tuple(dict.fromkeys(measure.group for measure in _MEASURES))
 
 
-def select_measures(names: str | Iterable[str], with_uv: bool = True) -> tuple[str, ...]:
-    """The measures that `names` stand for, in the catalogue's order. A group's name stands for all of it,
-    less what needs a UV photo unless there is one."""
+def select_measures(names: str | Iterable[str]) -> tuple[str, ...]:
+    """The measures that `names` stand for, in the catalogue's order. A group's name stands for all of it."""
     spelled = names.split(",") if isinstance(names, str) else names
     asked = {name.strip().lower() for name in spelled} - {""}
     known = [*CATALOGUE, *GROUPS]
@@ -193,8 +192,4 @@ def select_measures(names: str | Iterable[str], with_uv: bool = True) -> tuple[s
         raise UsageError(f"unknown measure {name!r}: try {advice}")
     if not asked:
         raise UsageError("the list of measures is empty: name one, or leave the option out")
-    return tuple(
-        measure.name
-        for measure in _MEASURES
-        if measure.name in asked or (measure.group in asked and (with_uv or "uv" not in measure.needs))
-    )
+    return tuple(measure.name for measure in _MEASURES if asked & {measure.name, measure.group})

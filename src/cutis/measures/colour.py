@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Map, Rgb
+from cutis.arrays import Array, Map, Rgb, ramp
 from cutis.face.view import SkinView
 from cutis.features.encoding import skin_mean
 from cutis.measures.cells import Cells
@@ -11,7 +11,7 @@ from cutis.measures.tally import Columns
 from cutis.photo.colour import to_linear
 from cutis.photo.optics import erythema_index, melanin_index
 
-WHITE_PERCENTILE = 99  # Higher up, a smile's teeth move it twice as much.
+WHITE_PERCENTILE = 97  # Of the skin alone, so that teeth and a glare on glasses cannot move it.
 SHADING_MM = 4.0  # Lightness that varies more slowly than this is the face's shape, not its tone.
 GRAIN_MM = 0.5  # Finer detail depends on the camera.
 SHINE_SURROUND_MM = 12.0
@@ -29,7 +29,7 @@ def lighter_than_around(view: SkinView, lightness: Map, surround_mm: float) -> M
 
 def colour_sums(view: SkinView, lab: Array, cells: Cells) -> Columns:
     rgb, (lightness, redness, yellowness) = view.on_skin(view.rgb), view.on_skin(lab).T
-    white = np.percentile(lab[..., 0][view.within_face()], WHITE_PERCENTILE)
+    white = np.percentile(lightness, WHITE_PERCENTILE)
     return {
         "lightness": cells.add_skin(lightness),
         "relative_lightness": cells.add_skin(116 * (lightness + 16) / (white + 16) - 16),
@@ -58,7 +58,7 @@ def tone_sums(view: SkinView, lab: Array, cells: Cells, parallel: Rgb | None) ->
 
 def uv_sums(view: SkinView, uv: Rgb, cells: Cells) -> Columns:
     lightness = 116 * np.cbrt(_luminance(uv) + 1e-3) - 16
-    return {"uv_spots": cells.add_skin(_ramp(-_blotches(view, lightness) / 100, UV_SPOT_RAMP))}
+    return {"uv_spots": cells.add_skin(ramp(-_blotches(view, lightness) / 100, UV_SPOT_RAMP))}
 
 
 def _luminance(rgb: Rgb) -> Map:
@@ -70,11 +70,6 @@ def _blotches(view: SkinView, lightness: Map) -> Array:
     return skin_mean(relative, view.skin, GRAIN_MM / view.mm_per_px)[view.skin]
 
 
-def _ramp(values: Array, ends: tuple[float, float]) -> Array:
-    """A soft threshold, which a little noise cannot flip."""
-    return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
-
-
 def shine_sums(view: SkinView, cells: Cells) -> Columns:
     """Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white."""
     linear = to_linear(view.rgb)
@@ -82,4 +77,4 @@ def shine_sums(view: SkinView, cells: Cells) -> Columns:
     around = view.on_skin(skin_mean(linear, view.skin, SHINE_SURROUND_MM / view.mm_per_px)).T + 1e-4
     shading = (red - blue) / np.maximum(around[0] - around[2], 0.1 * around[0])
     white = np.minimum(blue - shading * around[2], blue - around[2])
-    return {"shine": cells.add_skin(_ramp(white / around[1], SHINE_RAMP))}
+    return {"shine": cells.add_skin(ramp(white / around[1], SHINE_RAMP))}

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Mask
+from cutis.arrays import SQUARE, Array, Mask, ramp
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 from cutis.features.encoding import BLACK, skin_mean
@@ -69,8 +69,10 @@ def pore_openings(view: SkinView, mask: Mask) -> Mask:
 
 
 def _relative_depths(view: SkinView, mask: Mask, pores: Pieces) -> Array:
-    green, at = view.rgb[..., 1] + np.float32(BLACK), (pores.y, pores.x)
-    depth = 1 - green[at] / skin_mean(green, view.skin & ~mask, PORE_SURROUND_MM / view.mm_per_px)[at]
+    # Every other pixel is plenty for the skin around.
+    green, clear = view.rgb[::2, ::2, 1].copy(), view.skin[::2, ::2] & ~mask[::2, ::2]
+    around = skin_mean(green, clear, PORE_SURROUND_MM / view.mm_per_px / 2)[pores.y // 2, pores.x // 2]
+    depth = 1 - (view.rgb[pores.y, pores.x, 1] + BLACK) / (around + BLACK)
     return depth / np.maximum(pores.most(depth), 1e-3)[pores.piece]
 
 
@@ -79,7 +81,7 @@ def _openings_mm2(view: SkinView, mask: Mask, pores: Pieces) -> Array:
 
     A detector's mask follows a change in a pore's size less than half way.
     """
-    shares = np.interp(_relative_depths(view, mask, pores), PORE_EDGE_RAMP, (0, 1))
+    shares = ramp(_relative_depths(view, mask, pores), PORE_EDGE_RAMP)
     seen = np.bincount(pores.piece, shares) * view.mm_per_px**2
     # Gaussians add in variance, and so in their areas at half height.
     blur_mm = math.hypot(CAMERA_BLUR_PX * view.photo_mm_per_px, SAMPLING_BLUR_PX * view.mm_per_px)
@@ -129,7 +131,7 @@ def _lesion_sums(feature: Feature, view: SkinView, found: Detection, cells: Cell
     contrast = np.linalg.norm(to_lab(view.rgb[y, x]) - to_lab(around[y, x]), axis=1)
     pixels = cells.add_at(view, x, y, cover[y, x])
     return {
-        feature: cells.add_at(view, found.lesions[:, 0], found.lesions[:, 1]),
+        feature: cells.add_at(view, *(found.lesions[:, :2] if found.shares is None else found.shares).T),
         f"{prefix}_pixels": pixels,
         f"{prefix}_area_mm2": pixels * view.mm_per_px**2,
         f"{prefix}_contrast": cells.add_at(view, x, y, contrast * cover[y, x]),

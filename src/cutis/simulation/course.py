@@ -102,7 +102,8 @@ def simulate_course(
     """A picture for each time window, in which the study's own measures have changed as it predicts."""
     arm = forecast.choose_arm(arm)
     models = [model for window in forecast.windows for model in window.models if arm in model.arms]
-    prepared = prepare(source, options, [name for name in FEATURES if any(m.feature == name for m in models)])
+    features = [name for name in FEATURES if any(model.feature == name for model in models)]
+    prepared = prepare(source, options, features, as_measured=True)
     windows = [window for window in forecast.windows if any(arm in model.arms for model in window.models)]
     return Course([_step(prepared, window, arm, forecast.half_faces) for window in windows], arm, forecast)
 

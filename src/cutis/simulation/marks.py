@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from cutis.analysis.result import Layer
-from cutis.arrays import Array, Map, Mask
+from cutis.arrays import Array, Map, Mask, ramp
 from cutis.face.view import SkinView
 from cutis.features.detection import Feature
 from cutis.features.encoding import log_colour, skin_mean
@@ -58,7 +58,7 @@ class Marks:
 
 
 def smooth_step(values: Array, zero_at: float, one_at: float) -> Array:
-    along = ((values - zero_at) / (one_at - zero_at)).clip(0, 1)
+    along = ramp(values, (zero_at, one_at))
     return along * along * (3 - 2 * along)
 
 

@@ -91,9 +91,15 @@ def check_ratios(ratios: Ratios) -> None:
 
 
 def prepare(
-    source: Source, options: Options | None = None, features: Collection[Feature] = FEATURES
+    source: Source,
+    options: Options | None = None,
+    features: Collection[Feature] = FEATURES,
+    as_measured: bool = False,
 ) -> Prepared:
-    """Finds `features` in the photo. Raises PhotoError if it cannot be measured at all."""
+    """Finds `features` in the photo. Raises PhotoError if it cannot be measured at all.
+
+    `as_measured` takes in the doubtful marks too, since a measure cannot fall unless they fade with the rest.
+    """
     # Fading one kind of mark must spare the others, so all three are looked for.
     sought = {*features, *(FADED if set(features) & set(FADED) else ())}
     options = replace(options or Options(), measures=sorted(sought), parallel=None, uv=None)
@@ -101,7 +107,7 @@ def prepare(
     analysis = measure_subject(
         subject, options, os.fspath(source) if isinstance(source, str | os.PathLike) else None
     )
-    marks = gather_marks(subject.view(GRID_MM), analysis.masks.layers)
+    marks = gather_marks(subject.view(GRID_MM), analysis.doubted if as_measured else analysis.masks.layers)
     refused = {feature: why for feature in features if (why := _refusal(analysis, marks, feature))}
     return Prepared(
         subject, options, analysis, marks, tuple(f for f in features if f not in refused), refused

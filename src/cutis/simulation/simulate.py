@@ -34,7 +34,7 @@ def simulate_with(source: Source, ratios: Ratios, options: Options, as_measured:
     if not ratios:
         raise UsageError("nothing to simulate: give a ratio for pores, spots, acne or wrinkles, or a study")
     check_ratios(ratios)
-    prepared = prepare(source, options, ratios)
+    prepared = prepare(source, options, ratios, as_measured)
     return realise(prepared, ratios, AS_MEASURED if as_measured else None)
 
 

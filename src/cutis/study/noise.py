@@ -1,6 +1,6 @@
 """How much each measure moves from one day to another, as a study found."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +23,11 @@ NO_NOISE = (
 class Noise:
     # By region and measure: the difference that 95% of pairs of days stay within, when nothing has changed.
     limits: Mapping[tuple[str, str], float]
+    # Those that measured the study: none if another instrument did, and unknown in a table of cutis 0.1.
+    models: Collection[str] | None = ()
+
+    def suits(self, detector: str) -> bool:
+        return self.models is not None and (not self.models or detector in self.models)
 
     @property
     def half_faces(self) -> bool:
@@ -46,4 +51,6 @@ def read_noise(path: Path | str, content: bytes | None = None) -> Noise:
     usable = (table.each("basis", keyword) == BASIS) & measures.isin(CATALOGUE) & (limits > 0)
     if not usable.any():
         raise UsageError(NO_NOISE)
-    return Noise(dict(zip(zip(regions[usable], measures[usable], strict=True), limits[usable], strict=True)))
+    models = set(" ".join(table.text("models").dropna()).split()) if "models" in table else None
+    series = zip(regions[usable], measures[usable], strict=True)
+    return Noise(dict(zip(series, limits[usable], strict=True)), models)

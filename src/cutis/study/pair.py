@@ -9,6 +9,7 @@ from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_subject, open_subject
 from cutis.analysis.result import DECIMALS, SCHEMA, Analysis
 from cutis.errors import PhotoError
+from cutis.features.detection import FEATURES
 from cutis.measures.catalogue import CATALOGUE, Need
 from cutis.photo.load import Source
 from cutis.study.noise import Noise
@@ -23,6 +24,11 @@ MOVED_BY: dict[str, Collection[Need]] = {
     "light": ("colour", "tone", "texture", "wrinkles"),
     "expression": ("tone", "texture", "wrinkles"),
 }
+OTHER_MODELS = (
+    "other_models",
+    "the study's noise is that of another detector, so pores, acne, spots and wrinkles get no verdict: "
+    "run the study again",
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +94,9 @@ def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> Pair
         )
     cautions = tuple(differences(before.record.facts, after.record.facts))
     moved = {need for code, _ in cautions for need in MOVED_BY.get(code, ())}
+    unjudged: Collection[Need] = ()
+    if noise and (detector := before.analysis.models.get("detector")) and not noise.suits(detector):
+        cautions, unjudged = (*cautions, OTHER_MODELS), FEATURES
     by_halves = noise is not None and noise.half_faces and before.analysis.landmarks is not None
     found = []
     for side in ("left", "right") if by_halves else ("",):
@@ -95,8 +104,9 @@ def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> Pair
         whole = anchor.compare(before.record).values
         for (region, measure), (now, shift) in anchor.compare(after.record).values.items():
             then = whole[region, measure][0] + shift
-            limit = None if noise is None else noise.limits.get((region, measure))
-            verdict = _judge(now - then, limit, confounded=bool(moved & set(CATALOGUE[measure].needs)))
+            needs = set(CATALOGUE[measure].needs)
+            limit = None if noise is None or needs & set(unjudged) else noise.limits.get((region, measure))
+            verdict = _judge(now - then, limit, confounded=bool(moved & needs))
             found.append(Difference(side, region, measure, then, now, now - then, limit, verdict))
     return PairComparison(before.analysis, after.analysis, shared, cautions, noise is not None, tuple(found))
 

@@ -138,6 +138,7 @@ class Study:
             "youthfulness": change_in_years(tables["comparisons"], variant),
             "exclusions": exclusions.table(manifest.entries),
             "flags": flags.table(manifest.entries),
+            "reliability": tables["reliability"].assign(models=" ".join(counts.weights) or None),
             "photos": photos,
             "covariates": manifest.covariates.rename_axis("subject").reset_index(),
         }

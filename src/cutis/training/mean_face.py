@@ -9,7 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from cutis.face.detector import sight_faces
-from cutis.face.landmarks import find_pupils, read_mesh, settle_mesh
+from cutis.face.eyes import crop_eyes
+from cutis.face.landmarks import read_mesh, settle_mesh
 from cutis.face.shape import MEAN_FACE_FILE, PUPIL_DISTANCE_MM
 from cutis.face.window import Window
 from cutis.files import write_csv
@@ -26,7 +27,7 @@ def main() -> None:
         # Smiles count here, as only parted lips tell the upper points from the lower.
         mirror_cost += cdist(mesh.points, read_mesh(photo, replace(mesh.window, flipped=True)).points)
         if path.parent.name == "neutral_front":
-            pupils = find_pupils(photo, mesh.points)
+            pupils = crop_eyes(photo, mesh.points).pupils
             origin = [*pupils.mean(axis=0), 0]
             shapes.append((mesh.points - origin) * PUPIL_DISTANCE_MM / np.linalg.norm(pupils[1] - pupils[0]))
     mirror = linear_sum_assignment(mirror_cost)[1]

@@ -24,7 +24,6 @@ from cutis.training.shipped.tasks import Task
 SCENES_AT_ONCE = 96
 REUSE = 4  # How often the network sees each rendered pixel. Rendering costs more than a step does.
 SHIFTS_PX = 16  # Every place on the coarsest grid
-AREA_HEED = 0.3
 
 
 def batches(task: Task, sources: Sequence[Source], seed: int) -> Callable[[int], tuple[Array, ...]]:
@@ -83,8 +82,8 @@ def loss(task: Task, logits: Tensor, targets: Tensor, weights: Tensor, shift: Te
     for index, output in enumerate(task.outputs):
         if (centres := f"{output}_centres") in task.outputs:  # Heeded everywhere, areas would shrink away.
             found = first[:, task.outputs.index(centres)] + second[:, task.outputs.index(centres)]
-            heed[:, index] = AREA_HEED * functional.max_pool2d(found.detach() / 2, 7, 1, 3)
-    return error + task.steadiness * (gaps * heed).mean()
+            heed[:, index] = functional.max_pool2d(found.detach() / 2, 7, 1, 3)
+    return error + ((gaps * heed).mean((0, 2, 3)) * gaps.new_tensor(task.steadiness)).mean()
 
 
 def overlap(batch: Tensor, down: int, right: int) -> tuple[Tensor, Tensor]:

@@ -10,6 +10,7 @@ import torch
 
 from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
+from cutis.features.detection import LESIONS as FEATURES_LISTED
 from cutis.features.detection import Feature
 from cutis.features.model import ModelSpec, NetworkSpec, write_model
 from cutis.features.network import score_maps
@@ -25,9 +26,9 @@ from cutis.training.shipped.tasks import LESIONS, PORES, TASKS, WRINKLES, Task
 
 SEED = 0
 LEARNING_RATES = (5e-3, 4e-3)
-# From the tuning half of each set: `python benchmarks/detection.py thresholds`. Each is at the top of its
-# curve, except that spots would score best at 0.55, where many plain but unlabelled spots are lost.
-THRESHOLDS: dict[Feature, float] = {"pores": 0.3, "acne": 0.45, "spots": 0.4, "wrinkles": 0.45}
+# From the tuning half of each set: `python benchmarks/detection.py thresholds`. Each is near the top of its
+# curve, except that spots would score best at 0.28, where many plain but unlabelled spots are lost.
+THRESHOLDS: dict[Feature, float] = {"pores": 0.3, "acne": 0.36, "spots": 0.2, "wrinkles": 0.45}
 
 Sources = dict[float, list[Source]]
 Report = Callable[[int, float], None]
@@ -40,7 +41,7 @@ def first_phase(task: Task, sources: Sources, work: Path, report: Report | None 
         faces = [proposals.doubt_ridges(face) for face in faces]
     torch.manual_seed(SEED)
     network = SlimUNet(3, len(task.outputs), task.widths)
-    return _fit(network, replace(task, steadiness=0), faces, 0, work, report)
+    return _fit(network, replace(task, steadiness=()), faces, 0, work, report)
 
 
 def label_real_features(task: Task, sources: Sources, network: Network, sheets: Path) -> list[Source]:
@@ -52,7 +53,7 @@ def label_real_features(task: Task, sources: Sources, network: Network, sheets: 
     closeups = [source for source in sources[task.mm_per_px] if source.is_closeup]
     if task.name == LESIONS.name:
         found = [(source, proposals.propose_lesions(source, predict)) for source in faces + closeups]
-        for feature in proposals.LESIONS:
+        for feature in FEATURES_LISTED:
             real = [(source, each[feature]) for source, each in found if not source.is_generated]
             review.write_lesion_sheets(sheets, feature, real)
         return [
@@ -60,6 +61,7 @@ def label_real_features(task: Task, sources: Sources, network: Network, sheets: 
                 source, each, [said for said in verdicts[source.name] if said.kind not in TASKS]
             )
             for source, each in found
+            if source.name not in rejected
         ]
     if task.name == PORES.name:
         labelled = [proposals.propose_pores(source, predict) for source in closeups]
@@ -109,7 +111,7 @@ def write_folder(folder: Path, networks: dict[str, Network]) -> None:
     for spec, network in zip(specs, networks.values(), strict=True):
         export_onnx(network, folder / spec.file)
     training: dict[str, Any] = {"recipe": "python -m cutis.training.shipped", "seed": SEED}
-    write_model(folder, ModelSpec(name="cutis-1", networks=specs, credits=CREDITS, training=training))
+    write_model(folder, ModelSpec(name="cutis-2", networks=specs, credits=CREDITS, training=training))
 
 
 def _faces(task: Task, sources: Sources) -> list[Source]:

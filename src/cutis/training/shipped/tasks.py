@@ -26,7 +26,8 @@ class Task:
     photo_repeats: int = 4  # How much more often a photograph is drawn on than a generated face.
     harshness: float = 1.0  # Scales the noise and the sparkle.
     upright: bool = False  # Whether the way up tells the network something.
-    steadiness: float = 0.0  # The loss's weight on the difference between two shots, in the second phase.
+    # By output, the loss's weight on the difference between two shots of a scene, in the second phase.
+    steadiness: tuple[float, ...] = ()
     scene_px: int = 224
     patch_px: int = 96
     batch: int = 14
@@ -95,12 +96,12 @@ LESIONS = Task(
     "lesions",
     ("acne", "acne_centres", "spots", "spots_centres"),
     mm_per_px=0.3,
-    widths=(32, 48, 64),
+    widths=(32, 64, 80, 96),
     draw=_lesion_scene,
     coarsest_photo=0.55,
     coarsest_camera=0.6,
-    steps=(3000, 20000),
-    steadiness=25.0,
+    steps=(3000, 14000),
+    steadiness=(4, 8, 8, 28),  # More for acne would favour flat red marks, which are steadier than glints.
     batch=8,
 )
 WRINKLES = Task(
