@@ -25,7 +25,7 @@ PARTS = {
 COLUMNS = ["decoding", "colour", "networks", "rest"]
 PACKAGE = f"{Path(cutis.__file__).parent}/"
 EVERY_S = 0.001
-REPEATS = 5
+REPEATS = 10
 FILES_SHOWN = 6
 
 

@@ -16,6 +16,7 @@ from cutis.photo.photo import Photo
 
 CLIPPED = 0.99  # Of sRGB's range
 CRUSHED = 0.11  # Well-lit skin of the deepest tones is more than twice as bright.
+SAMPLE_EVERY = 5  # Pixels of skin, for the light
 GREY_CHROMA = 1.5
 TONED_CHROMA_SPREAD = 0.45
 
@@ -53,17 +54,17 @@ class Exposure:
 
 def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
     """`lab` is the whole of `view` in CIELAB."""
-    rows, columns = np.nonzero(view.skin)
-    light = to_linear(view.rgb[..., 1][view.skin]) + 1e-3
+    rows, columns = np.divmod(np.flatnonzero(view.skin)[::SAMPLE_EVERY], view.size[0])
+    light = to_linear(view.rgb[rows, columns, 1]) + 1e-3
     centre = view.photo_points(np.array([columns.mean(), rows.mean()]))
     return Capture(
         blur_mm=_blur_mm(subject, centre),
         blocking_mm=_block_excess(subject, centre) * JPEG_BLOCK_PX * subject.mm_per_px,
-        brightness=float(np.mean(((lab[..., 0][view.skin] + 16) / 116) ** 3)),
+        brightness=float(np.mean(((lab[rows, columns, 0] + 16) / 116) ** 3)),
         highlight=_highlight(view),
         side_light_stops=_stops(light, columns > np.median(columns)),
         top_light_stops=_stops(light, rows < np.median(rows)),
-        greyscale=_is_greyscale(lab[::3, ::3].reshape(-1, 3), has_lips=view.landmarks is not None),
+        greyscale=_is_greyscale(lab[::4, ::4].reshape(-1, 3), has_lips=view.landmarks is not None),
     )
 
 
@@ -128,7 +129,8 @@ def _edge_spread_mm(subject: Subject, centre: Points, step_mm: float) -> float:
     x, y = np.rint(centre) + (pixels - 1) / 2 % 1  # On whole pixels, as interpolation would add blur.
     window = Window(x, y, pixels * step_mm / subject.mm_per_px)
     to_photo, size = window.to_photo(pixels), (pixels, pixels)
-    grey = cv2.cvtColor(subject.photo.sample(to_photo, size), cv2.COLOR_RGB2GRAY)
+    look = subject.photo.glance if subject.mm_per_px < step_mm == GROSS_STEP_MM else subject.photo.sample
+    grey = cv2.cvtColor(look(to_photo, size), cv2.COLOR_RGB2GRAY)
     real = _clear_of_transparency(subject.photo, to_photo, size)
     fine, coarse = BLUR_SIGMAS_PX
     ratio = min(np.divide(_steepest(grey, fine, real), _steepest(grey, coarse, real)))

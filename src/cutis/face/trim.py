@@ -70,9 +70,15 @@ def with_exact_parts(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points) -> Map
     size = skin.shape[1], skin.shape[0]
 
     def near(outlines: list[list[int]], reach_mm: float) -> Map:
-        outside = (outlines_mask(mesh, size, outlines) < 0.5).view(np.uint8)
-        distance = cv2.distanceTransform(outside, cv2.DIST_L2, 3)
-        return np.clip(reach_mm / mm_per_px + 1 - distance, 0, 1)
+        reach_px, heights = reach_mm / mm_per_px, mesh[np.concatenate(outlines), 1]
+        rows = slice(
+            *np.clip([heights.min() - reach_px - 3, heights.max() + reach_px + 4], 0, None).astype(int)
+        )
+        inside = outlines_mask(mesh, size, outlines)
+        if inside[rows].size:
+            distance = cv2.distanceTransform((inside[rows] < 0.5).view(np.uint8), cv2.DIST_L2, 3)
+            inside[rows] = np.clip(reach_px + 1 - distance, 0, 1)
+        return inside
 
     # The network's hole for an eye takes in the lid and its crease. Under glasses or mascara they stay out.
     lids = near(anatomy.EYES, LID_MM) * (1 - near(anatomy.BROWS, PART_MARGIN_MM))

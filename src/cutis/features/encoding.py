@@ -34,6 +34,11 @@ def skin_mean(image: Array, skin: Mask, sigma_px: float) -> Array:
     return _enlarged(mean, step, (step - 1) / 2, np.empty(image.shape, mean.dtype))
 
 
+def skin_mean_at(image: Array, skin: Mask, sigma_px: float, x: Array, y: Array) -> Array:
+    """`skin_mean` at some pixels, from every other row and column: plenty for a sigma of several."""
+    return skin_mean(image[::2, ::2].copy(), skin[::2, ::2], sigma_px / 2)[y // 2, x // 2]
+
+
 def _reduced_mean(image: Array, skin: Mask, sigma_px: float) -> tuple[Array, int]:
     """A wide blur gives the same on an image reduced by some step, in a fraction of the time."""
     step = max(1, min(int(sigma_px / 3), *skin.shape))
@@ -59,11 +64,12 @@ def local_contrast(rgb: Rgb, skin: Mask, mm_per_px: float) -> Array:
     """`log_colour` less its mean over the surrounding skin, as (3, height, width)."""
     gap = max(int(SURROUND_GRID_MM / mm_per_px), 1)
     grid = np.s_[::gap, ::gap]
-    around, step = _reduced_mean(log_colour(rgb[grid]), skin[grid], SURROUND_MM / mm_per_px / gap)
+    sparse = log_colour(rgb[grid])
+    around, step = _reduced_mean(sparse, skin[grid], SURROUND_MM / mm_per_px / gap)
     contrast = np.empty((3, *skin.shape), np.float32)
     rows = max(STRIP_PIXELS // skin.shape[1], 1)
     for top in range(0, len(skin), rows):
-        colour = log_colour(rgb[top : top + rows])
+        colour = sparse[top : top + rows] if gap == 1 else log_colour(rgb[top : top + rows])
         colour -= _enlarged(around, gap * step, gap * (step - 1) / 2, np.empty_like(colour), top)
         cv2.split(colour.clip(-LIMIT, LIMIT, out=colour), list(contrast[:, top : top + rows]))
     return contrast

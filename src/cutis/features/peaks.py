@@ -17,7 +17,7 @@ MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips
 DOUBTS = (0.4, 0.75)  # For the count, and for the area
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
 VOUCH_MM = 1.2  # From the slope of a centre's peak to the rim of a lesion 6 mm across
-SKIN_EDGE_MM = 0.8  # Area fades out at the mask's edge, which moves from photo to photo.
+SKIN_EDGE_MM = 1.2  # Area fades out at the mask's edge, which moves from photo to photo.
 
 
 def find_lesions(
@@ -49,9 +49,14 @@ def find_lesions(
 
 def _cover(centres: Map, extent: Map, skin: Mask, mm_per_px: float, doubt: tuple[float, float]) -> Map:
     """`extent` as far as the centres nearby vouch for it. Nothing in this is cut at a threshold."""
-    inward = 2 * cv2.GaussianBlur(skin.astype(np.float32), (0, 0), SKIN_EDGE_MM / mm_per_px) - 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(VOUCH_MM / mm_per_px) + 1,) * 2)
+    inward = 2 * cv2.boxFilter(skin.view(np.uint8), cv2.CV_32F, _across(SKIN_EDGE_MM, mm_per_px)) - 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, _across(VOUCH_MM, mm_per_px))
     return extent * cv2.dilate(ramp(centres * inward, doubt), disc)
+
+
+def _across(radius_mm: float, mm_per_px: float) -> tuple[int, int]:
+    side = 2 * round(radius_mm / mm_per_px) + 1
+    return side, side
 
 
 def _distinct_peaks(score: Map, allowed: Mask, reach_px: float) -> Points:

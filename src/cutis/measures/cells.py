@@ -1,6 +1,7 @@
 """Adds values up by the cell of skin that they fall in."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import cv2
 import numpy as np
@@ -22,7 +23,11 @@ class Cells:
 
     def add_at(self, view: SkinView, x: Array, y: Array, values: Array | None = None) -> Array:
         """Each cell's sum of `values` at points of any view. None counts the points."""
-        return self._add(self._at(view, x, y), values)
+        return self.adder(view, x, y)(values)
+
+    def adder(self, view: SkinView, x: Array, y: Array) -> Callable[[Array | None], Array]:
+        """`add_at` for many values at the same points."""
+        return partial(self._add, self._at(view, x, y))
 
     def keys_at(self, view: SkinView, x: Array, y: Array) -> Array:
         return self.keys[self._at(view, x, y)]
@@ -34,13 +39,12 @@ class Cells:
         step = view.mm_per_px / self._view.mm_per_px
         height, width = self._nearest.shape
         rows, columns = ((y + 0.5) * step).astype(int), ((x + 0.5) * step).astype(int)
-        return self._nearest[rows.clip(0, height - 1), columns.clip(0, width - 1)]
+        return self._nearest.take(rows.clip(0, height - 1) * width + columns.clip(0, width - 1))
 
     @cached_property
     def _nearest(self) -> Array:
         """The cell of the nearest skin pixel, as a finer view's skin strays a little past the map's."""
         off_skin = (~self._view.skin).view(np.uint8)
         _, numbers = cv2.distanceTransformWithLabels(off_skin, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL)
-        return self._of_skin.take(
-            numbers.astype(int) - 1
-        )  # OpenCV numbers the skin pixels from 1, row by row.
+        # OpenCV numbers the skin pixels from 1, row by row.
+        return self._of_skin.take(numbers.astype(int) - 1)

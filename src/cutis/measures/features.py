@@ -8,7 +8,7 @@ import numpy as np
 from cutis.arrays import SQUARE, Array, Mask, ramp
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
-from cutis.features.encoding import BLACK, skin_mean
+from cutis.features.encoding import BLACK, skin_mean_at
 from cutis.features.pieces import Pieces, find_pieces, marked
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
@@ -58,7 +58,8 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
         "pore_redness": np.bincount(pores, redness),
         "pore_yellowness": np.bincount(pores, yellowness),
     }
-    return {name: cells.add_at(view, at_x, at_y, values) for name, values in by_pore.items()}
+    add = cells.adder(view, at_x, at_y)
+    return {name: add(values) for name, values in by_pore.items()}
 
 
 def pore_openings(view: SkinView, mask: Mask) -> Mask:
@@ -69,9 +70,8 @@ def pore_openings(view: SkinView, mask: Mask) -> Mask:
 
 
 def _relative_depths(view: SkinView, mask: Mask, pores: Pieces) -> Array:
-    # Every other pixel is plenty for the skin around.
-    green, clear = view.rgb[::2, ::2, 1].copy(), view.skin[::2, ::2] & ~mask[::2, ::2]
-    around = skin_mean(green, clear, PORE_SURROUND_MM / view.mm_per_px / 2)[pores.y // 2, pores.x // 2]
+    sigma_px = PORE_SURROUND_MM / view.mm_per_px
+    around = skin_mean_at(view.rgb[..., 1], view.skin & ~mask, sigma_px, pores.x, pores.y)
     depth = 1 - (view.rgb[pores.y, pores.x, 1] + BLACK) / (around + BLACK)
     return depth / np.maximum(pores.most(depth), 1e-3)[pores.piece]
 
@@ -95,17 +95,18 @@ def _wrinkle_sums(view: SkinView, found: Detection, cells: Cells) -> Columns:
     length_mm = cover[y, x] * _step_lengths(centres, x, y) * view.mm_per_px
 
     # The mask's centre can lie a pixel beside the line's floor.
-    depth = cv2.dilate(_line_darkness(view, LINE_GRAIN_MM), SQUARE)
+    green = to_linear(view.rgb[..., 1])
+    depth = cv2.dilate(_line_darkness(view, green, LINE_GRAIN_MM), SQUARE)
     return {
         "wrinkle_area_mm2": cells.add_at(view, *marked(found.mask)) * view.mm_per_px**2,
         "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
         "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
-        **resting_sums(view, found.score * _line_darkness(view, RESTING_GRAIN_MM), cells),
+        **resting_sums(view, found.score * _line_darkness(view, green, RESTING_GRAIN_MM), cells),
     }
 
 
-def _line_darkness(view: SkinView, grain_mm: float) -> Array:
-    light = cv2.GaussianBlur(to_linear(view.rgb[..., 1]), (0, 0), grain_mm / view.mm_per_px) + 1e-3
+def _line_darkness(view: SkinView, green: Array, grain_mm: float) -> Array:
+    light = cv2.GaussianBlur(green, (0, 0), grain_mm / view.mm_per_px) + 1e-3
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
     return 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc)
 
@@ -127,8 +128,8 @@ def _lesion_sums(feature: Feature, view: SkinView, found: Detection, cells: Cell
     prefix = feature.removesuffix("s")
     cover = found.counted
     x, y = marked(covered := cover > 0)
-    around = skin_mean(view.rgb, view.skin & ~covered, LESION_SURROUND_MM / view.mm_per_px)
-    contrast = np.linalg.norm(to_lab(view.rgb[y, x]) - to_lab(around[y, x]), axis=1)
+    around = skin_mean_at(view.rgb, view.skin & ~covered, LESION_SURROUND_MM / view.mm_per_px, x, y)
+    contrast = np.linalg.norm(to_lab(view.rgb[y, x]) - to_lab(around), axis=1)
     pixels = cells.add_at(view, x, y, cover[y, x])
     return {
         feature: cells.add_at(view, *(found.lesions[:, :2] if found.shares is None else found.shares).T),

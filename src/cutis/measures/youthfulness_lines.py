@@ -41,5 +41,6 @@ def resting_sums(view: SkinView, evidence: Map, cells: Cells) -> Columns:
     """
     x, y = marked(view.skin)
     weights = 1 if view.landmarks is None else stillness(cells.keys)
-    pixels, lines = cells.add_at(view, x, y), cells.add_at(view, x, y, evidence[y, x]).clip(0)
+    add = cells.adder(view, x, y)
+    pixels, lines = add(None), add(evidence[y, x]).clip(0)
     return {"still_line_roots": weights * np.sqrt(lines * pixels), "still_pixels": weights * pixels}

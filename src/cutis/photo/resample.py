@@ -100,7 +100,8 @@ def _fill(tile: Array, image: Array, to_image: Affine, kernel: Array) -> None:
     else:
         smooth = cv2.sepFilter2D(crop, cv2.CV_32F, kernel, kernel / white, borderType=cv2.BORDER_REPLICATE)
     to_crop = np.column_stack([to_image[:, :2], to_image[:, 2] - start])
-    flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+    on_pixels = np.abs(to_crop - to_crop.round()).max() < 1e-6
+    flags = (cv2.INTER_NEAREST if on_pixels else cv2.INTER_CUBIC) | cv2.WARP_INVERSE_MAP
     cv2.warpAffine(smooth, to_crop, size, flags=flags, borderMode=cv2.BORDER_REPLICATE).clip(0, 1, out=tile)
 
 
