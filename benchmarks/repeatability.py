@@ -16,6 +16,7 @@ from simulation_planted import TONES
 
 import cutis
 from cutis.analysis.batch import run_each
+from cutis.face.regions import CELL_MM
 from cutis.face.subject import find_subject
 from cutis.features.render.lesions import draw_acne, draw_pores, draw_spots
 from cutis.features.render.light import draw_light
@@ -25,6 +26,7 @@ from cutis.features.render.scene import paint
 from cutis.files import write_csv
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.noise import NOISE_FILE
+from cutis.measures.tally import summarise
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
 
@@ -156,9 +158,17 @@ def mirror():
     print("Each cheek, as it is and mirrored:", spread(table).round(2).to_string(), sep="\n")
 
 
-def cheeks(path):
-    regions = cutis.analyze(path, measures="colour,spots").regions
-    return [{"photo": f"{path.stem} {side}"} | regions[side] for side in regions if side.endswith("cheek")]
+def cheeks(case):
+    """One cheek in both views: all that each shows of it, and the skin that both show well."""
+    name, side = case
+    views = (DATA / "train/london" / view / name for view in ("neutral_front", f"neutral_{side}_3quarter"))
+    tallies = [cutis.analyze(view, measures="colour,spots").tally for view in views]
+    shared = np.intersect1d(*(each.keys[each.area_mm2 > CELL_MM**2 / 2] for each in tallies))
+    return [
+        {"photo": f"{name} {side}", "skin": skin} | summarise(part)[f"{side}_cheek"]
+        for each in tallies
+        for skin, part in (("all its", each), ("shared", each.only(np.isin(each.keys, shared))))
+    ]
 
 
 def whole(path):
@@ -168,15 +178,16 @@ def whole(path):
 
 
 def real():
-    shown = ["lightness", "redness", "spot_count", "pore_area_percent", *HEADLINES]
+    shown = ["lightness", "redness", "spot_count", "spot_area_percent", "pore_area_percent", *HEADLINES]
 
     def show(title, table, by):
         print(title, spread(table, by).filter(shown, axis=0).round(2).to_string(), sep="\n")
 
     show("One person from four distances:", frame(whole, every(1, "train/distances/*.jpg")), "person")
-    views = ("neutral_front", "neutral_left_3quarter", "neutral_right_3quarter")
-    paths = [path for view in views for path in every(3, f"train/london/{view}/*.jpg")]
-    show("A cheek from the front and from three-quarters:", frame(cheeks, paths), "photo")
+    people = every(1, "train/london/neutral_front/*.jpg")
+    both = frame(cheeks, [(path.name, side) for path in people for side in ("left", "right")])
+    for skin, table in both.groupby("skin"):
+        show(f"A cheek from the front and from three-quarters, on {skin} skin:", table, "photo")
     series = pd.read_csv(DATA / "train/closeups/series_a.csv", parse_dates=["taken"])
     table = frame(whole, [DATA / "train/closeups" / name for name in series["photo"]])
     show("Close-ups within a day:", table.assign(day=series["taken"].dt.date), "day")

@@ -169,3 +169,13 @@ def test_london_profiles_and_sides(data):
 def test_smooth_folded_skin_in_a_closeup_is_all_skin():
     folded = plant(plain_skin((400, 400), 0.2, (0.9, 0.74, 0.65)), wrinkles=8).view.rgb
     assert skin_of(subject_of(folded, closeup=True)).mean() > 0.98
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_ear_of_a_turned_head_is_not_skin(data, mirrored):
+    pixels = load_photo(data / "train/london/neutral_right_3quarter/001.jpg").pixels
+    subject = find_subject(load_photo(pixels[:, ::-1] if mirrored else pixels))
+    x, y = subject.mesh[323 if mirrored else 93, :2].round().astype(int)
+    outwards = subject.skin[y, x :: 1 if mirrored else -1] > 0.5
+    assert outwards[:8].all()
+    assert not outwards[17:].any()

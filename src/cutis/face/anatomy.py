@@ -25,3 +25,4 @@ EYELIDS = ((159, 145), (386, 374))
 BROW_TO_EYE_CORNER = ((105, 133), (334, 362))
 MOUTH_CORNERS = (61, 291)
 INNER_LIPS = (13, 14)
+BEFORE_EARS = ([162, 127, 234, 93, 132], [389, 356, 454, 323, 361])  # The outline, from temple to lobe

@@ -56,7 +56,8 @@ def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
     """`lab` is the whole of `view` in CIELAB."""
     rows, columns = np.divmod(np.flatnonzero(view.skin)[::SAMPLE_EVERY], view.size[0])
     light = to_linear(view.rgb[rows, columns, 1]) + 1e-3
-    centre = view.photo_points(np.array([columns.mean(), rows.mean()]))
+    moments = cv2.moments(view.skin.view(np.uint8))
+    centre = view.photo_points(np.array([moments["m10"], moments["m01"]]) / moments["m00"])
     return Capture(
         blur_mm=_blur_mm(subject, centre),
         blocking_mm=_block_excess(subject, centre) * JPEG_BLOCK_PX * subject.mm_per_px,

@@ -14,7 +14,7 @@ from cutis.face.regions import cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
 from cutis.face.skin import in_frame, outlines_mask
 from cutis.face.surface import face_coordinates
-from cutis.face.trim import rim_level, skin_level, with_exact_parts, with_rim, without_strands
+from cutis.face.trim import rim_level, skin_level, with_exact_parts, with_rim, without_ear, without_strands
 from cutis.face.view import SkinView
 from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
@@ -119,7 +119,7 @@ def find_subject(
     if located.mesh is not None:
         points = located.mesh[mirror_order()] if mirrored else located.mesh
         mesh = np.column_stack([transform(from_photo, points[:, :2]), points[:, 2] * scale / MAP_MM])
-        skin = with_exact_parts(skin, rgb, MAP_MM, mesh)
+        skin = without_ear(with_exact_parts(skin, rgb, MAP_MM, mesh), MAP_MM, mesh)
     skin = without_strands(skin, rgb, MAP_MM, mesh)
     if not (skin > 0.5).any():
         raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")

@@ -8,6 +8,7 @@ import numpy as np
 from cutis.arrays import SQUARE, Array, Map, Points, Rgb
 from cutis.face import anatomy
 from cutis.face.locate import Located
+from cutis.face.shape import fit_mean_face
 from cutis.face.skin import PARTS, SKIN, outlines_mask
 
 SKIN_ODDS = 0.6  # Doubtful edges are left out: a little hair harms more than a little skin helps.
@@ -20,6 +21,8 @@ LID_MM = 5.5
 EYE_HOLE_MM = 45.0  # Skin must lie above and below, brow included, so a lid never grows into hair or air.
 BARE_AROUND_EYES = 0.45
 MASCARA_DARKNESS = 0.62
+EAR_MM_BY_YAW = ((5, 25), (25, 7))  # From the mesh's outline to the ear, as in London's turned views
+EAR_WIDTH_MM = 60.0
 STRAND_SURROUND_MM = 30.0
 STRAND_DARKNESS = 0.58  # Of the skin's sRGB red nearby: a third of the light. Acne and lines stay above it.
 
@@ -92,6 +95,15 @@ def with_exact_parts(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points) -> Map
         skin = np.maximum(skin, closed * lids * unmade)
     holes = near([*anatomy.EYES, *anatomy.NOSTRILS], PART_MARGIN_MM)
     return skin * (1 - np.maximum(holes, outlines_mask(mesh, size, [anatomy.LIPS])))
+
+
+def without_ear(skin: Map, mm_per_px: float, mesh: Points) -> Map:
+    """On a turned head, the network takes part of the near ear for cheek, and its folds read as spots."""
+    yaw = fit_mean_face(mesh).pose.yaw
+    edge, outwards = mesh[anatomy.BEFORE_EARS[yaw < 0], :2], np.array([-np.sign(yaw) / mm_per_px, 0])
+    front = edge + outwards * np.interp(abs(yaw), *EAR_MM_BY_YAW)
+    ear = np.vstack([front, (front + outwards * EAR_WIDTH_MM)[::-1]])
+    return skin * (1 - outlines_mask(ear, (skin.shape[1], skin.shape[0]), [list(range(len(ear)))]))
 
 
 def without_strands(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points | None) -> Map:
