@@ -57,18 +57,27 @@ def quantise(folder):
 
 
 def figures(model):
-    row = {}
-    for name, path in (("1 MP", FACES[-1]), ("with pores", detection.DATA / "eval/pores/photo.png")):
-        job = partial(cutis.analyze, load_photo(path).pixels, model=model)
-        row[f"ms, {name}"] = 1000 * np.median(timeit.repeat(job, number=1, repeat=9))
-    for feature in FEATURES:
-        row[f"accuracy, {feature}"] = pool(detection.scores_of(load_detector(model=model), feature)).headline
+    detector = load_detector(model=model)
+    row = {f"accuracy, {each}": pool(detection.scores_of(detector, each)).headline for each in FEATURES}
     noise = spread(frame(partial(reshot, model=model), FACES + CLOSEUPS))["cv_percent"]
     return row | dict(noise.filter(HEADLINES[1:-1]).add_prefix("CV, "))
 
 
+def times(models, path):
+    """Of an analysis, over the first model's. They take turns."""
+    jobs = [partial(cutis.analyze, load_photo(path).pixels, model=model) for model in models]
+    spans = np.median([[timeit.timeit(job, number=1) for job in jobs] for _ in range(21)], axis=0)
+    return spans / spans[0]
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    with tempfile.TemporaryDirectory() as scratch:
-        quantise(Path(scratch))
-        print(pd.DataFrame({"float": figures(None), "int8": figures(Path(scratch))}).round(3))
+    with tempfile.TemporaryDirectory() as whole, tempfile.TemporaryDirectory() as part:
+        quantise(Path(whole))
+        shutil.copytree(whole, part, dirs_exist_ok=True)
+        shutil.copy(SHIPPED / "lesions.onnx", part)
+        models = {"float": None, "int8": whole, "int8 but for lesions": part}
+        table = pd.DataFrame({name: figures(model) for name, model in models.items()})
+        table.loc["time, 1 MP"] = times(models.values(), FACES[-1])
+        table.loc["time, with pores"] = times(models.values(), detection.DATA / "eval/pores/photo.png")
+        print(table.round(3))
