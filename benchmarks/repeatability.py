@@ -1,6 +1,6 @@
 """The noise of every measure: `python benchmarks/repeatability.py [PART...]`.
 
-The parts are reshoots, change, mirror and real. `reshoots` rewrites the catalogue's noise figures.
+The parts are reshoots, others, change, mirror and real. `reshoots` rewrites the catalogue's noise figures.
 """
 
 import os
@@ -43,8 +43,11 @@ def every(step, pattern):
 
 
 def frame(function, items):
-    """The rows that `function` gives for each item."""
-    return pd.DataFrame([row for _, rows in run_each(function, items) for row in rows])
+    """The rows that `function` gives for each item. One that is refused is named, and has none."""
+    outcomes = list(run_each(function, items))
+    for item, error in (each for each in outcomes if isinstance(each[1], cutis.PhotoError)):
+        print(f"Refused: {item}: {error.reason}")
+    return pd.DataFrame([row for _, rows in outcomes if isinstance(rows, list) for row in rows])
 
 
 def reshot(path, model=None):
@@ -87,11 +90,28 @@ def reshoots():
         name: spread(part)[["cv_percent", "icc"]] for name, part in people.groupby(tone, observed=True)
     }
     print(pd.concat(by_tone, axis=1).round(2).to_string())
-    counts = people.groupby("photo")["acne_count"]
-    close = (people["acne_count"] - counts.transform("mean")).abs() <= (0.1 * counts.transform("mean")).clip(
-        1
-    )
-    print(f"Acne counts within 1 or 10% of the photo's mean: {close.mean():.0%}")
+    print(f"Acne counts within 1 or 10% of the photo's mean: {close_counts(people):.0%}")
+
+
+def close_counts(table):
+    mean = table.groupby("photo")["acne_count"].transform("mean")
+    return ((table["acne_count"] - mean).abs() <= (0.1 * mean).clip(1)).mean()
+
+
+def others():
+    """Re-shoots of harder kinds of photo."""
+    kinds = {
+        "smiling": every(1, "train/london/smiling_front/*.jpg")[2::3],
+        "three-quarter": every(4, "train/london/neutral_left_3quarter/*.jpg"),
+        "in the wild": every(7, "eval/spots/*.jpg"),
+        "clinic": every(1, "eval/acne/*.jpg")[7::10],
+    }
+    rows = {}
+    for kind, paths in kinds.items():
+        noise = spread(table := frame(reshot, paths))
+        rows[kind] = dict(noise["cv_percent"].filter(HEADLINES[:4]), photos=table["photo"].nunique())
+        rows[kind] |= {"youthfulness SD": noise["sd"]["youthfulness"], "acne close": close_counts(table)}
+    print(pd.DataFrame(rows).T.round(2).to_string())
 
 
 def smaller(marks):
@@ -195,6 +215,6 @@ def real():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reshoots, change, mirror, real)}
+    parts = {part.__name__: part for part in (reshoots, others, change, mirror, real)}
     for name in sys.argv[1:] or parts:
         parts[name]()
