@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between modules, and two things that all of them use."""
+"""Names for the kinds of array that pass between modules, and the few tools that many of them use."""
 
 from typing import Any, TypeAlias
 
@@ -19,3 +19,9 @@ SQUARE = np.ones((3, 3), np.uint8)  # A pixel with its neighbours, to dilate or 
 def ramp(values: Array, ends: tuple[float, float]) -> Array:
     """A soft threshold, which a little noise cannot flip: 0 at the first of `ends`, and 1 at the second."""
     return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
+
+
+def marked(mask: Mask) -> tuple[Array, Array]:
+    """x and y of the marked pixels; several times faster than `np.nonzero` on a large mask."""
+    y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return x, y

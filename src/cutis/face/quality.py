@@ -1,12 +1,13 @@
 """How well a photo was taken. `analysis.withholding` decides what each fault spoils."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Affine, Array, Map, Mask, Points, Rgb
+from cutis.arrays import Affine, Array, Map, Mask, Points, Rgb, marked
 from cutis.face.regions import REGIONS
 from cutis.face.subject import Subject
 from cutis.face.view import SkinView
@@ -54,7 +55,7 @@ class Exposure:
 
 def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
     """`lab` is the whole of `view` in CIELAB."""
-    rows, columns = np.divmod(np.flatnonzero(view.skin)[::SAMPLE_EVERY], view.size[0])
+    columns, rows = (along[::SAMPLE_EVERY] for along in marked(view.skin))
     light = to_linear(view.rgb[rows, columns, 1]) + 1e-3
     moments = cv2.moments(view.skin.view(np.uint8))
     centre = view.photo_points(np.array([moments["m10"], moments["m01"]]) / moments["m00"])
@@ -114,15 +115,16 @@ def _is_greyscale(lab: Array, has_lips: bool) -> bool:
 
 
 def _blur_mm(subject: Subject, centre: Points) -> float:
-    if (
-        subject.mesh is not None
-        and (gross := _edge_spread_mm(subject, centre, GROSS_STEP_MM)) > GROSS_BLUR_MM
-    ):
-        return gross
-    return _edge_spread_mm(subject, centre, FINE_STEP_MM)
+    if subject.mesh is not None:
+        gross = _edge_spread_mm(subject, centre, GROSS_STEP_MM, subject.photo.glance)
+        if gross > GROSS_BLUR_MM:
+            return gross
+    return _edge_spread_mm(subject, centre, FINE_STEP_MM, subject.photo.sample)
 
 
-def _edge_spread_mm(subject: Subject, centre: Points, step_mm: float) -> float:
+def _edge_spread_mm(
+    subject: Subject, centre: Points, step_mm: float, look: Callable[[Affine, tuple[int, int]], Rgb]
+) -> float:
     """A known extra blur flattens a sharp edge's slope much, and a soft edge's little."""
     step_mm = max(subject.mm_per_px, step_mm)
     side_mm = min(BLUR_BOX_MM, max(subject.photo.size) * subject.mm_per_px)
@@ -130,7 +132,6 @@ def _edge_spread_mm(subject: Subject, centre: Points, step_mm: float) -> float:
     x, y = np.rint(centre) + (pixels - 1) / 2 % 1  # On whole pixels, as interpolation would add blur.
     window = Window(x, y, pixels * step_mm / subject.mm_per_px)
     to_photo, size = window.to_photo(pixels), (pixels, pixels)
-    look = subject.photo.glance if subject.mm_per_px < step_mm == GROSS_STEP_MM else subject.photo.sample
     grey = cv2.cvtColor(look(to_photo, size), cv2.COLOR_RGB2GRAY)
     real = _clear_of_transparency(subject.photo, to_photo, size)
     fine, coarse = BLUR_SIGMAS_PX

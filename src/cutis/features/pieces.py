@@ -5,13 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Mask, Points
-
-
-def marked(mask: Mask) -> tuple[Array, Array]:
-    """x and y of the marked pixels; several times faster than `np.nonzero` on a large mask."""
-    y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
-    return x, y
+from cutis.arrays import Array, Mask, Points, marked
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import math
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Mask, ramp
+from cutis.arrays import SQUARE, Array, Mask, marked, ramp
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Feature
 from cutis.features.encoding import BLACK, skin_mean_at
-from cutis.features.pieces import Pieces, find_pieces, marked
+from cutis.features.pieces import Pieces, find_pieces
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns

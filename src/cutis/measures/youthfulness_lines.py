@@ -6,10 +6,9 @@ lines. Elsewhere many young faces have none that pass the threshold, so faint on
 
 import numpy as np
 
-from cutis.arrays import Array, Map
+from cutis.arrays import Array, Map, marked
 from cutis.face.regions import cell_centres_mm
 from cutis.face.view import SkinView
-from cutis.features.pieces import marked
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Columns
 

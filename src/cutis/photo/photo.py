@@ -44,7 +44,7 @@ class Photo:
         return self._to_srgb(self._pyramid.sample(to_photo, size))
 
     def glance(self, to_photo: Affine, size: tuple[int, int]) -> Rgb:
-        """A rougher and quicker `sample`, to find things in. Nothing is measured in it."""
+        """A rougher and quicker `sample`, for where fine detail does not matter."""
         return self._to_srgb(self._pyramid.glance(to_photo, size))
 
     def _to_srgb(self, rgb: Array) -> Rgb:

@@ -1,11 +1,11 @@
 """The summed contrast of marks: the quantity that fading changes, measured on a photo's pixels."""
 
-import cv2
 import numpy as np
 
 from cutis.arrays import Array, Rgb
 from cutis.features.detection import Feature
 from cutis.features.encoding import skin_mean
+from cutis.features.pieces import find_pieces
 from cutis.measures.features import LESION_SURROUND_MM
 from cutis.photo.colour import to_lab
 from cutis.simulation.marks import GRID_MM, Marks, distance_mm
@@ -22,7 +22,7 @@ def contrast_left(marks: Marks, feature: Feature, rgb: Rgb) -> float:
     """
     mask = marks.masks[feature]
     around = marks.view.skin & (distance_mm(mask) > GAP_MM)
-    piece = cv2.connectedComponents(mask.view(np.uint8))[1][mask] - 1
+    piece = find_pieces(mask).piece
 
     def summed(image: Rgb) -> Array:
         difference = to_lab(image[mask]) - to_lab(

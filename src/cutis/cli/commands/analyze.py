@@ -1,4 +1,3 @@
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +6,7 @@ import typer
 
 from cutis.cli import options as shared
 from cutis.cli.progress import progress_bar
+from cutis.cli.results import print_result
 
 
 def command(
@@ -52,13 +52,9 @@ def command(
     with progress_bar("Measuring") as progress:
         for result in analyze_photos(photos, options, output, workers, progress):
             done += 1
-            if result["status"] == "refused":
-                refused += 1
-                print(summary(result), file=sys.stderr)
-            if as_json:
-                print(json.dumps(result), flush=True)
-            elif result["status"] == "ok":
-                print(summary(result, brief))
+            refused += result["status"] == "refused"
+            print_result(result, lambda each: summary(each, brief), as_json)
+            if result["status"] == "ok" and not as_json:
                 limits = limits or cohort_limits(result)
     if brief and limits:
         print(limits, file=sys.stderr)

@@ -1,4 +1,3 @@
-import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ from typer import Option
 from cutis.cli import options as shared
 from cutis.cli.cleft import options as cleft
 from cutis.cli.progress import progress_bar
+from cutis.cli.results import print_result
 from cutis.errors import UsageError
 
 
@@ -63,13 +63,8 @@ def command(
         else:
             results = appraise_change(photos, after, ages, options, points, output, progress)
         for result in results:
-            if result["status"] == "refused":
-                refused += 1
-                print(cleft_summary(result), file=sys.stderr)
-            if as_json:
-                print(json.dumps(result), flush=True)
-            elif result["status"] == "ok":
-                print(cleft_summary(result))
+            refused += result["status"] == "refused"
+            print_result(result, cleft_summary, as_json)
     if after is not None and refused:
         print("There is no comparison: it needs both photos", file=sys.stderr)
     if output is not None:
