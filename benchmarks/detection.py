@@ -15,16 +15,16 @@ import cv2
 import numpy as np
 
 from cutis.errors import PhotoError
-from cutis.face.subject import find_subject
+from cutis.face.aligned import align_face
 from cutis.features.choose import load_detector
-from cutis.features.detection import FEATURES
+from cutis.features.kinds import FEATURES
 from cutis.features.reading import to_detection
-from cutis.features.render.camera import Camera, photograph
-from cutis.features.render.light import draw_light
-from cutis.features.render.plant import plain_skin, plant
-from cutis.features.render.scene import Texture, paint
 from cutis.features.skeleton import skeleton
 from cutis.photo.load import load_photo
+from cutis.synthetic.camera import Camera, photograph
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.plant import plain_skin, plant
+from cutis.synthetic.scene import Texture, paint
 from cutis.training.evaluation.scores import headline_interval, pool, score_photo
 from cutis.training.labels.dataset import open_dataset
 from cutis.training.labels.place import Marks
@@ -56,7 +56,7 @@ def labelled_half(feature, half):
             is_right = np.arange(photo.size[0]) >= photo.size[0] // 2
             labels[feature] = replace(labels[feature], within=labels[feature].within & (is_right == half))
         try:
-            photos.append((find_subject(photo), labels))
+            photos.append((align_face(photo), labels))
         except PhotoError:
             photos.append((None, labels))
     return photos
@@ -146,7 +146,7 @@ def pores():
     totals, areas = defaultdict(Overlap), defaultdict(float)
     scale = NETWORK.mm_per_px("pores")
     for seed, path in enumerate(sorted(DATA.glob("train/closeups/*.jpg"))[::4]):
-        view = find_subject(load_photo(path), closeup=True, mm_per_px=CLOSEUP_MM_PER_PX[path.name[0]]).view(
+        view = align_face(load_photo(path), closeup=True, mm_per_px=CLOSEUP_MM_PER_PX[path.name[0]]).view(
             scale
         )
         filled = cv2.morphologyEx(

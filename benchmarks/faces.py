@@ -14,7 +14,7 @@ import pandas as pd
 from reshoots import reshoot
 
 import cutis
-from cutis.analysis.batch import run_each
+from cutis.batch.pool import run_each
 from cutis.files import write_bytes
 from cutis.photo.encode import png_bytes
 from cutis.photo.load import load_photo

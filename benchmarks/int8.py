@@ -13,10 +13,10 @@ import pandas as pd
 from repeatability import HEADLINES, every, frame, reshot, spread
 
 import cutis
-from cutis.face.subject import find_subject
+from cutis.face.aligned import align_face
 from cutis.features.choose import load_detector
-from cutis.features.detection import FEATURES
 from cutis.features.encoding import encode
+from cutis.features.kinds import FEATURES
 from cutis.features.model import MANIFEST, SHIPPED, read_model
 from cutis.photo.load import load_photo
 from cutis.training.evaluation.scores import pool
@@ -32,7 +32,7 @@ class Inputs:
         self.batches = (self.batch(spec, path) for path in FACES[:4] + CLOSEUPS[:4])
 
     def batch(self, spec, path):
-        view = find_subject(load_photo(path), closeup=path in CLOSEUPS).view(spec.mm_per_px)
+        view = align_face(load_photo(path), closeup=path in CLOSEUPS).view(spec.mm_per_px)
         height, width = np.minimum(view.skin.shape, spec.tile_px) // spec.stride_px * spec.stride_px
         return {"images": encode(view.rgb, view.skin, view.mm_per_px)[None, :, :height, :width].copy()}
 

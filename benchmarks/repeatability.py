@@ -15,20 +15,20 @@ from scipy.spatial.distance import cdist
 from simulation_planted import TONES
 
 import cutis
-from cutis.analysis.batch import run_each
+from cutis.batch.pool import run_each
+from cutis.face.aligned import align_face
 from cutis.face.regions import CELL_MM
-from cutis.face.subject import find_subject
-from cutis.features.render.lesions import draw_acne, draw_pores, draw_spots
-from cutis.features.render.light import draw_light
-from cutis.features.render.lines import draw_wrinkles
-from cutis.features.render.plant import plain_skin
-from cutis.features.render.scene import paint
 from cutis.files import write_csv
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.noise import NOISE_FILE
 from cutis.measures.tally import summarise
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
+from cutis.synthetic.lesions import draw_acne, draw_pores, draw_spots
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.lines import draw_wrinkles
+from cutis.synthetic.plant import plain_skin
+from cutis.synthetic.scene import paint
 
 DATA = Path(os.environ["CUTIS_DATA"])
 SHOTS = 4
@@ -136,7 +136,7 @@ def background(skin, mm_per_px, seed):
     """Plain skin of a tone, or the skin below a real face's eyes."""
     if skin in TONES:
         return plain_skin((500, 500), mm_per_px, TONES[skin], seed)
-    face = find_subject(load_photo(every(3, "train/london/neutral_front/*.jpg")[seed])).view(mm_per_px)
+    face = align_face(load_photo(every(3, "train/london/neutral_front/*.jpg")[seed])).view(mm_per_px)
     left, top = (face.landmarks[CHEEK] - 250).clip(0).astype(int)
     box = np.s_[top : top + 500, left : left + 500]
     return replace(face, rgb=face.rgb[box], skin=face.skin[box], landmarks=None, photo_mm_per_px=mm_per_px)

@@ -13,7 +13,7 @@ from simulation_quality import niqe, piqe
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze
 from cutis.errors import PhotoError
-from cutis.features.detection import FEATURES
+from cutis.features.kinds import FEATURES
 from cutis.simulation.display import display
 from cutis.simulation.loop import AS_MEASURED, realise
 from cutis.simulation.prepare import AREAS, prepare

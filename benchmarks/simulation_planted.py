@@ -14,16 +14,17 @@ import cv2
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.features.detection import FEATURES, Detection
-from cutis.features.render.lesions import draw_acne, draw_pores, draw_spots
-from cutis.features.render.light import draw_light
-from cutis.features.render.lines import draw_wrinkles
-from cutis.features.render.plant import plain_skin
-from cutis.features.render.scene import paint, record, record_lesions
+from cutis.features.detection import Detection
+from cutis.features.kinds import FEATURES
 from cutis.photo.colour import to_lab
 from cutis.photo.encode import to_uint8
 from cutis.simulation.loop import realise
 from cutis.simulation.prepare import prepare
+from cutis.synthetic.lesions import draw_acne, draw_pores, draw_spots
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.lines import draw_wrinkles
+from cutis.synthetic.plant import plain_skin
+from cutis.synthetic.scene import paint, record, record_lesions
 
 TONES = {"light": (0.9, 0.74, 0.65), "medium": (0.74, 0.54, 0.41), "dark": (0.4, 0.27, 0.2)}
 RATIOS = (0.5, 0.7, 0.9, 1.15, 1.3)

@@ -15,15 +15,15 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from cutis.face.subject import find_subject
-from cutis.features.render.lesions import draw_pores
-from cutis.features.render.light import draw_light
-from cutis.features.render.scene import paint
-from cutis.features.render.shapes import Blobs
+from cutis.face.aligned import align_face
 from cutis.photo.encode import jpeg_bytes
 from cutis.photo.load import load_photo
 from cutis.report.study.page import write_report
 from cutis.study.study import Study
+from cutis.synthetic.lesions import draw_pores
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.scene import paint
+from cutis.synthetic.shapes import Blobs
 
 REMAINS = 0.8
 MM_PER_PX = 0.12
@@ -45,7 +45,7 @@ def retake(rgb: np.ndarray, rng: np.random.Generator) -> bytes:
 def render_subject(
     source: Path, treated: str, folder: Path, pore_mm: float, rng: np.random.Generator
 ) -> list[dict]:
-    view = find_subject(load_photo(source)).view(MM_PER_PX)
+    view = align_face(load_photo(source)).view(MM_PER_PX)
     view = replace(view, photo_mm_per_px=MM_PER_PX)
     light, pores = draw_light(rng, view), draw_pores(rng, view, PORES_PER_MM2, pore_mm)
     grid = (

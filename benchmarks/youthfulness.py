@@ -19,10 +19,10 @@ from cutis.cohort.fit import fit_cohort, score_people
 from cutis.cohort.simulated import INFORMATIVE, simulate_people
 from cutis.cohort.sources import read_people
 from cutis.cohort.terms import Method, fit_terms, tone_gap
-from cutis.measures.youthfulness import YEARS_PER_POINT, index_change, published_age
-from cutis.measures.youthfulness_cohort import read_cohort
 from cutis.photo.colour import to_linear, to_srgb
 from cutis.photo.encode import to_uint8
+from cutis.youthfulness.index import YEARS_PER_POINT, index_change, published_age
+from cutis.youthfulness.reference import read_cohort
 
 FULL_FITS = 10
 

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from cutis.threads import each_at_once, set_threads, start, thread_count
+from cutis.threads import set_threads, start, thread_count, thread_map
 
 
 @pytest.fixture(autouse=True, params=[1, 2, 5])
@@ -19,15 +19,15 @@ def test_jobs_may_start_jobs_and_each_runs_once():
     ran = []
 
     def row(a):
-        return each_at_once(lambda b: ran.append((a, b)) or a * b, range(20))
+        return thread_map(lambda b: ran.append((a, b)) or a * b, range(20))
 
-    assert each_at_once(row, range(20)) == [[a * b for b in range(20)] for a in range(20)]
+    assert thread_map(row, range(20)) == [[a * b for b in range(20)] for a in range(20)]
     assert len(ran) == len(set(ran)) == 400
 
 
 def test_an_error_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        each_at_once(lambda each: 1 / each, range(50))
+        thread_map(lambda each: 1 / each, range(50))
 
 
 def test_an_error_calls_off_the_jobs_that_have_not_begun(threads):
@@ -38,7 +38,7 @@ def test_an_error_calls_off_the_jobs_that_have_not_begun(threads):
         release.wait()
 
     with pytest.raises(ZeroDivisionError):
-        each_at_once(job, range(-200, 1))
+        thread_map(job, range(-200, 1))
     release.set()
     offered = threading.Event()
     start(offered.set)
@@ -49,8 +49,8 @@ def test_an_error_calls_off_the_jobs_that_have_not_begun(threads):
 def test_a_thread_that_outlives_the_main_one_still_works(threads):
     script = f"""
 import threading
-from cutis.threads import each_at_once, set_threads
+from cutis.threads import thread_map, set_threads
 set_threads({threads})
-threading.Thread(target=lambda: threading.main_thread().join() or print(each_at_once(abs, [-1, -2]))).start()
+threading.Thread(target=lambda: threading.main_thread().join() or print(thread_map(abs, [-1, -2]))).start()
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stdout.strip() == b"[1, 2]"

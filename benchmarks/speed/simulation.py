@@ -11,13 +11,13 @@ from timing import one_thread
 
 import cutis
 from cutis.face.view import SkinView
-from cutis.features.detection import FEATURES
-from cutis.features.render.lesions import draw_pores
-from cutis.features.render.scene import record
+from cutis.features.kinds import FEATURES
 from cutis.photo.encode import jpeg_bytes
 from cutis.simulation.prepare import prepare
 from cutis.simulation.preview import make_preview
 from cutis.simulation.warp import enclose_pores, warp_pores
+from cutis.synthetic.lesions import draw_pores
+from cutis.synthetic.scene import record
 
 RATIO = 0.7
 WIDTH, HEIGHT = 1920, 1080

@@ -52,7 +52,7 @@ def start(job: Callable[[], Result]) -> Callable[[], Result]:
     return partial(_take, job, _offer(job))
 
 
-def each_at_once(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`function` of each item, in order."""
     jobs = [partial(function, item) for item in items]
     offers = [*map(_offer, jobs[:-1]), Future()]

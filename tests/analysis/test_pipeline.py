@@ -9,15 +9,15 @@ from PIL import Image
 
 import cutis
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import measure_subject
+from cutis.analysis.pipeline import measure_face
+from cutis.face.aligned import align_face
 from cutis.face.regions import REGIONS
-from cutis.face.subject import find_subject
-from cutis.features.render.plant import plain_skin, plant
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.colour import to_linear, to_srgb
 from cutis.photo.correction import Correction
 from cutis.photo.load import load_photo
 from cutis.report.analysis import analysis_page
+from cutis.synthetic.plant import plain_skin, plant
 from cutis.threads import set_threads, thread_count
 
 COLOUR = ("lightness", "redness", "yellowness")
@@ -128,7 +128,7 @@ def test_exposure(portrait, gain, code):
 
 def test_a_chart_does_not_hide_clipping(portrait):
     photo = replace(load_photo(relit(portrait, 3.0)), correction=Correction(1.0, np.eye(3) / 3))
-    analysis = measure_subject(find_subject(photo), Options(measures=COLOUR))
+    analysis = measure_face(align_face(photo), Options(measures=COLOUR))
     assert codes(analysis)["lightness"] == "overexposed"
 
 

@@ -8,9 +8,9 @@ from typer.testing import CliRunner
 
 from cutis.cli import app
 from cutis.errors import UsageError
-from cutis.features.render.plant import plain_skin
-from cutis.measures.youthfulness_cohort import read_cohort
 from cutis.photo.encode import png_bytes
+from cutis.synthetic.plant import plain_skin
+from cutis.youthfulness.reference import read_cohort
 
 
 def run(*words):

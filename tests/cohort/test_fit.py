@@ -14,8 +14,8 @@ from cutis.cohort.simulated import INFORMATIVE, simulate_people
 from cutis.cohort.terms import Method, fit_terms
 from cutis.cohort.weights import critical_r, select_forward, weigh
 from cutis.errors import UsageError
-from cutis.measures.youthfulness import PUBLISHED_WEIGHTS
 from cutis.report.cohort import cohort_page
+from cutis.youthfulness.index import PUBLISHED_WEIGHTS
 
 
 def with_values(people, **columns):

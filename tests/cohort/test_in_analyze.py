@@ -6,10 +6,10 @@ import cutis
 from cutis.face.models import LANDMARK_MODELS
 from cutis.face.skin import skin_model_name
 from cutis.features.choose import load_detector
-from cutis.features.render.plant import plain_skin
-from cutis.measures.youthfulness_cohort import read_cohort, write_cohort
 from cutis.report.analysis import analysis_page
 from cutis.report.text import summary
+from cutis.synthetic.plant import plain_skin
+from cutis.youthfulness.reference import read_cohort, write_cohort
 
 
 @pytest.fixture(scope="module")

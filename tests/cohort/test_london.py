@@ -1,7 +1,7 @@
 import pytest
 
 from cutis.cohort.london import build_london
-from cutis.measures.youthfulness_cohort import read_cohort
+from cutis.youthfulness.reference import read_cohort
 
 
 def test_the_recipe_still_gives_the_bundled_cohort(data):

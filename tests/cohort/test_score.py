@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cutis.cohort.simulated import STRUCTURE
 from cutis.errors import UsageError
-from cutis.measures.youthfulness_cohort import PERCENTS, read_cohort, write_cohort
-from cutis.measures.youthfulness_score import percentile, score
+from cutis.youthfulness.reference import PERCENTS, read_cohort, write_cohort
+from cutis.youthfulness.score import percentile, score
 
 AT_FORTY = {name: level for name, (level, _, _) in STRUCTURE.items()}
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from cutis.measures.youthfulness_cohort import read_cohort
-from cutis.measures.youthfulness_score import score
+from cutis.youthfulness.reference import read_cohort
+from cutis.youthfulness.score import score
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from cutis.features.choose import load_detector
-from cutis.features.detection import FEATURES
-from cutis.features.render.camera import Camera, photograph
-from cutis.features.render.light import draw_light
-from cutis.features.render.plant import plain_skin, plant
-from cutis.features.render.scene import paint, record
-from cutis.features.render.shapes import Blobs
+from cutis.features.kinds import FEATURES
+from cutis.synthetic.camera import Camera, photograph
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.plant import plain_skin, plant
+from cutis.synthetic.scene import paint, record
+from cutis.synthetic.shapes import Blobs
 from cutis.training.metrics import match_lesions, overlap
 
 LIGHT, DARK = (0.9, 0.74, 0.66), (0.36, 0.24, 0.18)

@@ -9,8 +9,8 @@ from cutis.errors import UsageError
 from cutis.features.choose import load_detector
 from cutis.features.model import MANIFEST, SHIPPED, read_model, write_model
 from cutis.features.network import score_maps, skin_tiles
-from cutis.features.render.plant import plain_skin, plant
 from cutis.inference.runtime import OnnxNetwork
+from cutis.synthetic.plant import plain_skin, plant
 
 MODEL = read_model(SHIPPED)
 

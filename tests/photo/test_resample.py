@@ -37,10 +37,10 @@ def test_pixels_land_where_the_affine_says(step, degrees, mirror):
 
 
 @given(st.floats(0.2, 9), st.floats(0, 360))
-def test_a_glance_shows_the_same_place(step, degrees):
+def test_fast_sampling_shows_the_same_place(step, degrees):
     y, x = np.indices((601, 601)) / 600
     photo, to_photo = load_photo(np.dstack([x, y, x])), placed(step, degrees, (301.3, 287.6), 32)
-    assert abs(photo.glance(to_photo, (32, 32)) - photo.sample(to_photo, (32, 32))).max() * 600 < 0.2
+    assert abs(photo.sample_fast(to_photo, (32, 32)) - photo.sample(to_photo, (32, 32))).max() * 600 < 0.2
 
 
 @pytest.mark.parametrize("degrees", [0, 17, 45])

@@ -13,12 +13,12 @@ from simulation_planted import TONES, make_scene
 
 import cutis
 from cutis.cli import main
-from cutis.features.render.lesions import draw_pores
-from cutis.features.render.light import draw_light
-from cutis.features.render.plant import plain_skin
-from cutis.features.render.scene import paint
 from cutis.photo.encode import data_uri, png_bytes
 from cutis.simulation import panel
+from cutis.synthetic.lesions import draw_pores
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.plant import plain_skin
+from cutis.synthetic.scene import paint
 
 SKIN = ["--closeup", "--mm-per-px", "0.08", "--detector", "classical"]
 ARM = "<b>serum"

@@ -6,10 +6,10 @@ import pytest
 from simulation_planted import TONES, make_scene, share_left, with_true_masks
 
 from cutis.analysis.options import Options
-from cutis.features.render.plant import plain_skin
 from cutis.photo.optics import combine, from_density, optical_density
 from cutis.simulation.loop import realise
 from cutis.simulation.prepare import prepare
+from cutis.synthetic.plant import plain_skin
 
 MM = 0.15
 Y, X = np.indices((260, 260))

@@ -11,10 +11,6 @@ from simulation_planted import TONES, make_scene, with_true_masks
 import cutis
 from cutis.analysis.options import Options
 from cutis.analysis.result import Layer, Masks
-from cutis.features.render.light import draw_light
-from cutis.features.render.plant import plain_skin
-from cutis.features.render.scene import paint
-from cutis.features.render.shapes import Blobs
 from cutis.photo.colour import D65
 from cutis.photo.encode import labelled_png
 from cutis.photo.icc import rgb_profile
@@ -22,6 +18,10 @@ from cutis.photo.load import load_photo
 from cutis.photo.metadata import ADOBE_RGB_PRIMARIES
 from cutis.simulation import prepare
 from cutis.simulation.loop import next_ratio
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.plant import plain_skin
+from cutis.synthetic.scene import paint
+from cutis.synthetic.shapes import Blobs
 
 CLOSEUP = {"closeup": True, "mm_per_px": 0.08}
 
@@ -88,12 +88,12 @@ def test_clear_skin_comes_back_unchanged_and_says_why(pores):
 
 
 def test_pores_that_count_in_part_and_are_in_no_mask_are_not_warped(pores, monkeypatch):
-    def unmasked(*call, measure=prepare.measure_subject):
+    def unmasked(*call, measure=prepare.measure_face):
         found = measure(*call)
         layer = found.masks.layers["pores"]
         return replace(found, masks=Masks({"pores": Layer(layer.image & False, layer.to_photo)}, found.size))
 
-    monkeypatch.setattr(prepare, "measure_subject", unmasked)
+    monkeypatch.setattr(prepare, "measure_face", unmasked)
     assert prepare.prepare(pores, Options(**CLOSEUP), ["pores"]).refused["pores"].code == "none_found"
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cutis.analysis.batch import attempt
+from cutis.batch.pool import attempt
 from cutis.study.study import Study
 
 

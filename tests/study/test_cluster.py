@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+from cutis.batch.cluster import checked_address, run_on_cluster
 from cutis.errors import UsageError
-from cutis.features.render.plant import plain_skin
 from cutis.photo.encode import to_uint8
-from cutis.study.photos.cluster import checked_address, run_on_cluster
+from cutis.synthetic.plant import plain_skin
 
 distributed = pytest.importorskip("distributed")
 

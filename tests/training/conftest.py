@@ -7,9 +7,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from cutis.cli import app
-from cutis.features.render.plant import plain_skin, plant
 from cutis.files import write_csv
 from cutis.photo.encode import to_uint8
+from cutis.synthetic.plant import plain_skin, plant
 
 MM_PER_PX = 0.3
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from cutis.features.render.plant import plain_skin, plant
+from cutis.synthetic.plant import plain_skin, plant
 from cutis.training.metrics import overlap
 from cutis.training.photocopy import PhotocopyDetector
 

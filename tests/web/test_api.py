@@ -152,7 +152,7 @@ def test_a_large_upload_never_reaches_the_disk(client, monkeypatch):
 
 
 def test_a_fault_of_ours_is_a_500_without_a_traceback(client, monkeypatch):
-    monkeypatch.setattr(analyze, "open_subject", lambda *_: 1 / 0)
+    monkeypatch.setattr(analyze, "open_face", lambda *_: 1 / 0)
     response = client.post("/api/analyze", files={"photo": b"1"})
     assert (response.status_code, response.json()["code"]) == (500, "failed")
     assert "Traceback" not in response.text

@@ -70,7 +70,7 @@ def test_a_full_queue_is_a_503_and_the_server_still_answers(client, monkeypatch)
         assert go_on.wait(60)
         raise PhotoError("no_face", "none")
 
-    monkeypatch.setattr(analyze, "open_subject", held_up)
+    monkeypatch.setattr(analyze, "open_face", held_up)
     with ThreadPoolExecutor(5) as pool:
         answers = as_completed(
             pool.submit(client.post, "/api/analyze", files={"photo": b"1"}) for _ in range(5)

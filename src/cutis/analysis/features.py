@@ -8,14 +8,15 @@ import numpy as np
 
 from cutis.analysis.result import Lesion
 from cutis.arrays import Mask
+from cutis.face.aligned import AlignedFace
 from cutis.face.regions import REGIONS, region_of
-from cutis.face.subject import Subject
 from cutis.face.view import SkinView
-from cutis.features.detection import LESIONS, Detection, Detector, Feature
+from cutis.features.detection import Detection, Detector
+from cutis.features.kinds import LESIONS, Feature
 from cutis.measures.cells import Cells
 from cutis.measures.features import feature_sums
 from cutis.measures.tally import Columns
-from cutis.threads import each_at_once
+from cutis.threads import thread_map
 
 LEAST_SHARE = 0.1
 
@@ -24,13 +25,13 @@ LEAST_SHARE = 0.1
 class Found:
     view: SkinView
     mask: Mask
-    doubted: Mask  # With the lesions and lines that count in part
+    soft_mask: Mask  # With the lesions and lines that count in part
     sums: Columns
     lesions: tuple[Lesion, ...]
 
 
 def detect_features(
-    subject: Subject, detector: Detector, features: Sequence[Feature]
+    subject: AlignedFace, detector: Detector, features: Sequence[Feature]
 ) -> Iterator[tuple[Feature, SkinView, Detection]]:
     """Each feature with the view that it was found in. Features of one scale share a view."""
     for group in _by_scale(detector, features):
@@ -39,7 +40,7 @@ def detect_features(
 
 
 def measure_features(
-    subject: Subject, detector: Detector, features: Sequence[Feature], cells: Cells
+    subject: AlignedFace, detector: Detector, features: Sequence[Feature], cells: Cells
 ) -> dict[Feature, Found]:
     def measure(group: Sequence[Feature]) -> dict[Feature, Found]:
         return {
@@ -47,7 +48,7 @@ def measure_features(
             for feature, view, seen in detect_features(subject, detector, group)
         }
 
-    groups = each_at_once(measure, _by_scale(detector, features))
+    groups = thread_map(measure, _by_scale(detector, features))
     return {feature: found for group in groups for feature, found in group.items()}
 
 
@@ -63,9 +64,9 @@ def count_as_listed(values: dict[str, dict[str, float]], found: Mapping[Feature,
 
 
 def _found(feature: Feature, view: SkinView, seen: Detection, cells: Cells) -> Found:
-    doubted = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
+    soft_mask = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
     return Found(
-        view, seen.mask, doubted, feature_sums(feature, view, seen, cells), _lesions(view, seen, cells)
+        view, seen.mask, soft_mask, feature_sums(feature, view, seen, cells), _lesions(view, seen, cells)
     )
 
 

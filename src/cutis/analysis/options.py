@@ -8,9 +8,9 @@ from typing import TypedDict
 
 from cutis.errors import UsageError
 from cutis.measures.catalogue import CATALOGUE, select_measures
-from cutis.measures.youthfulness import INDEX
-from cutis.measures.youthfulness_cohort import read_cohort
 from cutis.photo.load import Source
+from cutis.youthfulness.index import INDEX
+from cutis.youthfulness.reference import read_cohort
 
 
 class OptionsDict(TypedDict, total=False):

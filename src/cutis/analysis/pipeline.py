@@ -13,23 +13,23 @@ from cutis.analysis.result import Analysis, Layer, Masks
 from cutis.analysis.surface import surface_sums
 from cutis.analysis.withholding import Fault, apply_faults, detail_faults, framing_faults, light_faults
 from cutis.analysis.youthfulness import plan_index, rate
+from cutis.face.aligned import MAP_MM, AlignedFace, align_face
 from cutis.face.expression import read_expression
 from cutis.face.eyes import crop_eyes
 from cutis.face.models import LANDMARK_MODELS
 from cutis.face.quality import assess_capture, assess_exposure
 from cutis.face.regions import REGIONS
 from cutis.face.skin import skin_model_name
-from cutis.face.subject import MAP_MM, Subject, find_subject
 from cutis.features.choose import load_detector
-from cutis.features.detection import FEATURES, LESIONS, Feature
+from cutis.features.kinds import FEATURES, LESIONS, Feature
 from cutis.measures.catalogue import CATALOGUE, Need
 from cutis.measures.cells import Cells
 from cutis.measures.tally import Tally, region_sums, summarise
-from cutis.measures.youthfulness import INDEX
 from cutis.photo.chart import calibrate
 from cutis.photo.colour import to_lab
 from cutis.photo.load import Source, load_photo
 from cutis.threads import start
+from cutis.youthfulness.index import INDEX
 
 
 def analyze(source: Source, **options: Unpack[OptionsDict]) -> Analysis:
@@ -40,9 +40,9 @@ def analyze(source: Source, **options: Unpack[OptionsDict]) -> Analysis:
     return analyze_with(source, Options(**options))
 
 
-def open_subject(source: Source, options: Options) -> Subject:
+def open_face(source: Source, options: Options) -> AlignedFace:
     photo = load_photo(source)
-    return find_subject(
+    return align_face(
         calibrate(photo) if options.chart else photo,
         closeup=options.closeup,
         mm_per_px=options.mm_per_px,
@@ -52,10 +52,10 @@ def open_subject(source: Source, options: Options) -> Subject:
 
 def analyze_with(source: Source, options: Options) -> Analysis:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    return measure_subject(open_subject(source, options), options, name)
+    return measure_face(open_face(source, options), options, name)
 
 
-def measure_subject(subject: Subject, options: Options, name: str | None = None) -> Analysis:
+def measure_face(subject: AlignedFace, options: Options, name: str | None = None) -> Analysis:
     photo, landmarks, view = subject.photo, subject.landmarks, subject.view(MAP_MM)
     lab = to_lab(view.rgb)
     assessing = start(partial(assess_capture, subject, view, lab))
@@ -117,7 +117,7 @@ def measure_subject(subject: Subject, options: Options, name: str | None = None)
         eyes=None if landmarks is None else crop_eyes(photo, landmarks, options.mirrored),
         landmarks=landmarks,
         masks=Masks(layers, photo.size),
-        doubted={feature: Layer(each.doubted, each.view.to_photo) for feature, each in found.items()},
+        soft_masks={feature: Layer(each.soft_mask, each.view.to_photo) for feature, each in found.items()},
         tally=tally,
         picture=Layer(cv2.convertScaleAbs(finest.rgb, alpha=255), finest.to_photo),
         region_map=Layer(labels, view.to_photo),

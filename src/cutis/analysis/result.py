@@ -15,9 +15,9 @@ from cutis.face.shape import Pose
 from cutis.face.view import warp_mask
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.tally import Tally
-from cutis.measures.youthfulness import INDEX
-from cutis.measures.youthfulness_score import Youthfulness
 from cutis.version import __version__
+from cutis.youthfulness.index import INDEX
+from cutis.youthfulness.score import Youthfulness
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +99,7 @@ class Analysis:
     eyes: Eyes | None = field(repr=False)
     landmarks: Points | None = field(repr=False)
     masks: Masks = field(repr=False)  # `skin`, and each feature that was looked for.
-    doubted: dict[str, Layer] = field(repr=False)  # Each feature's mask, with what counts in part.
+    soft_masks: dict[str, Layer] = field(repr=False)  # Each feature's mask, with what counts in part.
     tally: Tally = field(repr=False)
     picture: Layer = field(repr=False)  # 8-bit sRGB
     region_map: Layer = field(repr=False)  # Indices into `face.regions.REGIONS`

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cutis.analysis.result import Withheld
+from cutis.face.aligned import AlignedFace
 from cutis.face.quality import Capture, Exposure
 from cutis.face.regions import REGIONS, facing
 from cutis.face.shape import mean_face
-from cutis.face.subject import Subject
 from cutis.measures.catalogue import CATALOGUE, Need
 
 
@@ -57,7 +57,7 @@ class Fault:
         return region in self.regions and measure in self.measures
 
 
-def framing_faults(subject: Subject, area_mm2: Mapping[str, float]) -> Iterator[Fault]:
+def framing_faults(subject: AlignedFace, area_mm2: Mapping[str, float]) -> Iterator[Fault]:
     if subject.mesh is None:
         reason = "regions need landmarks: show the whole face, from the front or three-quarters"
         yield Fault("no_landmarks", reason, regions=REGIONS[1:])
@@ -72,7 +72,9 @@ def framing_faults(subject: Subject, area_mm2: Mapping[str, float]) -> Iterator[
         yield Fault("no_scale", "the scale is unknown: measure it, and give --mm-per-px", ["scale"])
 
 
-def light_faults(subject: Subject, capture: Capture, exposures: Mapping[str, Exposure]) -> Iterator[Fault]:
+def light_faults(
+    subject: AlignedFace, capture: Capture, exposures: Mapping[str, Exposure]
+) -> Iterator[Fault]:
     dark = [region for region, each in exposures.items() if each.crushed > MAX_CRUSHED]
     reason = "the photo is underexposed: add light"
     yield Fault("too_dark", reason, ["colour", *DETAIL], dark)
@@ -93,7 +95,7 @@ def light_faults(subject: Subject, capture: Capture, exposures: Mapping[str, Exp
         yield Fault("uneven_light", reason, ["colour"])
 
 
-def detail_faults(subject: Subject, capture: Capture) -> Iterator[Fault]:
+def detail_faults(subject: AlignedFace, capture: Capture) -> Iterator[Fault]:
     about = "" if subject.scale_known else "about "
     banded = (subject.photo.jpeg_quality or 100) < MIN_JPEG_QUALITY
     for need, limit in LIMITS.items():

@@ -7,11 +7,11 @@ from cutis.analysis.options import Options
 from cutis.analysis.result import Withheld
 from cutis.analysis.withholding import Fault, apply_faults
 from cutis.face.regions import REGIONS
-from cutis.features.detection import FEATURES
+from cutis.features.kinds import FEATURES
 from cutis.measures.catalogue import Need
-from cutis.measures.youthfulness import AREA, INDEX, Regions, read_inputs, regions_of, source_of
-from cutis.measures.youthfulness_cohort import Cohort, read_cohort
-from cutis.measures.youthfulness_score import Youthfulness, score
+from cutis.youthfulness.index import AREA, INDEX, Regions, read_inputs, regions_of, source_of
+from cutis.youthfulness.reference import Cohort, read_cohort
+from cutis.youthfulness.score import Youthfulness, score
 
 
 @dataclass(frozen=True)

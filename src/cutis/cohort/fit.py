@@ -15,10 +15,10 @@ from cutis.cohort.terms import Method, fit_terms, term_points, tone_gap
 from cutis.cohort.weights import Criterion, Step, line
 from cutis.errors import UsageError
 from cutis.measures.catalogue import select_measures
-from cutis.measures.youthfulness import INDEX, PARAMETERS, PUBLISHED_WEIGHTS, index_at_age, variant_name
-from cutis.measures.youthfulness_cohort import PERCENTS, Cohort, Variant, subsets
-from cutis.measures.youthfulness_score import score
 from cutis.version import __version__
+from cutis.youthfulness.index import INDEX, PARAMETERS, PUBLISHED_WEIGHTS, index_at_age, variant_name
+from cutis.youthfulness.reference import PERCENTS, Cohort, Variant, subsets
+from cutis.youthfulness.score import score
 
 PAPER_GROUP = 100  # People in the paper's smallest age group
 LARGEST_TONE_GAP_SD = 0.5

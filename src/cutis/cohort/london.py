@@ -6,7 +6,7 @@ from pathlib import Path
 from cutis.cohort.fit import fit_cohort
 from cutis.cohort.sources import read_people
 from cutis.cohort.terms import Method
-from cutis.measures.youthfulness_cohort import BUNDLED, Cohort, write_cohort
+from cutis.youthfulness.reference import BUNDLED, Cohort, write_cohort
 
 CREDIT = (
     "DeBruine and Jones (2017), Face Research Lab London Set, CC BY 4.0, doi:10.6084/m9.figshare.5047666.v5"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import pandas as pd
 
 from cutis.errors import UsageError
-from cutis.measures.youthfulness import KEPT_SHARE, Basis, Regions, ToneMeasure, read_inputs, taking_part
+from cutis.youthfulness.index import KEPT_SHARE, Basis, Regions, ToneMeasure, read_inputs, taking_part
 
 FEWEST_PEOPLE = 20  # Fewer leave a 90% interval resting on the single worst error.
 UV_SPOTS = "uv_spot_area_percent"

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cutis.analysis.batch import run_each
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
+from cutis.batch.pool import run_each
 from cutis.cohort.people import FEWEST_PEOPLE, People, Record, gather
 from cutis.errors import PhotoError, UsageError
 

@@ -15,10 +15,10 @@ from cutis.cohort.people import People, Record, gather
 from cutis.cohort.photos import Sitting, measure_people
 from cutis.errors import UsageError
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.youthfulness import AREA, CHEEKS, INDEX, PARAMETERS, Basis, source_of
 from cutis.photo.folders import find_photos
 from cutis.tables import Table, column_key, read_table
 from cutis.tables.photos import TWINS, read_photos
+from cutis.youthfulness.index import AREA, CHEEKS, INDEX, PARAMETERS, Basis, source_of
 
 MEASURES = [name for name in CATALOGUE if name != INDEX]
 SPELLINGS = {

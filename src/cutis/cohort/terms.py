@@ -11,8 +11,8 @@ from cutis.cohort.groups import ALPHA
 from cutis.cohort.people import People
 from cutis.cohort.weights import Criterion, Step, residuals, select_forward, weigh
 from cutis.errors import UsageError
-from cutis.measures.youthfulness import PARAMETERS, PUBLISHED_WEIGHTS, floor_of, tone_depth
-from cutis.measures.youthfulness_cohort import Term, ToneTrend
+from cutis.youthfulness.index import PARAMETERS, PUBLISHED_WEIGHTS, floor_of, tone_depth
+from cutis.youthfulness.reference import Term, ToneTrend
 
 Weights = Literal["fitted", "published"]
 

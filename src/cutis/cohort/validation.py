@@ -14,7 +14,7 @@ from cutis.cohort.people import People
 from cutis.cohort.regression import regress
 from cutis.cohort.terms import Method, fit_terms, term_points
 from cutis.cohort.weights import line
-from cutis.measures.youthfulness_cohort import COVERAGE, AgeLine
+from cutis.youthfulness.reference import COVERAGE, AgeLine
 
 FOLDS = 10
 SEED = 0

@@ -31,7 +31,7 @@ def sight_faces(photo: Photo, window: Window) -> list[Sighting]:
     """The faces that fill about a sixth or more of `window`, the surest first."""
     to_photo = window.to_photo(PIXELS)
     model = mediapipe_model("face_detection_short_range", "regressors", "classificators")
-    boxes, logits = model(photo.glance(to_photo, (PIXELS, PIXELS)) * 2 - 1)
+    boxes, logits = model(photo.sample_fast(to_photo, (PIXELS, PIXELS)) * 2 - 1)
     logits = logits.ravel()
     sightings: list[Sighting] = []
     for index in np.argsort(-logits)[: np.count_nonzero(logits > MIN_LOGIT)]:

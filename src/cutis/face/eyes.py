@@ -38,4 +38,4 @@ def crop_eyes(photo: Photo, points: Points, mirrored: bool = False) -> Eyes:
         # The model knows one eye, so it sees the other in a mirror.
         window = Window(x, y, math.dist(start, end) * MARGIN, direction(start, end), flipped != mirrored)
         to_photo.append(window.to_photo(PIXELS))
-    return Eyes([photo.glance(each, (PIXELS, PIXELS)) for each in to_photo], to_photo)
+    return Eyes([photo.sample_fast(each, (PIXELS, PIXELS)) for each in to_photo], to_photo)

@@ -13,7 +13,7 @@ from cutis.face.models import mediapipe_model
 from cutis.face.shape import mirror_order
 from cutis.face.window import Window, direction, transform
 from cutis.photo.photo import Photo
-from cutis.threads import each_at_once
+from cutis.threads import thread_map
 
 MESH_PIXELS = 192
 MESH_MARGIN = 1.5  # The window's side over the face's, as the model was trained.
@@ -43,7 +43,7 @@ def read_mesh(photo: Photo, face: Window) -> Mesh:
     window = face.grown(MESH_MARGIN)
     to_photo = window.to_photo(MESH_PIXELS)
     model = mediapipe_model("face_landmark", "conv2d_21", "conv2d_31")
-    points, logit = model(photo.glance(to_photo, (MESH_PIXELS, MESH_PIXELS)))
+    points, logit = model(photo.sample_fast(to_photo, (MESH_PIXELS, MESH_PIXELS)))
     points = points.reshape(-1, 3)[mirror_order() if face.flipped else slice(None)]
     depth = points[:, 2] * window.side / MESH_PIXELS
     return Mesh(np.column_stack([transform(to_photo, points[:, :2] - 0.5), depth]), float(logit.item()))
@@ -70,5 +70,5 @@ def steady_mesh(photo: Photo, mesh: Mesh) -> Mesh:
     windows = [face.grown(factor).turned(angle) for factor, angle in JITTERS]
     # Opposite turns in the mirror, so that a flipped photo gets the same mean.
     windows += [replace(each, angle=2 * face.angle - each.angle, flipped=True) for each in windows]
-    readings = each_at_once(lambda each: read_mesh(photo, each).points, windows)
+    readings = thread_map(lambda each: read_mesh(photo, each).points, windows)
     return Mesh(np.mean(readings, axis=0), mesh.logit)

@@ -85,11 +85,11 @@ def locate_closeup(photo: Photo) -> Located:
     if usual[1] < GREENEST_SKIN or usual[2] < BLUEST_SKIN:
         raise no_skin
     # It also takes some smooth skin for a neck, and in a close-up any skin will do.
-    odds = seen.odds.copy()
-    moved = odds[..., OTHER] * (np.linalg.norm(lab - usual, axis=-1) < SAME_SKIN_DELTA_E)
-    odds[..., SKIN] += moved
-    odds[..., OTHER] -= moved
-    seen = replace(seen, odds=odds)
+    probabilities = seen.probabilities.copy()
+    moved = probabilities[..., OTHER] * (np.linalg.norm(lab - usual, axis=-1) < SAME_SKIN_DELTA_E)
+    probabilities[..., SKIN] += moved
+    probabilities[..., OTHER] -= moved
+    seen = replace(seen, probabilities=probabilities)
     return Located(seen, seen.classes != OTHER, min(CLOSEUP_LONG_EDGE_MM / long, CLOSEUP_COARSEST_MM_PER_PX))
 
 
@@ -141,8 +141,12 @@ def _upright(photo: Photo, window: Window) -> Segmentation:
     """Seen sideways, a profile's mask takes in the neck and the ear. No landmarks say which way is up."""
 
     def sureness(seen: Segmentation) -> float:
-        odds = seen.odds[seen.classes != OTHER].max(axis=-1)
-        return float(odds.mean()) + TURN_MARGIN * (seen.window.angle == 0) if odds.size else 0.0
+        probabilities = seen.probabilities[seen.classes != OTHER].max(axis=-1)
+        return (
+            float(probabilities.mean()) + TURN_MARGIN * (seen.window.angle == 0)
+            if probabilities.size
+            else 0.0
+        )
 
     return max((segment(photo, window.turned(angle)) for angle in QUARTER_TURNS), key=sureness)
 
@@ -166,7 +170,7 @@ def _face_piece(photo: Photo, seen: Segmentation) -> Mask | None:
 
 
 def _is_face(photo: Photo, seen: Segmentation, piece: Mask) -> bool:
-    _, skin, parts = seen.odds[piece].T
+    _, skin, parts = seen.probabilities[piece].T
     if (skin > SURE).mean() < MIN_SURE_SKIN:
         return False
     if parts.max() > SURE and (parts > 0.5).mean() >= MIN_PARTS_SHARE:

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Affine, Array, Map, Mask, Points, Rgb, marked
+from cutis.face.aligned import AlignedFace
 from cutis.face.regions import REGIONS
-from cutis.face.subject import Subject
 from cutis.face.view import SkinView
 from cutis.face.window import Window
 from cutis.photo.colour import to_linear
@@ -53,7 +53,7 @@ class Exposure:
     crushed: float
 
 
-def assess_capture(subject: Subject, view: SkinView, lab: Array) -> Capture:
+def assess_capture(subject: AlignedFace, view: SkinView, lab: Array) -> Capture:
     """`lab` is the whole of `view` in CIELAB."""
     columns, rows = (along[::SAMPLE_EVERY] for along in marked(view.skin))
     light = to_linear(view.rgb[rows, columns, 1]) + 1e-3
@@ -114,16 +114,16 @@ def _is_greyscale(lab: Array, has_lips: bool) -> bool:
     return has_lips and float(residual.std()) < TONED_CHROMA_SPREAD
 
 
-def _blur_mm(subject: Subject, centre: Points) -> float:
+def _blur_mm(subject: AlignedFace, centre: Points) -> float:
     if subject.mesh is not None:
-        gross = _edge_spread_mm(subject, centre, GROSS_STEP_MM, subject.photo.glance)
+        gross = _edge_spread_mm(subject, centre, GROSS_STEP_MM, subject.photo.sample_fast)
         if gross > GROSS_BLUR_MM:
             return gross
     return _edge_spread_mm(subject, centre, FINE_STEP_MM, subject.photo.sample)
 
 
 def _edge_spread_mm(
-    subject: Subject, centre: Points, step_mm: float, look: Callable[[Affine, tuple[int, int]], Rgb]
+    subject: AlignedFace, centre: Points, step_mm: float, look: Callable[[Affine, tuple[int, int]], Rgb]
 ) -> float:
     """A known extra blur flattens a sharp edge's slope much, and a soft edge's little."""
     step_mm = max(subject.mm_per_px, step_mm)
@@ -163,7 +163,7 @@ def _gradient(grey: Map, sigma_px: float) -> tuple[Map, Map]:
     return cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
 
 
-def _block_excess(subject: Subject, centre: Points) -> float:
+def _block_excess(subject: AlignedFace, centre: Points) -> float:
     """How much the steps on JPEG's grid exceed those between. Unlike a file's stated quality, it still
     shows after a heavily compressed photo is saved again."""
     left, top = (centre - BLOCK_BOX_PX // 2).clip(0).astype(int)

@@ -14,7 +14,7 @@ from cutis.face.landmarks import Mesh, read_mesh, settle_mesh, steady_mesh
 from cutis.face.shape import fit_mean_face
 from cutis.face.window import Window
 from cutis.photo.photo import Photo
-from cutis.threads import each_at_once, start
+from cutis.threads import start, thread_map
 
 QUARTER_TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 # Windows, in longer edges of the photo. The first leaves room around a tight crop, and the last finds
@@ -122,7 +122,7 @@ def _rival_windows(size: tuple[int, int], face: Window) -> Iterator[Window]:
 
 
 def _candidates(photo: Photo, windows: Iterable[Window], known: Sequence[Candidate]) -> list[Candidate]:
-    sightings = chain.from_iterable(each_at_once(partial(sight_faces, photo), windows))
+    sightings = chain.from_iterable(thread_map(partial(sight_faces, photo), windows))
     tried = [each.mesh.window for each in known if each.measurable]
     found = []
     for sighting in sorted(sightings, key=lambda each: -each.logit):

@@ -32,16 +32,16 @@ def skin_model_name() -> str:
 @dataclass(frozen=True)
 class Segmentation:
     window: Window
-    odds: Array  # (side, side, 3): the probability of each class.
+    probabilities: Array  # (side, side, 3): the probability of each class.
     framed: Mask  # Within the photo
 
     @property
     def to_photo(self) -> Affine:
-        return self.window.to_photo(len(self.odds))
+        return self.window.to_photo(len(self.probabilities))
 
     @property
     def classes(self) -> Array:
-        return np.where(self.framed, self.odds.argmax(axis=-1), OTHER)
+        return np.where(self.framed, self.probabilities.argmax(axis=-1), OTHER)
 
 
 def segment(photo: Photo, window: Window, *, reflect: bool = False) -> Segmentation:
@@ -56,10 +56,10 @@ def segment(photo: Photo, window: Window, *, reflect: bool = False) -> Segmentat
     # Both hands are averaged, so that a flipped photo gets the same mask.
     as_is, flipped = _network()(np.stack([image, image[..., ::-1]]))
     logits = (as_is + flipped[..., ::-1]).transpose(1, 2, 0) / 2
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    odds /= odds.sum(axis=-1, keepdims=True)
-    side = len(odds)
-    return Segmentation(window, odds, in_frame(photo, window.to_photo(side), (side, side)) > 0)
+    probabilities = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    probabilities /= probabilities.sum(axis=-1, keepdims=True)
+    side = len(probabilities)
+    return Segmentation(window, probabilities, in_frame(photo, window.to_photo(side), (side, side)) > 0)
 
 
 def in_frame(photo: Photo, to_photo: Affine, size: tuple[int, int]) -> Map:

@@ -1,4 +1,4 @@
-"""From the network's coarse odds to the skin mask: fills marks in, and cuts finer things out."""
+"""From the network's coarse probabilities to the skin mask: fills marks in, and cuts finer things out."""
 
 import math
 
@@ -11,10 +11,10 @@ from cutis.face.locate import Located
 from cutis.face.shape import fit_mean_face
 from cutis.face.skin import PARTS, SKIN, outlines_mask
 
-SKIN_ODDS = 0.6  # Doubtful edges are left out: a little hair harms more than a little skin helps.
+SKIN_PROBABILITY = 0.6  # Doubtful edges are left out: a little hair harms more than a little skin helps.
 LARGEST_MARK_MM2 = 70.0
 RIM_MM = 4.0
-RIM_ODDS, RIM_PARTS_ODDS = 0.03, 0.1
+RIM_PROBABILITY, RIM_PARTS_PROBABILITY = 0.03, 0.1
 RIM_SHADE, RIM_TINT = 0.28, 0.12  # In log sRGB: how far the rim may differ from the skin beside it.
 PART_MARGIN_MM = 1.5  # Lashes, and the rim of a nostril
 LID_MM = 5.5
@@ -32,21 +32,21 @@ def skin_level(located: Located, keep_small_parts: bool) -> Map:
     filled, unless `keep_small_parts` says that it may be an eye or a nostril that nothing else will cut."""
     seen = located.segmentation
     near = cv2.dilate(located.piece.view(np.uint8), np.ones((5, 5), np.uint8))
-    odds = seen.odds[..., SKIN] * near
-    count, holes = cv2.connectedComponents((odds < SKIN_ODDS).view(np.uint8))
-    pixel_mm2 = (seen.window.side * located.mm_per_px / len(odds)) ** 2
+    probabilities = seen.probabilities[..., SKIN] * near
+    count, holes = cv2.connectedComponents((probabilities < SKIN_PROBABILITY).view(np.uint8))
+    pixel_mm2 = (seen.window.side * located.mm_per_px / len(probabilities)) ** 2
     is_mark = np.bincount(holes.ravel()) * pixel_mm2 < LARGEST_MARK_MM2
     if keep_small_parts:
-        is_mark &= np.bincount(holes[seen.odds[..., PARTS] > 0.5], minlength=count) == 0
+        is_mark &= np.bincount(holes[seen.probabilities[..., PARTS] > 0.5], minlength=count) == 0
     is_mark[0] = False
-    return np.where(is_mark[holes.astype(int)], np.float32(1), odds) + (0.5 - SKIN_ODDS)
+    return np.where(is_mark[holes.astype(int)], np.float32(1), probabilities) + (0.5 - SKIN_PROBABILITY)
 
 
 def rim_level(located: Located) -> Map:
     """In the segmentation's pixels; above one half, skin is possible and no part of the face is near."""
-    odds = located.segmentation.odds
-    possible = (np.log(odds[..., SKIN] + 1e-6) - math.log(RIM_ODDS)) / 4
-    return 0.5 + np.minimum(possible, 4 * (RIM_PARTS_ODDS - odds[..., PARTS]))
+    probabilities = located.segmentation.probabilities
+    possible = (np.log(probabilities[..., SKIN] + 1e-6) - math.log(RIM_PROBABILITY)) / 4
+    return 0.5 + np.minimum(possible, 4 * (RIM_PARTS_PROBABILITY - probabilities[..., PARTS]))
 
 
 def with_rim(skin: Map, rim: Map, rgb: Rgb, mm_per_px: float) -> Map:

@@ -7,8 +7,9 @@ import numpy as np
 
 from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
-from cutis.features.detection import READING, Detection, Feature
+from cutis.features.detection import Detection
 from cutis.features.encoding import local_contrast, skin_mean
+from cutis.features.kinds import POSTPROCESS_VERSION, Feature
 from cutis.features.reading import to_detection
 
 MM_PER_PX: dict[Feature, float] = {"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.3}
@@ -26,7 +27,7 @@ LINE_SIGMAS_MM = (0.4, 0.8)
 class ClassicalDetector:
     """Finds features with fixed filters on log colour. It needs no weights."""
 
-    name = f"classical-{READING}"
+    name = f"classical-{POSTPROCESS_VERSION}"
 
     def mm_per_px(self, feature: Feature) -> float:
         return MM_PER_PX[feature]

@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, get_args
+from typing import Protocol
 
 import numpy as np
 
 from cutis.arrays import Array, Map, Mask
 from cutis.face.view import SkinView
-
-Feature = Literal["pores", "acne", "spots", "wrinkles"]
-FEATURES: tuple[Feature, ...] = get_args(Feature)
-READING = 2  # Part of each detector's name. Raise it when the same scores would give other measures.
-LESIONS: tuple[Feature, ...] = ("acne", "spots")  # Those that are listed one by one
+from cutis.features.kinds import Feature
 
 
 @dataclass(frozen=True)

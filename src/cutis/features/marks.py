@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from cutis.arrays import SQUARE, Map, Mask, ramp
+from cutis.features.components import find_components
 from cutis.features.detection import Detection
-from cutis.features.pieces import find_pieces
 
 LINE_FOLLOWING = 0.7  # A line that passes the threshold is followed down to this share of it.
 # Between these shares of the threshold a line counts in part, which nearly halves the re-shoot noise.
@@ -18,7 +18,7 @@ PORE_AREA_MM2 = (0.02, 2.0)  # Openings 0.16 to 1.6 mm across.
 
 def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> Detection:
     score = score * skin
-    pores = find_pieces(score > threshold)
+    pores = find_components(score > threshold)
     area_mm2 = pores.pixels * mm_per_px**2
     return Detection(score, pores.draw((area_mm2 >= PORE_AREA_MM2[0]) & (area_mm2 <= PORE_AREA_MM2[1])))
 
@@ -34,7 +34,7 @@ def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard:
 
 
 def _follow(score: Map, mm_per_px: float, threshold: float) -> Mask:
-    lines = find_pieces(score > LINE_FOLLOWING * threshold)
+    lines = find_components(score > LINE_FOLLOWING * threshold)
     width, height = (lines.most(along) + lines.most(-along) + 1 for along in (lines.x, lines.y))
     is_long = np.hypot(width, height) * mm_per_px >= SHORTEST_LINE_MM
     return lines.draw(is_long & (lines.most(score[lines.y, lines.x]) > threshold))

@@ -2,13 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
 from cutis.features.encoding import Encoding
+from cutis.features.kinds import Feature
 from cutis.files import write_json
 
 FORMAT = 1
@@ -16,7 +16,7 @@ MANIFEST = "model.json"
 SHIPPED = Path(__file__).parent / "weights"
 
 # A feature's name is the map of its area. Lesions may also have a map that peaks at their centres.
-Output = Literal[Feature, "acne_centres", "spots_centres"]
+Output = str
 Probability = Annotated[float, Field(gt=0, lt=1)]
 
 

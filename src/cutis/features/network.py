@@ -10,12 +10,13 @@ import numpy as np
 from cutis.arrays import Array, Mask
 from cutis.errors import UsageError
 from cutis.face.view import SkinView
-from cutis.features.detection import READING, Detection, Feature
+from cutis.features.detection import Detection
 from cutis.features.encoding import encode
+from cutis.features.kinds import POSTPROCESS_VERSION, Feature
 from cutis.features.model import MANIFEST, NetworkSpec, read_model
 from cutis.features.reading import to_detection
 from cutis.inference.runtime import OnnxNetwork, logistic
-from cutis.threads import each_at_once
+from cutis.threads import thread_map
 
 Network = Callable[[Array], Array]
 
@@ -26,7 +27,7 @@ class NetworkDetector:
     def __init__(self, *folders: Path, device: str = "cpu") -> None:
         self._networks: dict[Feature, tuple[NetworkSpec, Network]] = {}
         names = []
-        digest = hashlib.sha256(bytes([READING]))
+        digest = hashlib.sha256(bytes([POSTPROCESS_VERSION]))
         for folder in folders:
             model = read_model(folder)
             needed = [spec for spec in model.networks if spec.thresholds.keys() - self._networks.keys()]
@@ -77,7 +78,7 @@ def score_maps(network: Network, spec: NetworkSpec, view: SkinView) -> dict[str,
         logits = network(batch)[0, :, rows.start - top :, columns.start - left :]
         tile[:] = logistic(logits[:, : tile.shape[1], : tile.shape[2]])
 
-    each_at_once(run, skin_tiles(view.skin, spec.tile_px, spec.stride_px))
+    thread_map(run, skin_tiles(view.skin, spec.tile_px, spec.stride_px))
     return dict(zip(spec.outputs, scores, strict=True))
 
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from cutis.arrays import SQUARE, Array, Map, Mask, Points, ramp
+from cutis.features.components import find_components
 from cutis.features.detection import Detection
 from cutis.features.nearest import nearest_points
-from cutis.features.pieces import find_pieces
 
 PEAK_SMOOTHING_MM = 0.4  # Keeps pixel noise from moving a centre or making two of it.
 SMALLEST_LESION_MM = 0.4  # Radius. A centre that was found gets at least this much mask.
@@ -16,7 +16,7 @@ MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips
 # from 0 or 1. Wider is steadier, but lets the many faint marks of a clear face add up.
 DOUBTS = (0.4, 0.75)  # For the count, and for the area
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
-VOUCH_MM = 1.2  # From the slope of a centre's peak to the rim of a lesion 6 mm across
+DILATION_MM = 1.2  # From the slope of a centre's peak to the rim of a lesion 6 mm across
 SKIN_EDGE_MM = 1.2  # Area fades out at the mask's edge, which moves from photo to photo.
 
 
@@ -50,7 +50,7 @@ def find_lesions(
 def _cover(centres: Map, extent: Map, skin: Mask, mm_per_px: float, doubt: tuple[float, float]) -> Map:
     """`extent` as far as the centres nearby vouch for it. Nothing in this is cut at a threshold."""
     inward = 2 * cv2.boxFilter(skin.view(np.uint8), cv2.CV_32F, _across(SKIN_EDGE_MM, mm_per_px)) - 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, _across(VOUCH_MM, mm_per_px))
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, _across(DILATION_MM, mm_per_px))
     return extent * cv2.dilate(ramp(centres * inward, doubt), disc)
 
 
@@ -62,7 +62,7 @@ def _across(radius_mm: float, mm_per_px: float) -> tuple[int, int]:
 def _distinct_peaks(score: Map, allowed: Mask, reach_px: float) -> Points:
     """Whole-pixel peaks, strongest first, without the lesser ones of a plateau."""
     is_top = allowed & (score >= cv2.dilate(score, SQUARE, iterations=3))
-    tops = find_pieces(is_top)
+    tops = find_components(is_top)
     # A flat top yields the pixel that is nearest to its middle.
     x, y = (along - (np.bincount(tops.piece, along) / tops.pixels)[tops.piece] for along in (tops.x, tops.y))
     order = np.lexsort((np.hypot(x, y), -score[tops.y, tops.x]))
@@ -83,14 +83,14 @@ def _share_out(area: Mask, peaks: Points) -> tuple[Mask, Array]:
     """Divides `area` among the peaks that stand in it. Returns the mask and each peak's pixel count."""
     if not len(peaks):
         return np.zeros(area.shape, bool), np.empty(0)
-    blobs = find_pieces(area)
+    blobs = find_components(area)
     # The blob's number, as a far-flung third coordinate, keeps each pixel with a peak of its own blob.
     apart = float(sum(area.shape))
     places = np.column_stack([blobs.x, blobs.y, blobs.piece * apart])
     nearest, _ = nearest_points(np.column_stack([peaks, blobs.at(peaks) * apart]), places, 1)
     owners = np.zeros(area.shape, np.float32)
     owners[blobs.y, blobs.x] = 1 + nearest[:, 0]
-    parted = find_pieces(area & (cv2.dilate(owners, SQUARE) == owners))
+    parted = find_components(area & (cv2.dilate(owners, SQUARE) == owners))
     own, pixels = parted.at(peaks), parted.pixels
     return parted.draw(np.bincount(own, minlength=len(pixels)) > 0), pixels[own]
 

@@ -2,7 +2,8 @@
 
 from cutis.arrays import Map
 from cutis.face.view import SkinView
-from cutis.features.detection import Detection, Feature
+from cutis.features.detection import Detection
+from cutis.features.kinds import Feature
 from cutis.features.marks import find_lines, find_pores
 from cutis.features.peaks import find_lesions
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from cutis.arrays import SQUARE, Array, Mask, marked, ramp
 from cutis.face.view import SkinView
-from cutis.features.detection import Detection, Feature
+from cutis.features.components import Components, find_components
+from cutis.features.detection import Detection
 from cutis.features.encoding import BLACK, skin_mean_at
-from cutis.features.pieces import Pieces, find_pieces
+from cutis.features.kinds import Feature
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells
+from cutis.measures.resting import RESTING_GRAIN_MM, resting_sums
 from cutis.measures.tally import Columns
-from cutis.measures.youthfulness_lines import RESTING_GRAIN_MM, resting_sums
 from cutis.photo.colour import to_lab, to_linear
 
 CAMERA_BLUR_PX, SAMPLING_BLUR_PX = 0.6, 0.45  # The least that a sharp photo and its view have.
@@ -34,7 +35,7 @@ def feature_sums(feature: Feature, view: SkinView, found: Detection, cells: Cell
 
 
 def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
-    pieces = find_pieces(mask)
+    pieces = find_components(mask)
     x, y, pores, pixels = pieces.x, pieces.y, pieces.piece, pieces.pixels
 
     def mean(values: Array) -> Array:
@@ -64,19 +65,19 @@ def _pore_sums(view: SkinView, mask: Mask, cells: Cells) -> Columns:
 
 def pore_openings(view: SkinView, mask: Mask) -> Mask:
     """The part of each marked pore that is at least half as dark as its floor."""
-    pores, openings = find_pieces(mask), np.zeros_like(mask)
+    pores, openings = find_components(mask), np.zeros_like(mask)
     openings[pores.y, pores.x] = _relative_depths(view, mask, pores) > 0.5
     return openings
 
 
-def _relative_depths(view: SkinView, mask: Mask, pores: Pieces) -> Array:
+def _relative_depths(view: SkinView, mask: Mask, pores: Components) -> Array:
     sigma_px = PORE_SURROUND_MM / view.mm_per_px
     around = skin_mean_at(view.rgb[..., 1], view.skin & ~mask, sigma_px, pores.x, pores.y)
     depth = 1 - (view.rgb[pores.y, pores.x, 1] + BLACK) / (around + BLACK)
     return depth / np.maximum(pores.most(depth), 1e-3)[pores.piece]
 
 
-def _openings_mm2(view: SkinView, mask: Mask, pores: Pieces) -> Array:
+def _openings_mm2(view: SkinView, mask: Mask, pores: Components) -> Array:
     """The area in which each pore is at least half as dark as its floor, less what blur has added.
 
     A detector's mask follows a change in a pore's size less than half way.

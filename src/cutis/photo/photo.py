@@ -43,9 +43,9 @@ class Photo:
         """
         return self._to_srgb(self._pyramid.sample(to_photo, size))
 
-    def glance(self, to_photo: Affine, size: tuple[int, int]) -> Rgb:
+    def sample_fast(self, to_photo: Affine, size: tuple[int, int]) -> Rgb:
         """A rougher and quicker `sample`, for where fine detail does not matter."""
-        return self._to_srgb(self._pyramid.glance(to_photo, size))
+        return self._to_srgb(self._pyramid.sample_fast(to_photo, size))
 
     def _to_srgb(self, rgb: Array) -> Rgb:
         if self.icc and (convert := srgb_converter(self.icc)):

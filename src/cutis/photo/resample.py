@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Affine, Array
-from cutis.threads import each_at_once
+from cutis.threads import thread_map
 
 # Halving leaves this much shrinking or more, so what it aliases is mostly filtered out afterwards.
 MIN_STEP_AFTER_HALVING = 1.5
@@ -42,10 +42,10 @@ class Pyramid:
             to_crop = np.column_stack([to_level[:, :2], to_level @ (left, top, 1)])
             _fill(view[top : top + TILE_PX, left : left + TILE_PX], crop, to_crop, kernel)
 
-        each_at_once(fill, product(range(0, size[1], TILE_PX), range(0, size[0], TILE_PX)))
+        thread_map(fill, product(range(0, size[1], TILE_PX), range(0, size[0], TILE_PX)))
         return view
 
-    def glance(self, to_image: Affine, size: tuple[int, int]) -> Array:
+    def sample_fast(self, to_image: Affine, size: tuple[int, int]) -> Array:
         """As `sample`, but straight from the nearest level, so its sharpness varies with the scale."""
         level = int(math.log2(max(_step(to_image) / MIN_STEP_OF_GLANCE, 1)))
         crop, to_crop = self._under(to_image, size, level, np.ones(1))

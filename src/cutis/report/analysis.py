@@ -10,15 +10,15 @@ import numpy as np
 
 from cutis.analysis.result import Analysis
 from cutis.arrays import Array
+from cutis.face.aligned import MAP_MM
 from cutis.face.regions import REGIONS
-from cutis.face.subject import MAP_MM
 from cutis.face.view import warp_mask
 from cutis.face.window import compose, transform
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.youthfulness import INDEX
 from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes
 from cutis.report.overlays import COLOURS, PIGMENT_RAMP, REDNESS_RAMP, edges, pigment_maps, tint
 from cutis.report.page import render_page
+from cutis.youthfulness.index import INDEX
 
 HEADLINES = (
     "acne_count",

@@ -11,11 +11,11 @@ from cutis.cohort.fit import CohortFit
 from cutis.cohort.weights import critical_r
 from cutis.errors import UsageError
 from cutis.files import write_text
-from cutis.measures.youthfulness import INDEX, PARAMETERS, Basis, is_per_area, source_of, variant_name
-from cutis.measures.youthfulness_cohort import COHORT_FILE, COVERAGE, AgeLine, write_cohort
 from cutis.report import cohort_plots
 from cutis.report.page import render_page
 from cutis.tables import write_frame
+from cutis.youthfulness.index import INDEX, PARAMETERS, Basis, is_per_area, source_of, variant_name
+from cutis.youthfulness.reference import COHORT_FILE, COVERAGE, AgeLine, write_cohort
 
 LISTED = 50  # People left out; the table has them all.
 

@@ -10,8 +10,8 @@ from scipy import stats
 
 from cutis.cohort.fit import CohortFit
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.youthfulness import INDEX, PARAMETERS, source_of
 from cutis.report.plots import COLOURS, SOFT, inline_svg, styled_figure
+from cutis.youthfulness.index import INDEX, PARAMETERS, source_of
 
 PANELS_ACROSS = 5
 MOST_DOTS = 1500

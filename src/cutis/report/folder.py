@@ -5,17 +5,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cutis.analysis.batch import run_each
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
+from cutis.batch.outputs import REPORT, RESULT, Job, Layout, run_photos
+from cutis.batch.pool import run_each
 from cutis.errors import UsageError
-from cutis.features.detection import FEATURES
+from cutis.features.kinds import FEATURES
 from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.encode import png_bytes
 from cutis.photo.folders import find_photos
 from cutis.report.analysis import analysis_page
-from cutis.report.layout import REPORT, RESULT, Job, Layout, run_photos
 
 MASKS = {name: f"masks/{name}.png" for name in ("skin", *FEATURES)}
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.youthfulness import INDEX
 from cutis.report.page import number
+from cutis.youthfulness.index import INDEX
 
 BRIEF = ("acne_count", "spot_count", "wrinkle_score", "pore_count", "ita")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.result import Analysis
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.load import Source
 from cutis.simulation.forecast import Forecast, Model, Prediction, Window

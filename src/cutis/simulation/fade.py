@@ -13,12 +13,12 @@ import numpy as np
 
 from cutis.arrays import Affine, Array, Map
 from cutis.face.window import compose, transform
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.photo.colour import mix_channels
 from cutis.photo.optics import combine, from_density, optical_density, separate
 from cutis.simulation.marks import LINE_RADIUS_MM, Mark, Marks, distance_mm, smooth_step
 from cutis.simulation.pixels import put, sample
-from cutis.threads import each_at_once
+from cutis.threads import thread_map
 
 FINEST_MM = 0.12  # Finer detail is the skin's grain, so a sharper photo is reduced to this to find the mark.
 GRAIN_RADII = 0.45  # Detail under this share of a mark's radius is texture, unless it stands out.
@@ -50,7 +50,7 @@ def find_patch(pixels: Array, marks: Marks, feature: Feature) -> Patch:
             smooth_step(distance_mm(others), 0, NEIGHBOUR_MM),
         ]
     )
-    parts = each_at_once(
+    parts = thread_map(
         lambda mark: _removal(pixels, marks, mark, maps[mark.box], feature == "wrinkles"), marks.each[feature]
     )
     index, change, say = map(np.concatenate, zip(*parts, strict=True))

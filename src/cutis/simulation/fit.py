@@ -8,7 +8,7 @@ from scipy import stats
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.simulation.forecast import COVERAGE, Arm, Forecast, Method, Model, Score, Window, forest_rows
 from cutis.simulation.forest import SMALLEST_LEAF, Tree, fit_forest, predict_forest

@@ -11,7 +11,7 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.files import write_text
 from cutis.simulation.forest import Stored, Tree, predict_forest
 

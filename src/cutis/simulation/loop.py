@@ -8,10 +8,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from cutis.analysis.pipeline import measure_subject
+from cutis.analysis.pipeline import measure_face
 from cutis.errors import PhotoError
-from cutis.face.subject import Subject
-from cutis.features.detection import Feature
+from cutis.face.aligned import AlignedFace
+from cutis.features.kinds import Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.simulation.contrast import contrast_left
 from cutis.simulation.marks import FADED, GRID_MM
@@ -51,14 +51,14 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
     solved = tuple(name for name in asked if name not in faded)
 
     @lru_cache(maxsize=1)
-    def drawn(setting: Setting) -> Subject:
+    def drawn(setting: Setting) -> AlignedFace:
         return prepared.subject.showing(prepared.render(dict(setting)))
 
     @cache
     def detected(setting: Setting, features: tuple[Feature, ...]) -> dict[str, float]:
         if all(ratio == 1 for _, ratio in setting):
             return before
-        return measure_subject(drawn(setting), replace(prepared.options, measures=features)).regions["face"]
+        return measure_face(drawn(setting), replace(prepared.options, measures=features)).regions["face"]
 
     @cache
     def contrasts(setting: Setting) -> dict[Feature, float]:

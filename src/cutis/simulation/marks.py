@@ -10,8 +10,8 @@ import numpy as np
 from cutis.analysis.result import Layer
 from cutis.arrays import Array, Map, Mask, ramp
 from cutis.face.view import SkinView
-from cutis.features.detection import Feature
 from cutis.features.encoding import log_colour, skin_mean
+from cutis.features.kinds import Feature
 
 GRID_MM = 0.3
 FADED: tuple[Feature, ...] = ("spots", "acne", "wrinkles")

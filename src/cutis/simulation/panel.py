@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
+from cutis.analysis.pipeline import open_face
 from cutis.arrays import Affine, Array, Mask
 from cutis.errors import PhotoError, UsageError
+from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.regions import REGIONS
-from cutis.face.subject import MAP_MM, Subject
 from cutis.face.view import warp_mask
 from cutis.face.window import compose, transform
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.photo.encode import to_uint8
 from cutis.simulation.course import Course, simulate_course
 from cutis.simulation.fit import FEWEST_SUBJECTS, fit_forecast, window_changes
@@ -95,7 +95,7 @@ def _person(
     to_photo = _busiest_patch(course, anchor["side"])
     pairs = []
     for step, row in _follow_ups(course, forecast, own, anchor["time_of_day"]):
-        later = open_subject(row["photo"], _options_of(row, options))
+        later = open_face(row["photo"], _options_of(row, options))
         real = later.photo.sample(compose(_between(prepared.subject, later, to_photo), to_photo), size)
         simulated = course.steps[step].simulation.photo.sample(to_photo, size)
         pairs.append(Pair(course.steps[step].title, row["day"], to_uint8(real), to_uint8(simulated)))
@@ -149,7 +149,7 @@ def _busiest_patch(course: Course, side: str) -> Affine:
     return compose(subject.to_photo, np.array([[span / PATCH_PX, 0, left], [0, span / PATCH_PX, top]]))
 
 
-def _between(first: Subject, later: Subject, patch: Affine) -> Affine:
+def _between(first: AlignedFace, later: AlignedFace, patch: Affine) -> Affine:
     """From the first photo to the later one, near the patch: by landmarks, or else by the skin's middle."""
     if first.landmarks is None or later.landmarks is None:
         shift = np.subtract(later.skin.shape, first.skin.shape)[::-1] / 2

@@ -7,12 +7,12 @@ from functools import cached_property
 from numbers import Real
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import Analysis
 from cutis.errors import UsageError
-from cutis.face.subject import Subject
+from cutis.face.aligned import AlignedFace
 from cutis.features.choose import load_detector
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.measures.features import pore_openings
 from cutis.photo.load import Source
 from cutis.photo.photo import Photo
@@ -43,7 +43,7 @@ class Refusal:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    subject: Subject
+    subject: AlignedFace
     options: Options
     analysis: Analysis  # Of the features alone.
     marks: Marks
@@ -103,11 +103,11 @@ def prepare(
     # Fading one kind of mark must spare the others, so all three are looked for.
     sought = {*features, *(FADED if set(features) & set(FADED) else ())}
     options = replace(options or Options(), measures=sorted(sought), parallel=None, uv=None)
-    subject = open_subject(source, options)
-    analysis = measure_subject(
+    subject = open_face(source, options)
+    analysis = measure_face(
         subject, options, os.fspath(source) if isinstance(source, str | os.PathLike) else None
     )
-    marks = gather_marks(subject.view(GRID_MM), analysis.doubted if as_measured else analysis.masks.layers)
+    marks = gather_marks(subject.view(GRID_MM), analysis.soft_masks if as_measured else analysis.masks.layers)
     refused = {feature: why for feature in features if (why := _refusal(analysis, marks, feature))}
     return Prepared(
         subject, options, analysis, marks, tuple(f for f in features if f not in refused), refused

@@ -8,7 +8,7 @@ import numpy as np
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.files import write_bytes
 from cutis.photo.encode import labelled_png
 from cutis.photo.photo import Photo

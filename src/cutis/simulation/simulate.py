@@ -4,7 +4,7 @@ from typing import Unpack
 
 from cutis.analysis.options import Options, OptionsDict
 from cutis.errors import UsageError
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.photo.load import Source
 from cutis.simulation.loop import AS_MEASURED, realise
 from cutis.simulation.prepare import Ratios, check_ratios, prepare

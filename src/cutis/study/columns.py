@@ -26,8 +26,8 @@ MEASURE_STAND_INS = ("parameter", "variable", "instrument")
 VALUE_STAND_INS = ("result", "reading", "measurement", "score")
 REGION_STAND_INS = ("site", "zone", "area", "location", "body_site", "test_site")
 # Rows that agree in all of these are repeats of one reading.
-READING = ("subject", "day", "date", "visit", "time_of_day", "arm", "side", "region", "measure")
-KNOWN = {*READING, "left_arm", "right_arm", "value", "photo", *photos.ROW_OPTIONS}
+POSTPROCESS_VERSION = ("subject", "day", "date", "visit", "time_of_day", "arm", "side", "region", "measure")
+KNOWN = {*POSTPROCESS_VERSION, "left_arm", "right_arm", "value", "photo", *photos.ROW_OPTIONS}
 BOOKKEEPING = {"age", "id", "no", "row", "rep", "repeat", "replicate", "site", "month", "time", *DAY_NAMERS}
 MOST_KINDS = 12  # A column with more texts than this holds notes, and names no places or times.
 
@@ -72,7 +72,7 @@ def unlike_repeats(table: Table, columns: Iterable[str]) -> dict[str, pd.Index]:
     wordy = [name for name in columns if name in table and 1 < table.text(name).nunique() <= MOST_KINDS]
     if not (wordy := [name for name in wordy if not table.holds_numbers(name)]):
         return {}
-    keys = [table.each(name, keyword) for name in (*READING, day_column(table)) if name in table]
+    keys = [table.each(name, keyword) for name in (*POSTPROCESS_VERSION, day_column(table)) if name in table]
     unlike = {
         name: table.each(name, keyword).mask(table.empty(name)).groupby(keys).transform("nunique") > 1
         for name in wordy

@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import DECIMALS, SCHEMA, Analysis
 from cutis.errors import PhotoError
-from cutis.features.detection import FEATURES
+from cutis.features.kinds import FEATURES
 from cutis.measures.catalogue import CATALOGUE, Need
 from cutis.photo.load import Source
 from cutis.study.noise import Noise
@@ -78,8 +78,8 @@ class PairComparison:
 
 
 def measure_shot(source: Source, options: Options, name: str | None = None) -> Shot:
-    subject = open_subject(source, options)
-    analysis = measure_subject(subject, options, name)
+    subject = open_face(source, options)
+    analysis = measure_face(subject, options, name)
     return Shot(analysis, Record(json.loads(photo_facts(subject, analysis, options)), analysis.tally))
 
 

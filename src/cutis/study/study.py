@@ -8,14 +8,13 @@ from typing import Unpack
 import pandas as pd
 
 from cutis.analysis.options import Options, OptionsDict
+from cutis.batch.cluster import checked_address
 from cutis.errors import CutisError, PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.youthfulness import INDEX
 from cutis.study.log import Log
 from cutis.study.manifest import read_manifest
 from cutis.study.outcomes import describe_measures, respell
 from cutis.study.photos.cache import open_cache
-from cutis.study.photos.cluster import checked_address
 from cutis.study.photos.measure import Measured, measure_photos
 from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_regions
 from cutis.study.plan import Endpoint, Plan, listed, listed_days
@@ -27,6 +26,7 @@ from cutis.study.stats.run import compute_tables
 from cutis.study.youthfulness import can_derive, change_in_years, index_values, with_parameters
 from cutis.tables.table import Locate
 from cutis.version import __version__
+from cutis.youthfulness.index import INDEX
 
 Names = str | Iterable[str]
 Days = str | Iterable[int]

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cutis.analysis.options import Options
-from cutis.measures.youthfulness import (
+from cutis.study.log import Log
+from cutis.study.stats.changes import with_baselines
+from cutis.tables import column_key
+from cutis.youthfulness.index import (
     INDEX,
     PARAMETERS,
     POINTS_PER_LOG,
@@ -17,9 +20,6 @@ from cutis.measures.youthfulness import (
     taking_part,
     variant_name,
 )
-from cutis.study.log import Log
-from cutis.study.stats.changes import with_baselines
-from cutis.tables import column_key
 
 COURSE = ["subject", "arm", "side", "time_of_day"]
 SITTING = [*COURSE, "day"]

@@ -11,8 +11,9 @@ import numpy as np
 from cutis.arrays import Map, Mask
 from cutis.errors import UsageError
 from cutis.face.view import SkinView
-from cutis.features.detection import Detection, Feature
+from cutis.features.detection import Detection
 from cutis.features.encoding import BLACK, skin_mean
+from cutis.features.kinds import Feature
 
 MM_PER_PX = 0.1
 GRAIN_MM = 0.1  # Blurs away the sensor's noise.

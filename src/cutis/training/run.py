@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TypeVar
 
-from cutis.analysis.batch import attempt, run_each
+from cutis.batch.pool import attempt, run_each
 from cutis.errors import PhotoError
 
 Item = TypeVar("Item")

@@ -6,10 +6,11 @@ from cutis.analysis.features import detect_features
 from cutis.analysis.options import Options
 from cutis.analysis.withholding import LIMITS
 from cutis.errors import PhotoError
-from cutis.face.subject import Subject
+from cutis.face.aligned import AlignedFace
 from cutis.face.view import SkinView
 from cutis.features.choose import load_detector
-from cutis.features.detection import Detection, Detector, Feature
+from cutis.features.detection import Detection, Detector
+from cutis.features.kinds import Feature
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks, place
 from cutis.training.photocopy import PhotocopyDetector
@@ -26,7 +27,7 @@ def detector_for(options: Options, features: Iterable[Feature] = ()) -> Detector
     return detector
 
 
-def resolved(subject: Subject, features: Iterable[Feature]) -> list[Feature]:
+def resolved(subject: AlignedFace, features: Iterable[Feature]) -> list[Feature]:
     """Those of `features` that the photo has pixels enough for. Raises PhotoError if that is none."""
     limits = {feature: LIMITS[feature].mm_per_px for feature in features}
     if not (fine := [feature for feature, limit in limits.items() if subject.mm_per_px <= limit]):
@@ -47,6 +48,8 @@ def photo_marks(detection: Detection, view: SkinView, size: tuple[int, int]) -> 
     return Marks(view.photo_mask(detection.mask, size), lesions)
 
 
-def found_marks(detector: Detector, subject: Subject, features: Sequence[Feature]) -> dict[Feature, Marks]:
+def found_marks(
+    detector: Detector, subject: AlignedFace, features: Sequence[Feature]
+) -> dict[Feature, Marks]:
     detections = detect_features(subject, detector, features)
     return {feature: photo_marks(found, view, subject.photo.size) for feature, view, found in detections}

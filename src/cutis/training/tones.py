@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutis.errors import PhotoError
-from cutis.face.subject import MAP_MM, Subject
+from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.measures.catalogue import typology_degrees
 from cutis.photo.colour import to_lab
 from cutis.training.labels.dataset import Sample
@@ -12,7 +12,7 @@ from cutis.training.labels.dataset import Sample
 TONES = {"very light": 55, "light": 41, "intermediate": 28, "tan": 10, "brown": -30, "dark": -np.inf}
 
 
-def typology_angle(subject: Subject) -> float:
+def typology_angle(subject: AlignedFace) -> float:
     """ITA of the mean skin colour, in degrees. It follows the light as well as the skin."""
     view = subject.view(2 * MAP_MM)
     if not view.skin.any():

@@ -8,8 +8,8 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 
-from cutis.analysis.batch import attempt
 from cutis.analysis.result import refusal
+from cutis.batch.pool import attempt
 from cutis.errors import PhotoError
 from cutis.web.forms import Upload
 from cutis.web.held import HeldPhotos

@@ -11,8 +11,8 @@ from cutis.analysis.options import Options  # noqa: E402
 from cutis.cli.commands.train import _verdict  # noqa: E402
 from cutis.errors import UsageError  # noqa: E402
 from cutis.features.model import read_model  # noqa: E402
-from cutis.features.render.plant import plain_skin  # noqa: E402
 from cutis.photo.encode import png_bytes  # noqa: E402
+from cutis.synthetic.plant import plain_skin  # noqa: E402
 from cutis.training import loop  # noqa: E402
 from cutis.training.evaluation.scores import Scores  # noqa: E402
 from cutis.training.fitting.examples import prepare  # noqa: E402

@@ -12,8 +12,8 @@ from PIL import Image
 from scipy.ndimage import binary_fill_holes
 
 from cutis.errors import UsageError
-from cutis.features.render.plant import plain_skin, plant
 from cutis.photo.encode import png_bytes, to_uint8
+from cutis.synthetic.plant import plain_skin, plant
 from cutis.training.evaluation.scores import score_photo
 from cutis.training.labelling.balance import Content
 from cutis.training.labelling.picks import pick_next

@@ -11,8 +11,8 @@ import torch
 from cutis.face.shape import mean_face
 from cutis.features.model import SHIPPED, read_model
 from cutis.features.network import NetworkDetector
-from cutis.features.render.plant import plain_skin
 from cutis.photo.encode import to_uint8
+from cutis.synthetic.plant import plain_skin
 from cutis.training.centres import centre_map
 from cutis.training.export import restore_network
 from cutis.training.shipped import batches, proposals, recipe, review

@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cutis.analysis.batch import attempt, run_each
+from cutis.batch.outputs import REPORT, RESULT, Job, Layout, run_photos
+from cutis.batch.pool import attempt, run_each
 from cutis.cleft.appraisal import KIND, Appraisal, appraise_with
 from cutis.cleft.change import Change, compare, read_ages
 from cutis.cleft.options import CleftOptions
@@ -15,7 +16,6 @@ from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.folders import find_photos
 from cutis.report.cleft.page import cleft_page
 from cutis.report.cleft.pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
-from cutis.report.layout import REPORT, RESULT, Job, Layout, run_photos
 
 COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "asymmetry_percent", "reason")
 LAYOUT = Layout(

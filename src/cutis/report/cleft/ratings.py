@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cutis.analysis.batch import run_each
+from cutis.batch.pool import run_each
 from cutis.cleft.options import CleftOptions
 from cutis.cleft.points import read_points
 from cutis.cleft.ratings.ablation import score_variants

@@ -7,12 +7,12 @@ from functools import cache as memoise
 
 import pandas as pd
 
-from cutis.analysis.batch import run_each
 from cutis.analysis.options import Options
+from cutis.batch.cluster import run_on_cluster
+from cutis.batch.pool import run_each
 from cutis.errors import PhotoError, UsageError
 from cutis.files import file_digest
 from cutis.study.photos.cache import Cache
-from cutis.study.photos.cluster import run_on_cluster
 from cutis.study.photos.record import Job, cache_key, measure_photo, model_versions
 from cutis.tables.photos import ROW_OPTIONS
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import Analysis
+from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.models import LANDMARK_MODELS
 from cutis.face.shape import fit_mean_face
 from cutis.face.skin import skin_model_name
-from cutis.face.subject import MAP_MM, Subject
 from cutis.features.choose import load_detector
 from cutis.files import file_digest
 from cutis.measures.tally import Tally
@@ -45,12 +45,12 @@ class Record:
 
 def measure_photo(job: Job) -> tuple[str, bytes]:
     """A record's facts as JSON, and its tally as bytes."""
-    subject = open_subject(job.photo, job.options)
-    analysis = measure_subject(subject, replace(job.options, measures=job.options.wanted))
+    subject = open_face(job.photo, job.options)
+    analysis = measure_face(subject, replace(job.options, measures=job.options.wanted))
     return photo_facts(subject, analysis, job.options), analysis.tally.to_bytes()
 
 
-def photo_facts(subject: Subject, analysis: Analysis, options: Options) -> str:
+def photo_facts(subject: AlignedFace, analysis: Analysis, options: Options) -> str:
     facts = {name: getattr(analysis, name) for name in KEPT} | {
         "models": model_versions(options),
         "regions": analysis.regions,

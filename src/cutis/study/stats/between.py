@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.study.design import Design, contrast_name
-from cutis.study.stats.changes import SERIES, without_dust
+from cutis.study.stats.changes import SERIES, zero_roundoff
 from cutis.study.stats.tests import signed_rank_p, t_tests, with_t_interval
 
 KEYS = [*SERIES, "day"]
@@ -15,7 +15,7 @@ def side_differences(changes: pd.DataFrame, arm: str, other: str) -> pd.DataFram
     """Each subject's `change` under `arm` less their change under `other`."""
     one, two = (changes[changes["arm"] == name] for name in (arm, other))
     both = one.merge(two[[*KEYS, "subject", "change"]], on=[*KEYS, "subject"], suffixes=("", "_other"))
-    return both.assign(change=without_dust(both["change"] - both["change_other"], both["baseline"]))
+    return both.assign(change=zero_roundoff(both["change"] - both["change_other"], both["baseline"]))
 
 
 def covariate_columns(covariates: pd.DataFrame) -> pd.DataFrame:
@@ -74,7 +74,7 @@ def _adjusted(changes: pd.DataFrame, design: Design, covariates: pd.DataFrame) -
             {
                 "contrast": contrast_name(*pair),
                 "n": (gram[:, one, one] + gram[:, two, two]).round().astype(int),
-                "estimate": without_dust(pd.Series(fitted @ weights, sizes.index), size),
+                "estimate": zero_roundoff(pd.Series(fitted @ weights, sizes.index), size),
                 "sd": sd,
                 "se": sd * np.sqrt((inverse @ weights @ weights).clip(0)),
                 "df": df,

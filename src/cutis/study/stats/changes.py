@@ -19,7 +19,7 @@ def group_means(values: Array, groups: Array) -> Array:
     return pd.Series(values).groupby(groups).transform("mean").to_numpy()
 
 
-def without_dust(difference: pd.Series, level: pd.Series) -> pd.Series:
+def zero_roundoff(difference: pd.Series, level: pd.Series) -> pd.Series:
     """Arithmetic on equal numbers near `level` leaves rounding dust, which is no rise or fall."""
     return difference.mask(difference.abs() < 1e-12 * level.abs(), 0)
 
@@ -56,7 +56,7 @@ def subject_changes(paired: pd.DataFrame, period: str) -> pd.DataFrame:
         if not finer or means[finer[-1]].nunique() > 1:
             keys = [*SUBJECT, period, *(key for key in finer if key in means)]
             means = means.groupby(keys, observed=True)[["baseline", "value"]].mean().reset_index()
-    change = without_dust(means["value"] - means["baseline"], means["baseline"])
+    change = zero_roundoff(means["value"] - means["baseline"], means["baseline"])
     return means.assign(change=change).astype({period: int})
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from cutis.arrays import Array, Map, Points, Rgb
-from cutis.features.render.fields import log_uniform
+from cutis.synthetic.fields import log_uniform
 
 UPPER_LIP_EDGE = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308]  # Where it meets the mouth's opening
 NOSE_BASE, LOWER_LIP_MIDDLE = 2, 15

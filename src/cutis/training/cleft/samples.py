@@ -11,7 +11,7 @@ from cutis.arrays import Points, Rgb
 from cutis.cleft.frame import pad
 from cutis.face import anatomy
 from cutis.face.window import Window, transform
-from cutis.features.render.fields import log_uniform
+from cutis.synthetic.fields import log_uniform
 from cutis.training.cleft.crops import Crop, draw_window, relight, to_pixels
 from cutis.training.cleft.damage import UPPER_LIP_EDGE, blend
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
+from cutis.analysis.pipeline import open_face
 from cutis.arrays import Mask
 from cutis.errors import PhotoError, UsageError
-from cutis.face.subject import MAP_MM
-from cutis.features.detection import FEATURES, LESIONS, Feature
+from cutis.face.aligned import MAP_MM
+from cutis.features.kinds import FEATURES, LESIONS, Feature
 from cutis.photo.load import load_photo
 from cutis.training.evaluation.scores import Scores, headline_interval, lesions_within, pool, score_photo
 from cutis.training.labels.dataset import Sample
@@ -134,7 +134,7 @@ def evaluate(
 
 def score_sample(sample: Sample, detectors: Mapping[str, Options]) -> PhotoResult:
     try:
-        subject = open_subject(sample.path, next(iter(detectors.values())))
+        subject = open_face(sample.path, next(iter(detectors.values())))
         size, angle, refusal = subject.photo.size, typology_angle(subject), ""
         found = {
             name: found_marks(detector_for(o), subject, [*sample.labels]) for name, o in detectors.items()

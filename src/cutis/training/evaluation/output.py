@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from cutis.analysis.options import Options
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.files import write_bytes
 from cutis.photo.encode import png_bytes
 from cutis.tables import write_frame

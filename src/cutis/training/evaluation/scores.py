@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.arrays import Array, Mask
-from cutis.features.detection import LESIONS, Feature
+from cutis.features.kinds import LESIONS, Feature
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.painting import blob_circles
 from cutis.training.labels.place import Marks

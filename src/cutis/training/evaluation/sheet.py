@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
+from cutis.analysis.pipeline import open_face
 from cutis.arrays import Array, Mask
-from cutis.features.detection import LESIONS, Feature
+from cutis.features.kinds import LESIONS, Feature
 from cutis.features.skeleton import skeleton
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
@@ -82,7 +82,7 @@ def _find(result: PhotoResult, feature: Feature, options: Options) -> tuple[Phot
     if result.refusal:
         photo = load_photo(result.sample.path)
         return photo, Marks(np.zeros(photo.size[::-1], bool))
-    subject = open_subject(result.sample.path, options)
+    subject = open_face(result.sample.path, options)
     return subject.photo, found_marks(detector_for(options), subject, [feature])[feature]
 
 

@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
+from cutis.analysis.pipeline import open_face
 from cutis.arrays import Array, Map, Points
 from cutis.errors import PhotoError
 from cutis.face.view import SkinView
 from cutis.face.window import transform
-from cutis.features.detection import Feature
 from cutis.features.encoding import encode
+from cutis.features.kinds import Feature
 from cutis.features.model import NetworkSpec
 from cutis.training.centres import centre_map
 from cutis.training.labels.dataset import Sample
@@ -50,7 +50,7 @@ def prepare(
     sample: Sample, specs: Sequence[NetworkSpec], options: Options, folder: Path
 ) -> dict[str, Example]:
     """The photo's example for each network that it has labels for, by the network's file."""
-    subject = open_subject(sample.path, options)
+    subject = open_face(sample.path, options)
     usable = resolved(subject, sample.labels)
     marks = labelled_marks(sample, subject.photo.size)
     examples = {}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.features.model import MANIFEST, ModelSpec, NetworkSpec, read_model, write_model
 from cutis.files import replacing
 from cutis.training.fitting.starts import reporting

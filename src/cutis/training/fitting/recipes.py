@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
 from cutis.features.encoding import Encoding
+from cutis.features.kinds import Feature
 from cutis.training.plan import Plan
 
 Loss = Literal["cross-entropy+f1", "cross-entropy", "l1"]

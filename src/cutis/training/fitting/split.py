@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.training.labels.dataset import Sample
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 
 from cutis.errors import UsageError
-from cutis.features.detection import LESIONS, Feature
+from cutis.features.kinds import LESIONS, Feature
 from cutis.features.model import MANIFEST, SHIPPED, NetworkSpec, read_model
 from cutis.training.export import restore_network
 from cutis.training.fitting.recipes import Recipe

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
-from cutis.features.detection import Feature
+from cutis.analysis.pipeline import open_face
+from cutis.features.kinds import Feature
 from cutis.features.model import NetworkSpec
 from cutis.features.network import read_maps, score_maps
 from cutis.inference.runtime import OnnxNetwork
@@ -47,7 +47,7 @@ def best_of(curve: Sequence[float]) -> int:
 
 
 def _sweep(sample: Sample, spec: NetworkSpec, folder: Path, options: Options) -> dict[Feature, list[Scores]]:
-    subject = open_subject(sample.path, options)
+    subject = open_face(sample.path, options)
     view, size = subject.view(spec.mm_per_px), subject.photo.size
     maps = score_maps(_load(folder / spec.file), spec, view)
     return {

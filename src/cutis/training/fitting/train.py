@@ -10,7 +10,7 @@ from torch import OutOfMemoryError, Tensor
 
 from cutis.analysis.options import Options
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model
 from cutis.inference.pytorch import torch_device
 from cutis.training.evaluation.detectors import evaluate

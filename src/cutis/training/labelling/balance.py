@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
+from cutis.analysis.pipeline import open_face
+from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.regions import REGIONS
-from cutis.face.subject import MAP_MM, Subject
 from cutis.face.window import transform
-from cutis.features.detection import FEATURES, LESIONS, Feature
+from cutis.features.kinds import FEATURES, LESIONS, Feature
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.painting import blob_circles
@@ -45,11 +45,11 @@ def labelled_content(samples: Sequence[Sample], options: Options, run: Run) -> l
 
 
 def _labelled(sample: Sample, options: Options) -> Content:
-    subject = open_subject(sample.path, options)
+    subject = open_face(sample.path, options)
     return content_of(sample, subject, labelled_marks(sample, subject.photo.size))
 
 
-def content_of(sample: Sample, subject: Subject, marks: Mapping[Feature, Marks]) -> Content:
+def content_of(sample: Sample, subject: AlignedFace, marks: Mapping[Feature, Marks]) -> Content:
     view = subject.view(MAP_MM)
     regions = np.pad(subject.regions(view) * view.skin, 1)
     amounts: dict[Feature, Counter[str]] = {}

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
-from cutis.features.detection import Feature
+from cutis.analysis.pipeline import open_face
+from cutis.features.kinds import Feature
 from cutis.training.labelling.balance import OTHER, Content, content_of
 from cutis.training.labels.dataset import Sample
 from cutis.training.run import Run
@@ -63,7 +63,7 @@ def pick_next(labelled: Sequence[Content], pool: Sequence[tuple[Sample, Content]
 
 
 def _predicted(sample: Sample, features: Sequence[Feature], options: Options) -> Content:
-    subject = open_subject(sample.path, options)
+    subject = open_face(sample.path, options)
     return content_of(
         sample, subject, found_marks(detector_for(options), subject, resolved(subject, features))
     )

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
+from cutis.analysis.pipeline import open_face
 from cutis.errors import UsageError
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.files import write_bytes, write_json
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.photo.folders import find_photos
@@ -83,7 +83,7 @@ def _free_stems(samples: Sequence[Sample], folder: Path) -> dict[Path, str]:
 
 def _write_proposal(job: tuple[Sample, Path], features: Sequence[Feature], options: Options) -> None:
     sample, copy = job
-    subject, detector = open_subject(sample.path, options), detector_for(options)
+    subject, detector = open_face(sample.path, options), detector_for(options)
     photo, found = subject.photo, found_marks(detector, subject, resolved(subject, features))
     shapes = {feature: to_shapes(feature, marks) for feature, marks in found.items()}
     marks = {feature: outline(drawn).round(2).tolist() for feature, drawn in shapes.items()}

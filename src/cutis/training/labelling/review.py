@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from cutis.errors import UsageError
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.photo.load import load_photo
 from cutis.training.evaluation.scores import Scores, pool, score_photo
 from cutis.training.labels.classes import REGION

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from cutis.arrays import Array, Mask, Points
-from cutis.features.detection import LESIONS, Feature
+from cutis.features.kinds import LESIONS, Feature
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.place import Marks
 from cutis.training.labels.shapes import Shape, oval

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import open_subject
+from cutis.analysis.pipeline import open_face
 from cutis.errors import PhotoError
 from cutis.files import write_bytes
 from cutis.photo.encode import png_bytes
@@ -28,7 +28,7 @@ def _mask_path(sample: Sample, folder: Path) -> Path:
 
 
 def _write_weak_mask(sample: Sample, folder: Path, options: Options) -> None:
-    subject = open_subject(sample.path, options)
+    subject = open_face(sample.path, options)
     mask = found_marks(PhotocopyDetector(), subject, resolved(subject, ["pores"]))["pores"].mask
     if (path := _mask_path(sample, folder)).exists():
         raise PhotoError("name_clash", f"another photo's mask is named {path.name}: give their common folder")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.tables import column_key
 
 UNCERTAIN = "uncertain"  # Acne or a spot: the skin-feature paper trains both networks on it.

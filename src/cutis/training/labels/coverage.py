@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.training.labels.classes import REGION, UNCERTAIN, Vocabulary, features_of
 from cutis.training.labels.index import PhotoIndex, name_parts
 from cutis.training.labels.rounds import read_proposal

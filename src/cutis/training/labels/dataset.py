@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.files import file_digest
 from cutis.training.labels.classes import Vocabulary, parse_features
 from cutis.training.labels.coverage import Labels, labels_by_photo

@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from cutis.arrays import Array, Mask
 from cutis.errors import PhotoError
-from cutis.features.detection import LESIONS, Feature
+from cutis.features.kinds import LESIONS, Feature
 from cutis.training.labels.classes import REGION, features_of
 from cutis.training.labels.masks import read_mask
 from cutis.training.labels.painting import blob_circles, circles, paint

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cutis.arrays import Array
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.training.labels.shapes import Shape
 from cutis.training.stored import Stored
 

@@ -11,8 +11,8 @@ from cutis.arrays import Array, Map, Mask, Points
 from cutis.face import anatomy
 from cutis.face.skin import outlines_mask
 from cutis.face.view import SkinView
-from cutis.features.render.lines import FAMILIES, landmark_weights
-from cutis.features.render.shapes import curve
+from cutis.synthetic.lines import FAMILIES, landmark_weights
+from cutis.synthetic.shapes import curve
 
 # A line this far from every known course, or turned this far from it, is half as likely to be a wrinkle.
 ASIDE_MM = 5.0

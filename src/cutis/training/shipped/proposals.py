@@ -15,12 +15,12 @@ from cutis.arrays import SQUARE, Array, Map, Mask
 from cutis.face import anatomy
 from cutis.face.view import SkinView
 from cutis.features.classical import filter_score
-from cutis.features.detection import LESIONS, Feature
 from cutis.features.encoding import local_contrast
+from cutis.features.kinds import LESIONS, Feature
 from cutis.features.peaks import find_lesions
-from cutis.features.render.scene import LINE_WIDTH_MM
 from cutis.features.skeleton import skeleton
 from cutis.photo.encode import to_uint8
+from cutis.synthetic.scene import LINE_WIDTH_MM
 from cutis.training.centres import centre_map
 from cutis.training.shipped.anatomy import NOSE_WINGS, anatomical_fit, around
 from cutis.training.shipped.review import Verdict

@@ -10,8 +10,8 @@ import torch
 
 from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
-from cutis.features import detection
-from cutis.features.detection import Feature
+from cutis.features import kinds
+from cutis.features.kinds import Feature
 from cutis.features.model import ModelSpec, NetworkSpec, write_model
 from cutis.features.network import score_maps
 from cutis.training.export import export_onnx
@@ -53,7 +53,7 @@ def label_real_features(task: Task, sources: Sources, network: Network, sheets: 
     closeups = [source for source in sources[task.mm_per_px] if source.is_closeup]
     if task.name == LESIONS.name:
         found = [(source, proposals.propose_lesions(source, predict)) for source in faces + closeups]
-        for feature in detection.LESIONS:
+        for feature in kinds.LESIONS:
             real = [(source, each[feature]) for source, each in found if not source.is_generated]
             review.write_lesion_sheets(sheets, feature, real)
         return [

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Array
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 from cutis.files import write_bytes, write_csv
 from cutis.photo.encode import png_bytes
 from cutis.training.shipped.sources import Source

@@ -10,12 +10,12 @@ from numpy.random import Generator
 from cutis.arrays import SQUARE, Array, Map, Mask
 from cutis.face.view import SkinView
 from cutis.features.classical import filter_score
-from cutis.features.detection import FEATURES, Feature
 from cutis.features.encoding import local_contrast
-from cutis.features.render.camera import draw_camera, draw_retake, photograph
-from cutis.features.render.light import draw_light
-from cutis.features.render.scene import Mark, paint, record, record_lesions
-from cutis.features.render.shapes import Blobs, blob_pixels
+from cutis.features.kinds import FEATURES, Feature
+from cutis.synthetic.camera import draw_camera, draw_retake, photograph
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.scene import Mark, paint, record, record_lesions
+from cutis.synthetic.shapes import Blobs, blob_pixels
 from cutis.training.centres import centre_map
 from cutis.training.shipped.sources import Source
 from cutis.training.shipped.tasks import Task

@@ -8,7 +8,7 @@ import numpy as np
 
 from cutis.arrays import Array
 from cutis.errors import PhotoError
-from cutis.face.subject import find_subject
+from cutis.face.aligned import align_face
 from cutis.face.view import SkinView
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
@@ -59,7 +59,7 @@ def read_sources(train: Path) -> dict[float, list[Source]]:
         if min(photo.size) < SMALLEST_PHOTO_PX:
             continue
         try:
-            subject = find_subject(photo, closeup=is_closeup, mm_per_px=given)
+            subject = align_face(photo, closeup=is_closeup, mm_per_px=given)
         except PhotoError:
             continue
         if subject.mm_per_px > COARSEST_MM_PER_PX:

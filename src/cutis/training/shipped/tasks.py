@@ -7,10 +7,10 @@ from numpy.random import Generator
 
 from cutis.face.view import SkinView
 from cutis.features.model import Output
-from cutis.features.render import clutter, lesions
-from cutis.features.render.fields import log_uniform, skin_area_mm2
-from cutis.features.render.lines import draw_wrinkles
-from cutis.features.render.scene import Mark, Texture
+from cutis.synthetic import clutter, lesions
+from cutis.synthetic.fields import log_uniform, skin_area_mm2
+from cutis.synthetic.lines import draw_wrinkles
+from cutis.synthetic.scene import Mark, Texture
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import measure_subject, open_subject
+from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
 from cutis.photo.encode import png_bytes
 from cutis.report.analysis import analysis_page
@@ -53,4 +53,4 @@ async def analyze_for_page(request: Request, service: Serving) -> Response:
 
 def _analyze(form: PhotoForm, server: Options) -> Analysis:
     options = form.options(server)
-    return measure_subject(open_subject(form.photo.content, options), options, form.photo.name)
+    return measure_face(open_face(form.photo.content, options), options, form.photo.name)

@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from cutis.features.detection import FEATURES, Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.photo.encode import jpeg_bytes
 from cutis.report.simulation.animation import animation
 from cutis.report.simulation.page import simulation_page

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from cutis import PhotoError, UsageError
-from cutis.analysis.batch import run_each
+from cutis.batch.pool import run_each
 
 
 def make_job():

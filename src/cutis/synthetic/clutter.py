@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from cutis.arrays import Array, Points
 from cutis.face.view import SkinView
-from cutis.features.render.fields import log_uniform, scatter, smooth_noise
-from cutis.features.render.scene import Mark, Texture
-from cutis.features.render.shapes import Blobs, Stroke, curve
+from cutis.synthetic.fields import log_uniform, scatter, smooth_noise
+from cutis.synthetic.scene import Mark, Texture
+from cutis.synthetic.shapes import Blobs, Stroke, curve
 
 
 def arc(rng: Generator, start: Points, heading: float, length_px: float, curl: float) -> Points:

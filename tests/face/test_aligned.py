@@ -5,14 +5,14 @@ from skimage import data as samples
 
 from cutis import PhotoError
 from cutis.face import anatomy
+from cutis.face.aligned import MAP_MM, align_face
 from cutis.face.eyes import crop_eyes
-from cutis.face.subject import MAP_MM, find_subject
-from cutis.features.render.plant import plain_skin, plant
 from cutis.photo.load import load_photo
+from cutis.synthetic.plant import plain_skin, plant
 
 
 def subject_of(pixels, **options):
-    return find_subject(load_photo(np.ascontiguousarray(pixels)), **options)
+    return align_face(load_photo(np.ascontiguousarray(pixels)), **options)
 
 
 def skin_of(subject):
@@ -159,9 +159,9 @@ def test_a_profile_any_way_up(data, turns):
 
 def test_london_profiles_and_sides(data):
     london = data / "train/london"
-    assert not find_subject(load_photo(london / "neutral_left_profile/003.jpg")).scale_known
-    front = find_subject(load_photo(london / "neutral_front/012.jpg"))
-    turned = find_subject(load_photo(london / "neutral_right_3quarter/012.jpg"))
+    assert not align_face(load_photo(london / "neutral_left_profile/003.jpg")).scale_known
+    front = align_face(load_photo(london / "neutral_front/012.jpg"))
+    turned = align_face(load_photo(london / "neutral_right_3quarter/012.jpg"))
     assert turned.pose.yaw > 30
     assert turned.mm_per_px == pytest.approx(front.mm_per_px, rel=0.06)
 
@@ -174,7 +174,7 @@ def test_smooth_folded_skin_in_a_closeup_is_all_skin():
 @pytest.mark.parametrize("mirrored", [False, True])
 def test_the_ear_of_a_turned_head_is_not_skin(data, mirrored):
     pixels = load_photo(data / "train/london/neutral_right_3quarter/001.jpg").pixels
-    subject = find_subject(load_photo(pixels[:, ::-1] if mirrored else pixels))
+    subject = align_face(load_photo(pixels[:, ::-1] if mirrored else pixels))
     x, y = subject.mesh[323 if mirrored else 93, :2].round().astype(int)
     outwards = subject.skin[y, x :: 1 if mirrored else -1] > 0.5
     assert outwards[:8].all()

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from cutis.arrays import Array
 from cutis.face.view import SkinView
-from cutis.features.render.fields import log_uniform
+from cutis.synthetic.fields import log_uniform
 
 LUMA = np.array([0.3, 0.59, 0.11])
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from cutis.arrays import Array, Mask
 from cutis.face.view import SkinView
-from cutis.features.detection import FEATURES, Feature
-from cutis.features.render.lesions import PORE_RADIUS_MM, draw_acne, draw_pores, draw_spots, draw_texture
-from cutis.features.render.light import draw_light
-from cutis.features.render.lines import draw_wrinkles
-from cutis.features.render.scene import Mark, paint, record, record_lesions
+from cutis.features.kinds import FEATURES, Feature
+from cutis.synthetic.lesions import PORE_RADIUS_MM, draw_acne, draw_pores, draw_spots, draw_texture
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.lines import draw_wrinkles
+from cutis.synthetic.scene import Mark, paint, record, record_lesions
 
 MEDIUM_SKIN = (0.8, 0.6, 0.5)
 

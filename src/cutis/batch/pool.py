@@ -41,7 +41,7 @@ def run_each(
         return
     from loky import cpu_count  # Its import would add a tenth to a command on one photo.
 
-    from cutis.analysis.workers import Workers
+    from cutis.batch.workers import Workers
 
     first += islice(items, max((workers or cpu_count()) - 2, 0))
     count = min(workers or cpu_count(), len(first))

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from cutis.arrays import Array, Map, Points
 from cutis.face.view import SkinView
-from cutis.features.detection import Feature
+from cutis.features.kinds import Feature
 
 Each = Array | float  # A value for each mark, or one for all.
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutis.measures.youthfulness import PARAMETERS, PUBLISHED_WEIGHTS, Basis, source_of, variant_name
-from cutis.measures.youthfulness_cohort import COVERAGE, PERCENTS, Cohort, Term, Variant
+from cutis.youthfulness.index import PARAMETERS, PUBLISHED_WEIGHTS, Basis, source_of, variant_name
+from cutis.youthfulness.reference import COVERAGE, PERCENTS, Cohort, Term, Variant
 
 LEAST_WEIGHT = 0.1  # Of 1. With less, such as yellowness alone, everyone gets the cohort's average.
 BEYOND_IQR = 0.5  # Past the cohort's most extreme index. People like its own hardly ever get this far.

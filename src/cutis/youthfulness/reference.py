@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.files import write_json
-from cutis.measures.youthfulness import (
+from cutis.youthfulness.index import (
     PARAMETERS,
     POINTS_PER_LOG,
     Basis,

@@ -9,7 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
-from cutis.analysis.batch import AHEAD, attempt
+from cutis.batch.pool import AHEAD, attempt
 from cutis.errors import PhotoError, UsageError, needs_extra
 
 Item = TypeVar("Item")

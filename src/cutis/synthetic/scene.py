@@ -8,11 +8,11 @@ import numpy as np
 
 from cutis.arrays import Array, Map, Mask
 from cutis.face.view import SkinView
-from cutis.features.detection import Feature
-from cutis.features.render.light import SHADOW, Light, illuminate
-from cutis.features.render.shapes import Blobs, Stroke, blob_pixels, stroke_pixels
+from cutis.features.kinds import Feature
 from cutis.photo.colour import to_linear, to_srgb
 from cutis.photo.optics import HAEMOGLOBIN, MELANIN
+from cutis.synthetic.light import SHADOW, Light, illuminate
+from cutis.synthetic.shapes import Blobs, Stroke, blob_pixels, stroke_pixels
 
 LINE_WIDTH_MM = 1.1  # A wrinkle has no edge, so its mask is its centre line at the width people draw.
 LINE_ENDS_AT = 0.3  # The strength below which a wrinkle has faded out.

@@ -9,7 +9,7 @@ from cutis.arrays import Array, Mask, Points, marked
 
 
 @dataclass(frozen=True)
-class Pieces:
+class Components:
     x: Array
     y: Array
     piece: Array  # Of each pixel, from 0.
@@ -37,8 +37,8 @@ class Pieces:
         return image
 
 
-def find_pieces(mask: Mask) -> Pieces:
+def find_components(mask: Mask) -> Components:
     x, y = marked(mask)
     labels = np.empty(mask.shape, np.int32)  # NumPy gets large arrays from the system faster than OpenCV.
     cv2.connectedComponents(mask.view(np.uint8), labels)
-    return Pieces(x, y, labels[y, x].astype(np.intp) - 1, labels)
+    return Components(x, y, labels[y, x].astype(np.intp) - 1, labels)

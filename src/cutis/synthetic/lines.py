@@ -10,10 +10,10 @@ from scipy.spatial.distance import cdist
 from cutis.arrays import Array, Points
 from cutis.face.shape import mean_face
 from cutis.face.view import SkinView
-from cutis.features.render.clutter import arc
-from cutis.features.render.fields import log_uniform, scatter
-from cutis.features.render.scene import Mark
-from cutis.features.render.shapes import Stroke, curve
+from cutis.synthetic.clutter import arc
+from cutis.synthetic.fields import log_uniform, scatter
+from cutis.synthetic.scene import Mark
+from cutis.synthetic.shapes import Stroke, curve
 
 Knots = tuple[tuple[float, float], ...]
 LANDMARK_PULL_MM = 6.0  # About the spacing of the landmarks on a cheek.

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
 from cutis.features.encoding import BLACK, skin_mean
-from cutis.features.render.fields import log_uniform, smooth_noise
+from cutis.synthetic.fields import log_uniform, smooth_noise
 
 SCATTER_MM = 0.25  # Light spreads this far under the surface, which softens shading but not glints.
 # Red light travels farthest in skin and fills shadows, so they look brown.

@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 
 from cutis.face.shape import mean_face
 from cutis.features.encoding import local_contrast
-from cutis.features.render import clutter
-from cutis.features.render.camera import Camera, photograph
-from cutis.features.render.lesions import draw_flat_marks
-from cutis.features.render.light import Light
-from cutis.features.render.lines import landmark_weights
-from cutis.features.render.plant import plain_skin, plant
-from cutis.features.render.scene import LINE_WIDTH_MM, paint, record
-from cutis.features.render.shapes import Blobs, Stroke, curve
 from cutis.photo.optics import optical_density, separate
+from cutis.synthetic import clutter
+from cutis.synthetic.camera import Camera, photograph
+from cutis.synthetic.lesions import draw_flat_marks
+from cutis.synthetic.light import Light
+from cutis.synthetic.lines import landmark_weights
+from cutis.synthetic.plant import plain_skin, plant
+from cutis.synthetic.scene import LINE_WIDTH_MM, paint, record
+from cutis.synthetic.shapes import Blobs, Stroke, curve
 
 SKIN = plain_skin((120, 100), 0.1)
 MIDDLE = np.array([[60.0, 50.0]])

@@ -25,7 +25,7 @@ SPAN_MM = (4.0, 1000.0)  # The skin's longer side. Outside this, the scale must 
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class AlignedFace:
     photo: Photo
     mm_per_px: float
     scale_source: str  # "given", "face" or "assumed"
@@ -52,7 +52,7 @@ class Subject:
         (a, _, _), (b, _, _) = self.to_photo * np.sign(np.linalg.det(self.to_photo[:, :2]))
         return replace(level, roll=math.degrees(math.atan2(b, a)))
 
-    def showing(self, photo: Photo) -> "Subject":
+    def showing(self, photo: Photo) -> "AlignedFace":
         """The same skin in an edited copy of the photo."""
         return replace(self, photo=photo, rgb=photo.sample(self.to_photo, self.skin.shape[::-1]))
 
@@ -95,9 +95,9 @@ def _scaling(step: float) -> Affine:
     return np.array([[step, 0, (step - 1) / 2], [0, step, (step - 1) / 2]])
 
 
-def find_subject(
+def align_face(
     photo: Photo, *, closeup: bool = False, mm_per_px: float | None = None, mirrored: bool = False
-) -> Subject:
+) -> AlignedFace:
     """Raises PhotoError if the photo shows no skin, or no one face."""
     located = locate_closeup(photo) if closeup else locate_face(photo)
     scale = mm_per_px or located.mm_per_px
@@ -124,7 +124,7 @@ def find_subject(
     if not (skin > 0.5).any():
         raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")
     source = "given" if mm_per_px else located.scale_source
-    return Subject(photo, scale, source, to_photo, skin, mesh, rgb)
+    return AlignedFace(photo, scale, source, to_photo, skin, mesh, rgb)
 
 
 def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affine, tuple[int, int]]:

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from cutis.arrays import Array, Points
 from cutis.face.view import SkinView
-from cutis.features.render.fields import log_uniform, scatter, skin_area_mm2, smooth_noise
-from cutis.features.render.scene import Mark, Texture
-from cutis.features.render.shapes import Blobs
+from cutis.synthetic.fields import log_uniform, scatter, skin_area_mm2, smooth_noise
+from cutis.synthetic.scene import Mark, Texture
+from cutis.synthetic.shapes import Blobs
 
 # Sizes and densities follow the expert circles in the tuning half of ACNE04-v2: the median lesion is
 # 1.3 mm in radius, those under 1 mm are barely red, and redness grows with size.
