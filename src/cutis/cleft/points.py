@@ -10,6 +10,7 @@ import numpy as np
 from cutis.cleft.frame import EYES_MM, SIDE_MM, Placement
 from cutis.errors import PhotoError, UsageError
 from cutis.face.window import Window
+from cutis.formats import check_version
 
 VERSION = 1
 
@@ -120,8 +121,9 @@ def _from_json(text: bytes | str, source: str) -> dict[str, Any]:
         raise UsageError(f"{source} is not valid JSON: {error}") from error
     if not isinstance(content, dict):
         return {"": content}
-    if content.pop("schema", VERSION) != VERSION:
-        raise UsageError(f"{source} was written by a newer cutis: upgrade to read it")
+    if not isinstance(version := content.pop("schema", VERSION), int):
+        raise UsageError(f"the schema of {source} must be a whole number")
+    check_version(version, VERSION, source)
     by_photo = all(isinstance(each, dict) and "x" not in each for each in content.values())
     return content if content and by_photo else {"": content}
 

@@ -2,20 +2,18 @@
 
 from pathlib import Path
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, FiniteFloat
 
 from cutis.cleft.scoring import Scoring
 from cutis.errors import UsageError
+from cutis.formats import read_versioned
 
 VERSION = 1
 LEAST_NORMAL, MOST_NORMAL = 1, 7
 
 
-class _Versioned(BaseModel):
+class RatingScale(BaseModel):
     version: int = VERSION
-
-
-class RatingScale(_Versioned):
     normaliser: str
     scoring: Scoring
     intercept: FiniteFloat
@@ -33,11 +31,5 @@ class RatingScale(_Versioned):
 
 
 def read_scale(path: Path) -> RatingScale:
-    if not path.is_file():
-        raise UsageError(f"{path} is not a file: give the scale.json that cutis evaluate --ratings writes")
-    try:
-        if _Versioned.model_validate_json(path.read_bytes()).version > VERSION:
-            raise UsageError(f"{path} was written by a newer cutis: upgrade to use it")
-        return RatingScale.model_validate_json(path.read_bytes())
-    except ValidationError as error:
-        raise UsageError(f"{path} is not the scale.json that cutis evaluate --ratings writes") from error
+    advice = "give the scale.json that cutis evaluate --ratings writes"
+    return read_versioned(path, RatingScale, VERSION, "a rating scale", advice, "version")

@@ -1,15 +1,15 @@
 """The model folder: `model.json` beside the ONNX networks that it describes."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cutis.errors import UsageError
 from cutis.features.encoding import Encoding
 from cutis.features.kinds import Feature
 from cutis.files import write_json
+from cutis.formats import read_versioned
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -61,20 +61,9 @@ class ModelSpec(BaseModel):
 
 def read_model(folder: Path) -> ModelSpec:
     path = folder / MANIFEST
-    try:
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"{folder} is not a model folder: {MANIFEST}: {error.strerror}") from error
-    except ValueError as error:
-        raise UsageError(f"{path} is not valid JSON: {error}") from error
-    version = content.get("format") if isinstance(content, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise UsageError(f"{path} has format {version} and this cutis reads {FORMAT}: upgrade cutis")
-    try:
-        model = ModelSpec.model_validate(content)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise UsageError(": ".join([str(path), *map(str, first["loc"]), first["msg"]])) from error
+    if not path.is_file():
+        raise UsageError(f"{folder} is not a model folder: it has no {MANIFEST}")
+    model = read_versioned(path, ModelSpec, FORMAT, "a model's description", "correct it, or train again")
     for network in model.networks:
         if not (folder / network.file).is_file():
             raise UsageError(f"{path} names {network.file}, which is not in the folder")

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.arrays import Array
-from cutis.errors import UsageError
 from cutis.face.regions import REGIONS, region_of
+from cutis.formats import check_version
 from cutis.measures.catalogue import CATALOGUE
 
 FORMAT = 1
@@ -51,8 +51,7 @@ class Tally:
     @classmethod
     def from_bytes(cls, content: bytes) -> "Tally":
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
-            if stored["format"] > FORMAT:
-                raise UsageError("these maps were stored by a newer cutis: upgrade it")
+            check_version(int(stored["format"]), FORMAT, "the stored map of a photo")
             return cls(stored["keys"], dict(zip(stored["names"].tolist(), stored["sums"], strict=True)))
 
 

@@ -1,6 +1,5 @@
 """What a study predicts for a new face, and the file that holds it."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
 from cutis.files import write_text
+from cutis.formats import read_versioned
 from cutis.simulation.forest import Stored, Tree, predict_forest
 
 FORMAT = 1
@@ -143,11 +143,5 @@ def forest_rows(
 
 
 def read_forecast(path: Path | str) -> Forecast:
-    try:
-        stored = json.loads(Path(path).read_bytes())
-        if stored["format"] <= FORMAT:
-            return Forecast.model_validate(stored)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        advice = "give a study's folder, or the forecast.json of an earlier simulation"
-        raise UsageError(f"{path} is not a forecast, or is damaged: {advice}") from error
-    raise UsageError(f"{path} was written by a newer cutis: upgrade it")
+    advice = "give a study's folder, or the forecast.json of an earlier simulation"
+    return read_versioned(Path(path), Forecast, FORMAT, "a forecast", advice)

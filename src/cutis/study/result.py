@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from cutis.errors import UsageError
 from cutis.files import FORMULA_STARTS, file_digest, write_json
+from cutis.formats import read_versioned
 from cutis.study.design import Design
 from cutis.study.outcomes import Outcome
 from cutis.study.plan import Plan
@@ -130,13 +131,8 @@ def read_study(folder: str | Path) -> StudyResult:
     path = Path(folder) / OVERVIEW_FILE
     if not path.is_file():
         raise UsageError(f"{folder} holds no finished study: run cutis study with -o {folder}")
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise UsageError(f"{folder} was written by a newer cutis: upgrade it")
-        return StudyResult(TypeAdapter(Overview).validate_python(stored), _StoredTables(path.parent))
-    except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError) as error:
-        raise UsageError(f"{path} is damaged or unfinished: run the study again") from error
+    overview = read_versioned(path, Overview, FORMAT, "a finished study", "run the study again")
+    return StudyResult(overview, _StoredTables(path.parent))
 
 
 class _StoredTables(Mapping[str, pd.DataFrame]):

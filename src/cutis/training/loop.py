@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.files import replacing
+from cutis.formats import check_version
 from cutis.inference.pytorch import half_precision, torch_device
 from cutis.training.plan import Plan
 
@@ -119,8 +120,7 @@ def _read_checkpoint(path: Path, plan: Plan, device: torch.device) -> dict[str, 
         version = saved["version"]
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError) as error:
         raise UsageError(f"{path} is not a checkpoint of cutis: delete it to start again") from error
-    if version > CHECKPOINT_VERSION:
-        raise UsageError(f"{path} was written by a newer cutis: upgrade to resume it")
+    check_version(version, CHECKPOINT_VERSION, path)
     for name, value in asdict(plan).items():
         if saved["plan"][name] != value:
             raise UsageError(

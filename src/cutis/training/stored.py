@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from cutis.errors import UsageError
 from cutis.files import write_json
+from cutis.formats import read_versioned
 
 
 class Stored(BaseModel):
@@ -17,13 +17,8 @@ class Stored(BaseModel):
         """None if there is no such file."""
         if not path.is_file():
             return None
-        content = path.read_bytes()
-        try:
-            if Stored.model_validate_json(content).version > cls.model_fields["version"].default:
-                raise UsageError(f"{path} was written by a newer cutis: upgrade cutis")
-            return cls.model_validate_json(content)
-        except ValidationError as error:
-            raise UsageError(f"{path} is damaged: {error.errors()[0]['msg']}") from error
+        latest = cls.model_fields["version"].default
+        return read_versioned(path, cls, latest, "a record of cutis", "restore it from a copy", "version")
 
     def write(self, path: Path) -> None:
         write_json(path, self.model_dump())

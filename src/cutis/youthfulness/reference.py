@@ -1,18 +1,18 @@
 """The cohort file: the weights of an index, and the people that it is anchored on, in summary."""
 
 import hashlib
-import json
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
-from cutis.files import write_json
+from cutis.files import file_digest, write_json
+from cutis.formats import read_versioned
 from cutis.youthfulness.index import (
     PARAMETERS,
     POINTS_PER_LOG,
@@ -141,28 +141,17 @@ def read_cohort(path: Path | str | None = None) -> Cohort:
     path = BUNDLED if path is None else Path(path)
     path = path / COHORT_FILE if path.is_dir() else path
     try:
-        return _parse(path.read_bytes())
+        return _read_cached(path, file_digest(path))
     except OSError as error:
         raise UsageError(f"the cohort {path} cannot be read: {error.strerror}") from error
-    except UsageError as error:
-        raise UsageError(f"{path} {error}") from error
 
 
 @lru_cache(maxsize=4)
-def _parse(content: bytes) -> Cohort:
-    try:
-        stored = json.loads(content)
-        if stored["format"] > FORMAT:
-            raise UsageError(f"has format {stored['format']} and this cutis reads {FORMAT}: upgrade cutis")
-        return Cohort.model_validate(stored)
-    except UsageError:
-        raise
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ": ".join([*map(str, first["loc"]), first["msg"]])
-        raise UsageError(f"is not a whole cohort ({where}): make it again with cutis cohort") from error
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise UsageError(f"is not a cohort: give the {COHORT_FILE} that cutis cohort writes") from error
+def _read_cached(path: Path, digest: str) -> Cohort:
+    """Every photo of a batch asks for the cohort. With `digest` in the key, a changed file is read again."""
+    return read_versioned(
+        path, Cohort, FORMAT, "a cohort", f"give the {COHORT_FILE} that cutis cohort writes"
+    )
 
 
 def write_cohort(path: Path, cohort: Cohort) -> None:

@@ -17,6 +17,7 @@ from torch import Tensor
 from cutis.cleft.stylegan2.generator import Architecture, Generator
 from cutis.errors import UsageError
 from cutis.files import write_bytes
+from cutis.formats import check_version
 
 VERSION = 1
 # Keys beside the weights. The first marks a generator of the nose and mouth, and holds the format's version.
@@ -48,8 +49,8 @@ def write_checkpoint(generator: Generator, path: Path) -> None:
 def read_checkpoint(path: Path) -> Checkpoint:
     state = _tensors(path)
     version, clamp = state.pop(MOUTH_KEY, None), state.pop(CLAMP_KEY, None)
-    if version is not None and version > VERSION:
-        raise UsageError(f"{path} was written by a newer cutis: upgrade to use it")
+    if version is not None:
+        check_version(int(version), VERSION, path)
     state = {name: value for name, value in state.items() if not IGNORED.fullmatch(name)}
     if "input.input" in state:
         state = {_from_rosinality(name): value for name, value in state.items()}

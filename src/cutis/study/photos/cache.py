@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from cutis.errors import PhotoError, UsageError
+from cutis.formats import check_version
 from cutis.measures.tally import Tally
 from cutis.study.photos.record import Record
 
@@ -49,8 +50,7 @@ def open_cache(folder: Path | None) -> Iterator[Cache]:
         path = str(folder / CACHE_FILE)
     try:
         with closing(sqlite3.connect(path, timeout=BUSY_WAIT_S)) as connection:
-            if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise UsageError(f"{path} was written by a newer cutis: upgrade it, or choose another folder")
+            check_version(connection.execute("PRAGMA user_version").fetchone()[0], FORMAT, path)
             connection.executescript(
                 f"PRAGMA user_version = {FORMAT};"
                 "CREATE TABLE IF NOT EXISTS photos (key TEXT PRIMARY KEY, facts TEXT NOT NULL, tally BLOB)"
