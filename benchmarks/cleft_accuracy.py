@@ -22,7 +22,7 @@ from sklearn.metrics import roc_auc_score
 from cutis.cleft.frame import cut
 from cutis.cleft.locate import locate
 from cutis.cleft.options import CleftOptions
-from cutis.cleft.pair import PIXELS, Pair
+from cutis.cleft.pair import PIXELS, NormalisedPair
 from cutis.cleft.reference import Reference, store_reference
 from cutis.cleft.scoring import Scoring, score
 from cutis.errors import PhotoError
@@ -110,8 +110,8 @@ def run(normaliser, every_case):
             blurred = cv2.GaussianBlur(plain, (0, 0), BLUR_MM / pair.mm_per_px)
             pairs = {
                 "normaliser": pair,
-                "blur": Pair(placement, placement.window, plain, blurred),
-                "mirror": Pair(placement, placement.window, plain, plain[:, ::-1].copy()),
+                "blur": NormalisedPair(placement, placement.window, plain, blurred),
+                "mirror": NormalisedPair(placement, placement.window, plain, plain[:, ::-1].copy()),
             }
             if pair.unadapted is not None:
                 pairs["unadapted"] = replace(pair, normalised=pair.unadapted)

@@ -8,7 +8,7 @@ from skimage.metrics import structural_similarity as published_ssim
 
 from cutis.cleft.frame import SIDE_MM, Placement
 from cutis.cleft.masks import region
-from cutis.cleft.pair import Pair
+from cutis.cleft.pair import NormalisedPair
 from cutis.cleft.scoring import ERROR_FLOOR, Scoring, score, structural_similarity, to_ycbcr
 from cutis.face.window import Window
 
@@ -21,14 +21,14 @@ def marked(width_mm, pixels=192, level=0.5, contrast=0.8):
     plain = np.full((pixels, pixels, 3), level, np.float32)
     line, middle, px = plain.copy(), pixels // 2, pixels / SIDE_MM
     line[middle : middle + round(16 * px), middle : middle + round(width_mm * px)] *= contrast
-    return Pair(PLACE, PLACE.window, line, plain)
+    return NormalisedPair(PLACE, PLACE.window, line, plain)
 
 
 def test_the_score_is_minus_the_log_of_the_mean_squared_error():
     plain = np.full((192, 192, 3), 0.5, np.float32)
-    found = score(Pair(PLACE, PLACE.window, plain + 0.1, plain), SIZE, Scoring())
+    found = score(NormalisedPair(PLACE, PLACE.window, plain + 0.1, plain), SIZE, Scoring())
     assert found.normality == pytest.approx(-math.log(0.1**2 / 3 + ERROR_FLOOR), abs=1e-4)
-    assert score(Pair(PLACE, PLACE.window, plain, plain), SIZE, Scoring()).severity == 0
+    assert score(NormalisedPair(PLACE, PLACE.window, plain, plain), SIZE, Scoring()).severity == 0
 
 
 def test_ycbcr_is_bt601():

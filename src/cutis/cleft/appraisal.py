@@ -12,7 +12,7 @@ from cutis.cleft.asymmetry import TURNED, Asymmetry, measure_asymmetry
 from cutis.cleft.frame import Placement
 from cutis.cleft.locate import locate
 from cutis.cleft.options import CleftOptions
-from cutis.cleft.pair import Pair
+from cutis.cleft.pair import NormalisedPair
 from cutis.cleft.points import HandPoints
 from cutis.cleft.reference import Reference, find_reference
 from cutis.cleft.scale import read_scale
@@ -38,7 +38,7 @@ class Appraisal:
     taken: datetime | None
     options: CleftOptions
     normaliser: str
-    pair: Pair
+    pair: NormalisedPair
     score: Score
     asymmetry: Asymmetry | None
     reference: Reference | None

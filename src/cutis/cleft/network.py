@@ -7,7 +7,7 @@ import numpy as np
 
 from cutis.arrays import SQUARE, Array, Rgb
 from cutis.cleft.frame import Placement, cut
-from cutis.cleft.pair import PIXELS, Pair, resized
+from cutis.cleft.pair import PIXELS, NormalisedPair, resized
 from cutis.files import file_digest
 from cutis.inference.runtime import OnnxNetwork, logistic
 from cutis.photo.photo import Photo
@@ -51,9 +51,9 @@ class NetworkNormaliser:
         self._network = OnnxNetwork(path, device)
         self.name = weights_name("network", path)
 
-    def __call__(self, photo: Photo, placement: Placement) -> Pair:
+    def __call__(self, photo: Photo, placement: Placement) -> NormalisedPair:
         original = cut(photo, placement.window, PIXELS, placement.mm_per_px)
-        return Pair(placement, placement.window, original, self.redraw(original))
+        return NormalisedPair(placement, placement.window, original, self.redraw(original))
 
     def redraw(self, original: Rgb) -> Rgb:
         small = resized(original, NETWORK_PIXELS)

@@ -15,7 +15,7 @@ PIXELS = 192  # Of the nose-and-mouth window. At 0.4 mm each, the thinnest erosi
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class NormalisedPair:
     placement: Placement
     window: Window  # What the pictures show: the nose and mouth, or the whole of FFHQ's frame.
     original: Rgb
@@ -34,7 +34,7 @@ class Pair:
 class Normaliser(Protocol):
     name: str  # Tells one set of weights from another.
 
-    def __call__(self, photo: Photo, placement: Placement) -> Pair: ...
+    def __call__(self, photo: Photo, placement: Placement) -> NormalisedPair: ...
 
 
 def resized(square: Array, pixels: int) -> Array:

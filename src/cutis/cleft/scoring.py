@@ -9,7 +9,7 @@ import numpy as np
 from cutis.arrays import Array, Map, Mask, Rgb
 from cutis.cleft.frame import distance_outside
 from cutis.cleft.masks import region
-from cutis.cleft.pair import Pair
+from cutis.cleft.pair import NormalisedPair
 from cutis.errors import UsageError, needs_extra
 
 CHOICES = {
@@ -68,7 +68,7 @@ class Score:
         return math.log(self.error / ERROR_FLOOR)
 
 
-def score(pair: Pair, photo_size: tuple[int, int], scoring: Scoring, device: str = "cpu") -> Score:
+def score(pair: NormalisedPair, photo_size: tuple[int, int], scoring: Scoring, device: str = "cpu") -> Score:
     """Padding is never scored. Its area counts as without error, so a tighter crop does not raise a score."""
     whole = region(scoring.mask, pair.placement, pair.window, pair.pixels)
     mask = whole & (distance_outside(photo_size, pair.window, pair.pixels) == 0)

@@ -30,7 +30,7 @@ GUIDING_LANDMARKS = 60
 
 
 @dataclass(frozen=True)
-class Pair:
+class FollowUp:
     title: str
     day: int  # Of the real photo.
     real: Array
@@ -45,7 +45,7 @@ class Person:
     side: str
     baseline: Array
     found: dict[Feature, Mask]
-    pairs: list[Pair]
+    pairs: list[FollowUp]
 
 
 def left_out_people(
@@ -98,7 +98,7 @@ def _person(
         later = open_face(row["photo"], _options_of(row, options))
         real = later.photo.sample(compose(_between(prepared.subject, later, to_photo), to_photo), size)
         simulated = course.steps[step].simulation.photo.sample(to_photo, size)
-        pairs.append(Pair(course.steps[step].title, row["day"], to_uint8(real), to_uint8(simulated)))
+        pairs.append(FollowUp(course.steps[step].title, row["day"], to_uint8(real), to_uint8(simulated)))
     from_photo, layers = cv2.invertAffineTransform(to_photo), prepared.analysis.masks.layers
     found = {
         name: warp_mask(layers[name].image, compose(from_photo, layers[name].to_photo), size)

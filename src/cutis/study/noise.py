@@ -37,7 +37,21 @@ class Noise:
 
 
 def read_noise(path: Path | str, content: bytes | None = None) -> Noise:
-    """From a study's `reliability.csv` or `results.xlsx`. `content` stands in for the file's bytes."""
+    """Reads how much each measure moved from day to day in a study.
+
+    Args:
+        path: The study's `reliability.csv` or `results.xlsx`.
+        content: The file's bytes, if they are already in memory. `path` is then only a name.
+
+    Returns:
+        The noise, for `compare_shots`.
+
+    Raises:
+        UsageError: The file is not such a table, or has no day-to-day noise.
+
+    Example:
+        >>> noise = cutis.read_noise("trial/reliability.csv")
+    """
     try:
         table = read_table(path, ["measure", "region", "basis", "sdc"], content=content)
     except NoRowsError as error:

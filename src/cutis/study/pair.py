@@ -78,13 +78,45 @@ class PairComparison:
 
 
 def measure_shot(source: Source, options: Options, name: str | None = None) -> Shot:
-    subject = open_face(source, options)
-    analysis = measure_face(subject, options, name)
-    return Shot(analysis, Record(json.loads(photo_facts(subject, analysis, options)), analysis.tally))
+    """Measures one photo for `compare_shots`.
+
+    Args:
+        source: A path, bytes, a PIL image or an RGB array.
+        options: How to measure it. Use the same for both photos.
+        name: What the results call the photo.
+
+    Returns:
+        The photo's `analysis`, with what a comparison needs.
+
+    Raises:
+        PhotoError: The photo cannot be measured.
+
+    Example:
+        >>> before = cutis.measure_shot("day0.jpg", cutis.Options())
+    """
+    face = open_face(source, options)
+    analysis = measure_face(face, options, name)
+    return Shot(analysis, Record(json.loads(photo_facts(face, analysis, options)), analysis.tally))
 
 
 def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> PairComparison:
-    """Raises PhotoError if the two show too little of the same skin."""
+    """Compares two photos of one person on the skin that both show.
+
+    Args:
+        before: The earlier photo, from `measure_shot`.
+        after: The later photo.
+        noise: A study's noise, from `read_noise`. Without it, no difference gets a verdict.
+
+    Returns:
+        The `differences` for each region and measure, and `cautions` about how the photos were taken.
+
+    Raises:
+        PhotoError: The photos show too little of the same skin.
+
+    Example:
+        >>> shots = [cutis.measure_shot(photo, cutis.Options()) for photo in ("day0.jpg", "day28.jpg")]
+        >>> differences = cutis.compare_shots(*shots).differences
+    """
     shared = Anchor(before.record, "").compare(after.record).shared
     if shared < LEAST_SHARED:
         raise PhotoError(

@@ -79,7 +79,12 @@ class Overview:
 
 @dataclass(frozen=True)
 class StudyResult:
-    """`result["changes"]` is a table of `TABLES`; docs/studies.md gives their columns."""
+    """A finished study. `result["changes"]` gives a table by name; docs/studies.md lists their columns.
+
+    Attributes:
+        overview: The design, schedule, plan and counts.
+        tables: The DataFrames, by name.
+    """
 
     overview: Overview
     tables: Mapping[str, pd.DataFrame]
@@ -127,7 +132,20 @@ def _digests(folder: Path) -> dict[str, str]:
 
 
 def read_study(folder: str | Path) -> StudyResult:
-    """The study that `cutis study` left in `folder`. Each table is read when it is first asked for."""
+    """Reads a finished study back, without its photos.
+
+    Args:
+        folder: The output folder of `Study.run` or `cutis study`.
+
+    Returns:
+        The study. Each table is read when it is first used.
+
+    Raises:
+        UsageError: The folder holds no finished study, or one from a newer cutis.
+
+    Example:
+        >>> effects = cutis.read_study("trial").effects
+    """
     path = Path(folder) / OVERVIEW_FILE
     if not path.is_file():
         raise UsageError(f"{folder} holds no finished study: run cutis study with -o {folder}")

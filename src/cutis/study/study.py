@@ -33,11 +33,32 @@ Days = str | Iterable[int]
 
 
 class Study:
-    """A trial. Making one reads and checks the manifest, and measures nothing.
+    """A product trial. Creating one reads and checks the manifest; `run` does the work.
 
-    The arguments are the options of `cutis study`. `photo_options` are those of `cutis.analyze`, and hold for
-    each row that does not set its own. `locate` finds the file for a photo's name, in place of the search
-    from the manifest's folder.
+    Args:
+        manifest: A CSV or xlsx file with a row for each photo or value (see docs/studies.md).
+        control: The arm that the others are compared with.
+        primary: The primary endpoint, as `measure:region:day`.
+        visits: The planned days after the baseline. By default they are inferred.
+        baseline: The day or visit of the baseline, if it follows a run-in.
+        date_order: `dmy` or `mdy`, for dates such as 01/02/2024.
+        covariates: Columns to adjust for.
+        feature: What to plot and model, each as `measure` or `measure:region`.
+        lower_is_better: Measures that improve by falling.
+        higher_is_better: Measures that improve by rising.
+        windows: The last day of each time window.
+        clean_days: The length of the window in which outliers are found.
+        clean_sd: An outlier's distance from that window's mean, in standard deviations.
+        detect_percent: The change that a next trial is sized for.
+        locate: Finds the file for a photo's name. By default it is sought from the manifest's folder.
+        **photo_options: Fields of `Options`, for each row that does not set its own.
+
+    Raises:
+        UsageError: The manifest or an option is wrong. The message names the rows at fault.
+
+    Example:
+        >>> study = cutis.Study("trial.csv", control="vehicle", primary="pore_area_mm2:cheek:28")
+        >>> effects = study.run("results").effects
     """
 
     def __init__(
@@ -100,9 +121,21 @@ class Study:
         scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> StudyResult:
-        """Measures the photos and computes every table. `output` gets the tables and the cache of photos.
+        """Measures the photos and computes every table.
 
-        `cache` names another folder for the cache. `progress` is told how many photos are done, of how many.
+        Args:
+            output: A folder for the tables and the cache of measured photos. By default nothing is written.
+            cache: Another folder for the cache.
+            workers: The number of processes. By default there is one for each core.
+            scheduler: The address of a Dask scheduler that measures the photos instead.
+            progress: Called with the number of photos done and the total.
+
+        Returns:
+            The study's tables.
+
+        Raises:
+            UsageError: There is no value to analyse, or `output` holds files that would be overwritten.
+            PhotoError: Every photo was refused.
         """
         manifest, plan = self.manifest, self.plan
         folder = None if output is None else Path(output)
@@ -185,10 +218,24 @@ def _nothing_to_analyse(exclusions: pd.DataFrame, counts: PhotoCounts) -> CutisE
 def fit_model(
     result: StudyResult, measure: str, region: str, terms: Terms, follow_up_only: bool = False
 ) -> MixedFit:
-    """Fits terms of your own with the code behind the study's mixed models.
+    """Fits a mixed model of your own to one measure of a study. A day's repeats are averaged first.
 
-    They can name `value`, `baseline`, `day`, `visit`, `arm`, `side` and the study's covariates. A day's
-    repeats are averaged first.
+    Args:
+        result: A finished study.
+        measure: The measure to model.
+        region: Its region.
+        terms: They can name `value`, `baseline`, `day`, `visit`, `arm`, `side` and the study's covariates.
+        follow_up_only: Leaves out the baseline visit.
+
+    Returns:
+        The fit, with `coefficients` and `standard_errors`, or with the reason in `failure`.
+
+    Raises:
+        UsageError: The study has no values of that measure on that region.
+
+    Example:
+        >>> result = cutis.read_study("trial")
+        >>> fit = cutis.fit_model(result, "pore_count", "cheek", cutis.Terms("value ~ day"))
     """
     values = result["values"]
     values = values[(values["measure"] == measure) & (values["region"] == region)]

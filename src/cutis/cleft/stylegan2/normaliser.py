@@ -8,7 +8,7 @@ import torch
 from cutis.arrays import Rgb
 from cutis.cleft.frame import Placement, cut
 from cutis.cleft.network import WEIGHTS, weights_name
-from cutis.cleft.pair import PIXELS, Pair, resized
+from cutis.cleft.pair import PIXELS, NormalisedPair, resized
 from cutis.cleft.stylegan2.checkpoint import read_checkpoint
 from cutis.cleft.stylegan2.generator import Generator
 from cutis.cleft.stylegan2.perceptual import Lpips, as_batch, load_lpips
@@ -39,10 +39,10 @@ class StyleGan2Normaliser:
         self._spread = latent_spread(self.generator)
         self._lpips = search_lpips(device)
 
-    def __call__(self, photo: Photo, placement: Placement) -> Pair:
+    def __call__(self, photo: Photo, placement: Placement) -> NormalisedPair:
         return self.normalise_all([(photo, placement)])[0]
 
-    def normalise_all(self, faces: Sequence[tuple[Photo, Placement]]) -> list[Pair]:
+    def normalise_all(self, faces: Sequence[tuple[Photo, Placement]]) -> list[NormalisedPair]:
         """Projects the faces together, which is quicker for a small generator."""
         pixels = self.generator.architecture.pixels
         windows = [place.window if self._draws_mouths else place.ffhq_window() for _, place in faces]
@@ -61,7 +61,9 @@ class StyleGan2Normaliser:
             pictures = originals[index], _draw(tuned, latents), _draw(self.generator, latents)
             # The photo is compared at the generator's resolution, so that finer detail is no error.
             enlarged = max(pixels, round(PIXELS * window.side / placement.window.side))
-            pairs.append(Pair(placement, window, *(resized(each, enlarged).clip(0, 1) for each in pictures)))
+            pairs.append(
+                NormalisedPair(placement, window, *(resized(each, enlarged).clip(0, 1) for each in pictures))
+            )
         return pairs
 
 

@@ -16,12 +16,12 @@ LONG_SIDE_PX = 480
 
 
 @dataclass(frozen=True)
-class Pair:
+class BeforeAfterPictures:
     subject: str
     pictures: list[tuple[int, str]]  # the day, and the image's source
 
 
-def face_pairs(result: StudyResult) -> Iterator[Pair]:
+def face_pairs(result: StudyResult) -> Iterator[BeforeAfterPictures]:
     """The first subjects by name, never the best responders."""
     photos, day = result["photos"], result.overview.main_day
     used = photos[photos["status"] == "used"]
@@ -31,7 +31,9 @@ def face_pairs(result: StudyResult) -> Iterator[Pair]:
     pairs = pairs.drop_duplicates(["subject", "arm", "side"]).drop_duplicates(["photo", "photo_before"])
     for row in pairs.sort_values(["subject", "side"]).head(SHOWN).itertuples():
         with suppress(PhotoError):  # the file may be gone since it was measured
-            yield Pair(row.subject, [(0, _thumbnail(row.photo_before)), (row.day, _thumbnail(row.photo))])
+            yield BeforeAfterPictures(
+                row.subject, [(0, _thumbnail(row.photo_before)), (row.day, _thumbnail(row.photo))]
+            )
 
 
 def _thumbnail(path: str) -> str:

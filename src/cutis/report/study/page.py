@@ -22,6 +22,19 @@ FORESTS = 6
 
 
 def write_report(result: StudyResult, folder: str | Path, faces: bool = False) -> Path:
+    """Writes a study's report as one self-contained page.
+
+    Args:
+        result: A finished study.
+        folder: Where to write `report.html`.
+        faces: Whether to show some subjects' photos.
+
+    Returns:
+        The path of the page.
+
+    Example:
+        >>> page = cutis.write_report(cutis.read_study("trial"), "trial")
+    """
     path = Path(folder) / REPORT_FILE
     write_text(path, render_report(result, faces))
     return path

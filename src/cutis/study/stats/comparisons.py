@@ -41,7 +41,11 @@ def correct(
 
 
 def holm(p: pd.Series, family: pd.Series) -> pd.Series:
-    """R's `p.adjust(p, "holm")` within each family. Missing values do not count."""
+    """Holm's correction within each family. Missing values do not count.
+
+    The tests check it against statsmodels, whose `multipletests` is not used here because it runs the garbage
+    collector on every call. That costs about 35 ms for each family, and a study of photos has hundreds.
+    """
     ordered = p.dropna().sort_values()
     members = ordered.groupby(family)
     scaled = ordered * (members.transform("size") - members.cumcount())

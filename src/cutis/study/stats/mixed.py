@@ -14,11 +14,21 @@ OPTIMISERS = ["bfgs", "powell"]
 
 @dataclass(frozen=True)
 class Terms:
-    """A model's terms in formula notation. Formulas are code: never build one from a user's file."""
+    """A mixed model's terms in formula notation. Formulas are code: never build one from a user's file.
 
-    fixed: str  # such as "value ~ baseline + day + arm"
-    by_subject: str = "1"  # what varies between subjects; "1 + day" adds a slope
-    within_subject: str | None = None  # a column, such as "side", with an intercept for each of its levels
+    Attributes:
+        fixed: The fixed effects, such as `value ~ baseline + day + arm`.
+        by_subject: What varies between subjects. `1 + day` adds a random slope.
+        within_subject: A column, such as `side`, with a random intercept for each of its levels.
+        reml: Whether to fit by restricted maximum likelihood.
+
+    Example:
+        >>> terms = cutis.Terms("value ~ day", by_subject="1 + day", within_subject="side")
+    """
+
+    fixed: str
+    by_subject: str = "1"
+    within_subject: str | None = None
     reml: bool = True
 
 
