@@ -24,10 +24,11 @@ from cutis.measures.noise import NOISE_FILE
 from cutis.measures.tally import summarise
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
-from cutis.synthetic.lesions import draw_acne, draw_pores, draw_spots
+from cutis.synthetic.lesions import draw_acne, draw_spots
 from cutis.synthetic.light import draw_light
 from cutis.synthetic.lines import draw_wrinkles
 from cutis.synthetic.plant import plain_skin
+from cutis.synthetic.pores import draw_pores
 from cutis.synthetic.scene import paint
 
 DATA = Path(os.environ["CUTIS_DATA"])

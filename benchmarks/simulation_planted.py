@@ -20,10 +20,11 @@ from cutis.photo.colour import to_lab
 from cutis.photo.encode import to_uint8
 from cutis.simulation.loop import realise
 from cutis.simulation.prepare import prepare
-from cutis.synthetic.lesions import draw_acne, draw_pores, draw_spots
+from cutis.synthetic.lesions import draw_acne, draw_spots
 from cutis.synthetic.light import draw_light
 from cutis.synthetic.lines import draw_wrinkles
 from cutis.synthetic.plant import plain_skin
+from cutis.synthetic.pores import draw_pores
 from cutis.synthetic.scene import paint, record, record_lesions
 
 TONES = {"light": (0.9, 0.74, 0.65), "medium": (0.74, 0.54, 0.41), "dark": (0.4, 0.27, 0.2)}

@@ -20,8 +20,8 @@ from cutis.photo.encode import jpeg_bytes
 from cutis.photo.load import load_photo
 from cutis.report.study.page import write_report
 from cutis.study.study import Study
-from cutis.synthetic.lesions import draw_pores
 from cutis.synthetic.light import draw_light
+from cutis.synthetic.pores import draw_pores
 from cutis.synthetic.scene import paint
 from cutis.synthetic.shapes import Blobs
 

@@ -16,7 +16,7 @@ from cutis.photo.encode import jpeg_bytes
 from cutis.simulation.prepare import prepare
 from cutis.simulation.preview import make_preview
 from cutis.simulation.warp import enclose_pores, warp_pores
-from cutis.synthetic.lesions import draw_pores
+from cutis.synthetic.pores import draw_pores
 from cutis.synthetic.scene import record
 
 RATIO = 0.7

@@ -15,9 +15,9 @@ import cutis
 from cutis.cli import main
 from cutis.photo.encode import data_uri, png_bytes
 from cutis.simulation import panel
-from cutis.synthetic.lesions import draw_pores
 from cutis.synthetic.light import draw_light
 from cutis.synthetic.plant import plain_skin
+from cutis.synthetic.pores import draw_pores
 from cutis.synthetic.scene import paint
 
 SKIN = ["--closeup", "--mm-per-px", "0.08", "--detector", "classical"]

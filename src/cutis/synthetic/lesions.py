@@ -1,4 +1,4 @@
-"""Draws the parameters of acne, spots and pores, and of the marks that only look like them."""
+"""Draws the parameters of acne and spots, and of the marks that only look like them."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from cutis.arrays import Array, Points
 from cutis.face.view import SkinView
-from cutis.synthetic.fields import log_uniform, scatter, skin_area_mm2, smooth_noise
+from cutis.synthetic.fields import log_uniform, scatter, smooth_noise
 from cutis.synthetic.scene import Mark, Texture
 from cutis.synthetic.shapes import Blobs
 
@@ -17,7 +17,6 @@ from cutis.synthetic.shapes import Blobs
 ACNE_RADIUS_MM = 1.25
 ACNE_BLOOD_PER_MM = 0.07
 ACNE_PALE_BELOW_MM = 0.55
-PORE_RADIUS_MM = 0.2
 
 
 def draw_acne(rng: Generator, view: SkinView, count: int) -> list[Mark]:
@@ -139,42 +138,6 @@ def draw_raised_moles(rng: Generator, view: SkinView, count: int) -> list[Mark]:
     return [moles]
 
 
-def draw_pores(
-    rng: Generator, view: SkinView, per_mm2: float, radius_mm: float = PORE_RADIUS_MM
-) -> list[Mark]:
-    """Pits with a shaded floor, round or drawn out along the skin's lines of tension."""
-    centres = _spread_evenly(rng, view, per_mm2)
-    count = len(centres)
-    at = tuple(centres.round().astype(int).T[::-1])
-    local = smooth_noise(rng, view, 10.0)[at]
-    radius = radius_mm * rng.lognormal(0.1 * local, 0.22)
-    density = log_uniform(rng, 0.02, 0.07) * rng.lognormal(0.25 * local, 0.35) * (radius / radius_mm) ** 0.7
-    plug = rng.uniform(0, 0.6) * rng.uniform(0.3, 1.5, count)
-    pores = Blobs(
-        "pores",
-        centres,
-        radius,
-        shade=density * (1 - plug),
-        melanin=density * plug * 0.7,
-        blood=density * rng.uniform(0, 0.3),
-        height_mm=-radius * log_uniform(rng, 0.02, 0.25) * rng.lognormal(0, 0.3, count),
-        aspect=1 + rng.uniform(0, 1.1) * rng.gamma(3, 1 / 3, count),
-        angle=rng.uniform(0, np.pi) + 0.4 * smooth_noise(rng, view, 20.0)[at] + rng.normal(0, 0.3, count),
-        edge=rng.uniform(1.8, 2.8),
-        ragged=rng.uniform(0.03, 0.2),
-    )
-    pores = pores.apart(view.mm_per_px, 1.1)
-    floors = replace(
-        pores,
-        feature=None,
-        centres=pores.centres + rng.normal(0, 0.15 * radius_mm / view.mm_per_px, pores.centres.shape),
-        radius_mm=pores.radius_mm * rng.uniform(0.45, 0.8, len(pores)),
-        height_mm=0.0,
-        **{name: pores.each(name) * rng.uniform(1, 2.2) for name in ("shade", "melanin", "blood")},
-    )
-    return [pores, floors]
-
-
 def draw_redness(rng: Generator, view: SkinView) -> list[Mark]:
     """Blotches of redness with no regular shape, where old marks have run together."""
     blotches = smooth_noise(rng, view, rng.uniform(1.5, 4), rng.uniform(1, 2)) + 0.5 * smooth_noise(
@@ -201,15 +164,6 @@ def draw_goosebumps(rng: Generator, view: SkinView, count: int) -> list[Mark]:
     return [Blobs(None, centres, radius, height_mm=radius * rng.uniform(0.15, 0.6, len(centres)))]
 
 
-def draw_specks(rng: Generator, view: SkinView, count: int) -> list[Mark]:
-    """Lone dots of pigment or blood, too small to be spots. Pores, unlike these, come in fields."""
-    centres = scatter(rng, view, count)
-    count = len(centres)
-    density, red = log_uniform(rng, 0.025, 0.12, count), rng.uniform(0, 0.7, count)
-    radius = rng.uniform(0.12, 0.3, count)
-    return [Blobs(None, centres, radius, melanin=density * (1 - red), blood=density * red, ragged=0.2)]
-
-
 def draw_texture(rng: Generator, view: SkinView, amount: float = 1.0) -> list[Mark]:
     """Mottling, and the fine relief that breaks a highlight into sparkles."""
 
@@ -232,11 +186,3 @@ def _foreshortened(rng: Generator, count: int, spread: float) -> dict[str, Any]:
     """Aspects and angles of marks on skin that is seen at a slant, all the same way."""
     aspect = np.exp(np.abs(rng.normal(0, spread, count)) + rng.exponential(0.12))
     return {"aspect": np.minimum(aspect, 3), "angle": rng.uniform(0, np.pi) + rng.normal(0, 0.7, count)}
-
-
-def _spread_evenly(rng: Generator, view: SkinView, per_mm2: float) -> Points:
-    """Places that keep their distance, as follicles do."""
-    count = round(1.5 * per_mm2 * skin_area_mm2(view))
-    if not count:
-        return np.empty((0, 2))
-    return Blobs(None, scatter(rng, view, count), 0.22 / per_mm2**0.5).apart(view.mm_per_px, 1.0).centres

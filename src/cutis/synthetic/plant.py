@@ -7,9 +7,10 @@ import numpy as np
 from cutis.arrays import Array, Mask
 from cutis.face.view import SkinView
 from cutis.features.kinds import FEATURES, Feature
-from cutis.synthetic.lesions import PORE_RADIUS_MM, draw_acne, draw_pores, draw_spots, draw_texture
+from cutis.synthetic.lesions import draw_acne, draw_spots, draw_texture
 from cutis.synthetic.light import draw_light
 from cutis.synthetic.lines import draw_wrinkles
+from cutis.synthetic.pores import PORE_RADIUS_MM, draw_pores
 from cutis.synthetic.scene import Mark, paint, record, record_lesions
 
 MEDIUM_SKIN = (0.8, 0.6, 0.5)

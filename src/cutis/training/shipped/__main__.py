@@ -3,12 +3,13 @@
 import argparse
 import os
 import sys
+from functools import lru_cache, partial
 from pathlib import Path
 
 from cutis.features.model import SHIPPED
-from cutis.training.shipped import recipe
+from cutis.training.export import restore_network
+from cutis.training.shipped import TASKS, recipe
 from cutis.training.shipped.sources import read_sources
-from cutis.training.shipped.tasks import TASKS
 
 REPORT_EVERY = 500
 
@@ -20,25 +21,30 @@ def _report(step: int, loss: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m cutis.training.shipped", description=__doc__)
-    parser.add_argument("work", type=Path, help="a folder for checkpoints and review sheets")
+    parser.add_argument("work", type=Path, help="a folder for aligned photos, checkpoints and review sheets")
     parser.add_argument(
         "-o", "--output", type=Path, default=SHIPPED, help="by default, the package's own model"
     )
+    parser.add_argument("--only", choices=TASKS, help="train this network, and keep the output's others")
+    parser.add_argument("--start", type=Path, help="a model folder whose networks replace the first phase")
     parser.add_argument("--until-review", action="store_true", help="stop when the sheets are written")
     arguments = parser.parse_args()
     train = Path(os.environ.get("CUTIS_DATA", ""), "train")
     if not (train / "london").is_dir():
         parser.error("set CUTIS_DATA to the folder that holds train/london")
-    sources = read_sources(train)
-    networks = {}
-    for name, task in TASKS.items():
-        print(name, file=sys.stderr)
-        first = recipe.first_phase(task, sources, arguments.work, _report)
-        labelled = recipe.label_real_features(task, sources, first, arguments.work / "review")
+    work = arguments.work
+    sources = lru_cache(maxsize=1)(partial(read_sources, train, work / "sources"))
+    for task in [TASKS[arguments.only]] if arguments.only else TASKS.values():
+        print(task.name, file=sys.stderr)
+        if arguments.start:
+            first = restore_network(arguments.start / f"{task.name}.onnx")
+        else:
+            first = recipe.first_phase(task, task.photos(sources), work, _report)
+        labelled = task.label(sources, recipe.predictor(task, first), work / "review")
         if not arguments.until_review:
-            networks[name] = recipe.second_phase(task, labelled, first, arguments.work, _report)
-    if networks:
-        recipe.write_folder(arguments.output, networks)
+            recipe.write_network(
+                arguments.output, task, recipe.second_phase(task, labelled, first, work, _report)
+            )
 
 
 if __name__ == "__main__":

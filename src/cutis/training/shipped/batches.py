@@ -5,6 +5,7 @@ and moved against the network's grid. The loss then also counts how much the two
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -16,10 +17,13 @@ from torch.nn import functional
 
 from cutis.arrays import Array, Mask
 from cutis.features.encoding import encode
+from cutis.synthetic.camera import draw_camera, draw_retake, photograph
+from cutis.synthetic.light import draw_light
+from cutis.synthetic.scene import paint
 from cutis.training.loop import step_rng
-from cutis.training.shipped.scenes import corner_on_skin, render_scene
+from cutis.training.shipped.scenes import Scene, corner_on_skin, crop
 from cutis.training.shipped.sources import Source
-from cutis.training.shipped.tasks import Task
+from cutis.training.shipped.task import Task
 
 SCENES_AT_ONCE = 96
 REUSE = 4  # How often the network sees each rendered pixel. Rendering costs more than a step does.
@@ -58,7 +62,15 @@ def batches(task: Task, sources: Sequence[Source], seed: int) -> Callable[[int],
 
 def _layers(rng: Generator, source: Source, task: Task) -> tuple[Array, Mask]:
     """One scene's targets, weights and encoded shots as the channels of one image, and its skin."""
-    shots, targets, weights = render_scene(rng, source, task)
+    view, real = crop(rng, source, task.mm_per_px, task.scene_px)
+    marks = task.draw(rng, view)
+    light = draw_light(rng, view, relight=min(rng.uniform(0, 1.5) * task.harshness, 1))
+    camera = draw_camera(rng, view, task.coarsest_camera)
+    camera = replace(camera, noise=camera.noise * task.harshness)
+    scene = Scene(view, real, marks, paint(view, marks, light))
+    cameras = [camera, draw_retake(rng, camera)] if task.steadiness else [camera]
+    shots = [photograph(scene.painted, each) for each in cameras]
+    targets, weights = zip(*(task.supervise(scene, output) for output in task.outputs), strict=True)
     inputs = [channel for shot in shots for channel in encode(shot.rgb, shot.skin, shot.mm_per_px)]
     return cv2.merge([*targets, *weights, *inputs]), shots[0].skin
 

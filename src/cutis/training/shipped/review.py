@@ -18,8 +18,6 @@ from cutis.training.shipped.sources import Source
 # A row has a `kind` of acne, spots, neither or unsure for the mark at x, y in the photo's pixels,
 # or else the name of a network whose proposals for that whole photo are not to be used.
 VERDICTS = Path(__file__).with_name("review.csv")
-LESIONS_REVIEWED = 360  # Of each feature, strongest first.
-LESION_TILE_PX, LESION_ZOOM = 36, 3
 INK = (0, 255, 0)
 
 
@@ -31,34 +29,22 @@ class Verdict:
 
 
 def read_verdicts() -> dict[str, list[Verdict]]:
-    """By photo."""
+    """The verdicts on single marks, by photo."""
     verdicts = defaultdict(list)
-    with VERDICTS.open(newline="", encoding="utf-8") as file:
-        for row in csv.DictReader(file):
-            verdicts[row["photo"]].append(
-                Verdict(row["kind"], float(row["x"] or "nan"), float(row["y"] or "nan"))
-            )
+    for row in _rows():
+        if row["x"]:
+            verdicts[row["photo"]].append(Verdict(row["kind"], float(row["x"]), float(row["y"])))
     return verdicts
 
 
-def write_lesion_sheets(folder: Path, feature: Feature, proposals: Sequence[tuple[Source, Array]]) -> None:
-    """Numbered crops of the strongest proposals, and a table of them to correct and add to the verdicts."""
-    every = [(source, lesion) for source, lesions in proposals for lesion in lesions[:6]]
-    strongest = sorted(every, key=lambda each: -each[1][3])[:LESIONS_REVIEWED]
-    crops = [
-        cv2.getRectSubPix(source.stored.rgb, (LESION_TILE_PX,) * 2, lesion[:2].tolist())
-        for source, lesion in strongest
-    ]
-    tiles = [
-        cv2.resize(crop, None, fx=LESION_ZOOM, fy=LESION_ZOOM, interpolation=cv2.INTER_CUBIC)
-        for crop in crops
-    ]
-    _write_sheets(folder, feature, tiles, columns=10, rows=9)
-    rows = [
-        (source.name, feature, *source.stored.photo_points(lesion[:2]).round().astype(int))
-        for source, lesion in strongest
-    ]
-    write_csv(folder / f"{feature}.csv", ("photo", "kind", "x", "y"), rows)
+def accepted(sources: Sequence[Source], network: str) -> list[Source]:
+    """`sources` without the photos on which the review rejected the proposals of `network`."""
+    rejected = {row["photo"] for row in _rows() if row["kind"] == network}
+    return [source for source in sources if source.name not in rejected]
+
+
+def _rows() -> list[dict[str, str]]:
+    return list(csv.DictReader(VERDICTS.read_text(encoding="utf-8").splitlines()))
 
 
 def write_mask_sheets(folder: Path, feature: Feature, sources: Sequence[Source], side_px: int) -> None:
@@ -71,11 +57,11 @@ def write_mask_sheets(folder: Path, feature: Feature, sources: Sequence[Source],
         tiles.append(
             cv2.getRectSubPix(picture, (side_px, side_px), np.divide(source.stored.size, 2).tolist())
         )
-    _write_sheets(folder, feature, tiles, columns=1600 // side_px, rows=1200 // side_px)
+    write_sheets(folder, feature, tiles, columns=1600 // side_px, rows=1200 // side_px)
     write_csv(folder / f"{feature}.csv", ("photo",), [(source.name,) for source in sources])
 
 
-def _write_sheets(folder: Path, name: str, tiles: list[Array], columns: int, rows: int) -> None:
+def write_sheets(folder: Path, name: str, tiles: list[Array], columns: int, rows: int) -> None:
     for number, tile in enumerate(tiles):
         cv2.putText(tile, str(number), (2, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.45, INK, 1, cv2.LINE_AA)
     tiles = tiles + [np.zeros_like(tile) for tile in tiles[:1]] * (-len(tiles) % (columns * rows))

@@ -1,15 +1,18 @@
 """The real skin that the recipe draws on: the photos of the `train` folder, and nothing else."""
 
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Array
+from cutis.arrays import Array, Map, Mask
 from cutis.errors import PhotoError
 from cutis.face.aligned import align_face
 from cutis.face.view import SkinView
+from cutis.files import replacing
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
 
@@ -49,25 +52,68 @@ class Source:
         return self.name.startswith("generated/")
 
 
-def read_sources(train: Path) -> dict[float, list[Source]]:
-    """For each of `SCALES`, the close-ups and the faces that are sharp enough and in natural colour."""
-    sources: dict[float, list[Source]] = {scale: [] for scale in SCALES}
+Sources = Callable[[float], list[Source]]  # Gives the photos at one of `SCALES`.
+
+
+def select_faces(sources: Sequence[Source], coarsest_mm_per_px: float) -> list[Source]:
+    return [
+        each for each in sources if not each.is_closeup and each.stored.photo_mm_per_px <= coarsest_mm_per_px
+    ]
+
+
+def select_closeups(sources: Sequence[Source]) -> list[Source]:
+    return [each for each in sources if each.is_closeup]
+
+
+def pack_label(target: Map, doubt: Mask) -> Array:
+    return to_uint8(np.dstack([target, doubt]).astype(np.float32))
+
+
+def read_sources(train: Path, cache: Path, mm_per_px: float) -> list[Source]:
+    """The close-ups and the faces that are sharp enough and in natural colour, at one of `SCALES`.
+
+    Finding the faces is slow, so each photo's views are kept in the folder `cache`.
+    """
+    sources = []
     for path in sorted(train.rglob("*.jpg")):
-        is_closeup = path.parent.name == "closeups"
-        given = CLOSEUP_MM_PER_PX[path.name[0]] if is_closeup else None
-        photo = load_photo(path)
-        if min(photo.size) < SMALLEST_PHOTO_PX:
-            continue
-        try:
-            subject = align_face(photo, closeup=is_closeup, mm_per_px=given)
-        except PhotoError:
-            continue
-        if subject.mm_per_px > COARSEST_MM_PER_PX:
-            continue
-        for scale in SCALES if is_closeup else SCALES[1:]:
-            view = subject.view(scale)
-            red, _, blue, _ = cv2.mean(view.rgb, view.skin.view(np.uint8))
-            if red - blue >= LEAST_REDNESS:
-                name = path.relative_to(train).as_posix()
-                sources[scale].append(Source(name, replace(view, rgb=to_uint8(view.rgb))))
+        name = path.relative_to(train).as_posix()
+        file = (cache / name).with_suffix(".npz")
+        if not file.exists():
+            arrays: dict[str, Any] = {
+                f"{view.mm_per_px}-{key}": value
+                for view in _views(path)
+                for key, value in vars(view).items()
+                if value is not None
+            }
+            with replacing(file) as scratch:
+                np.savez(scratch, **arrays)
+        with np.load(file) as saved:
+            fields = {key.split("-")[1]: saved[key] for key in saved if key.startswith(f"{mm_per_px}-")}
+        if fields:
+            sources.append(
+                Source(
+                    name,
+                    SkinView(**{key: value if value.ndim else value.item() for key, value in fields.items()}),
+                )
+            )
     return sources
+
+
+def _views(path: Path) -> Iterator[SkinView]:
+    is_closeup = path.parent.name == "closeups"
+    photo = load_photo(path)
+    if min(photo.size) < SMALLEST_PHOTO_PX:
+        return
+    try:
+        face = align_face(
+            photo, closeup=is_closeup, mm_per_px=CLOSEUP_MM_PER_PX[path.name[0]] if is_closeup else None
+        )
+    except PhotoError:
+        return
+    if face.mm_per_px > COARSEST_MM_PER_PX:
+        return
+    for scale in SCALES if is_closeup else SCALES[1:]:
+        view = face.view(scale)
+        red, _, blue, _ = cv2.mean(view.rgb, view.skin.view(np.uint8))
+        if red - blue >= LEAST_REDNESS:
+            yield replace(view, rgb=to_uint8(view.rgb))
