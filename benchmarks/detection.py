@@ -29,9 +29,8 @@ from cutis.training.evaluation.scores import headline_interval, pool, score_phot
 from cutis.training.labels.dataset import open_dataset
 from cutis.training.labels.place import Marks
 from cutis.training.metrics import Overlap, match_lesions, overlap
+from cutis.training.photos import labelled_marks, photo_marks, typology_angle
 from cutis.training.shipped.sources import CLOSEUP_MM_PER_PX
-from cutis.training.survey import labelled_marks, photo_marks
-from cutis.training.tones import typology_angle
 
 DATA = Path(os.environ["CUTIS_DATA"])
 DETECTORS = {name: load_detector(name) for name in ("network", "classical")}

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cutis.threads import set_threads
-from cutis.training.fitting.recipes import PAPER_FEATURES
+from cutis.training.fitting.presets import PAPER_FEATURES
 from cutis.training.fitting.train import Training, train
 from cutis.training.labels.dataset import open_dataset
 
@@ -28,9 +28,9 @@ def main() -> None:
     with open_dataset([Path(os.environ["CUTIS_DATA"]) / "eval/acne"]) as dataset:
         samples = dataset.samples[::5][:45]
     print("network                  loss              lesion F1  Dice   found  labelled  pixels labelled")
-    for name, recipe in SMALL.items():
+    for name, preset in SMALL.items():
         for loss in ("l1", "cross-entropy+f1"):
-            changed = replace(recipe, loss=loss, plan=replace(recipe.plan, steps=STEPS))
+            changed = replace(preset, loss=loss, plan=replace(preset.plan, steps=STEPS))
             with TemporaryDirectory() as folder:
                 scores = train(samples, Path(folder), Training(changed, afresh=True, holdout=0.33)).after[
                     "acne"

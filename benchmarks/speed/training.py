@@ -4,11 +4,11 @@ import pandas as pd
 from inputs import DATA
 
 from cutis.analysis.options import Options
+from cutis.training.curation.propose import propose
 from cutis.training.evaluation.detectors import evaluate, with_baselines
-from cutis.training.fitting.recipes import choose_recipe
-from cutis.training.labelling.propose import propose
+from cutis.training.fitting.presets import choose_preset
 from cutis.training.labels.dataset import list_photos, open_dataset
-from cutis.training.run import Run
+from cutis.training.photos import Run
 
 FEW, MANY = 4, 16
 STEPS = 20
@@ -45,7 +45,7 @@ def _train(bench, folder):
 
     def fit():
         with open_dataset([folder]) as dataset:
-            train(dataset.samples, bench.inputs.fresh(), Training(choose_recipe(steps=STEPS)))
+            train(dataset.samples, bench.inputs.fresh(), Training(choose_preset(steps=STEPS)))
 
     command = bench.command("train", folder, f"--steps={STEPS}", output=True)
     bench.row(f"train, {STEPS} steps", f"{FEW} photos", fit, command)

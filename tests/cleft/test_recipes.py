@@ -7,9 +7,8 @@ import pytest
 from cutis.cleft.frame import SIDE_MM
 from cutis.cleft.locator import corrected
 from cutis.photo.encode import png_bytes
-from cutis.training.cleft.crops import crop_face, draw_window
 from cutis.training.cleft.damage import damage
-from cutis.training.cleft.faces import Face, is_held_out
+from cutis.training.cleft.faces import Face, crop_face, draw_window, is_held_out
 from cutis.training.cleft.samples import draw_pair
 
 

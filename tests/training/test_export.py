@@ -11,7 +11,7 @@ from cutis.training.networks import ARCHITECTURES  # noqa: E402
 
 def small(name):
     torch.manual_seed(0)
-    network = ARCHITECTURES[name](outputs=2, widths=(4, 6, 8))
+    network = ARCHITECTURES[name](inputs=3, outputs=2, widths=(4, 6, 8))
     network(torch.randn(2, 3, 16, 16))  # Moves the statistics of batch normalisation.
     return network.eval()
 

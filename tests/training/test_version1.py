@@ -17,7 +17,7 @@ from cutis.features.encoding import encode
 from cutis.features.model import read_model
 from cutis.inference.runtime import OnnxNetwork
 from cutis.training.labels.dataset import open_dataset
-from cutis.training.seen import read_seen
+from cutis.training.split import read_seen
 
 MODEL, ROUND = (Path(__file__).parent / "version1" / name for name in ("model", "round"))
 

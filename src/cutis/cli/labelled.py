@@ -5,79 +5,101 @@ import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from cutis.cli import options as shared
+from cutis.cli.groups import option_group
 from cutis.cli.progress import progress_bar
 
 if TYPE_CHECKING:
+    from cutis.analysis.options import Options
     from cutis.training.labels.dataset import DataOptions, Dataset
-    from cutis.training.run import Run
+    from cutis.training.photos import Run
 
 REFUSALS_SHOWN = 20
-_LABELS = "Labels"
 
 Data = Annotated[
     list[Path],
     Argument(metavar="PHOTOS...", help="Photos or folders, with their labels inside.", show_default=False),
 ]
 Photos = Annotated[list[Path], Argument(metavar="PHOTOS...", help="Photos or folders.", show_default=False)]
-Labels = Annotated[
-    list[Path] | None,
-    Option(
-        metavar="PATH",
-        help="A file, folder or zip of labels kept apart from the photos. May be repeated.",
-        rich_help_panel=_LABELS,
-    ),
-]
 Features = Annotated[
     list[str] | None,
     Option("--feature", metavar="A,B", help="Only these of pores, acne, spots and wrinkles."),
 ]
-Classes = Annotated[
-    list[str] | None,
-    Option(
-        "--class",
-        metavar="NAME=CLASS",
-        help="What a class means, as in scar=ignore or 0=acne. May be repeated.",
-        rich_help_panel=_LABELS,
-    ),
-]
-Subjects = Annotated[
-    Path | None,
-    Option(metavar="TABLE", help="Columns: photo, subject and perhaps skin_tone.", rich_help_panel=_LABELS),
-]
-SubjectPattern = Annotated[
-    str | None,
-    Option(
-        metavar="REGEX",
-        help="Finds the subject in a photo's path, as '^(.+?)_' does in p07_left.jpg.",
-        rich_help_panel=_LABELS,
-    ),
-]
-UnlistedAreClear = Annotated[
-    bool,
-    Option("--unlisted-are-clear", help="A photo with no labels has clear skin.", rich_help_panel=_LABELS),
-]
-AcceptUnchecked = Annotated[
-    bool,
-    Option(
-        "--accept-unchecked", help="Use proposals that nobody changed or ticked.", rich_help_panel=_LABELS
-    ),
-]
-DetectorName = Annotated[
-    str,
-    Option(
-        "--detector",
-        metavar="NAME",
-        help="network, classical, or for pores photocopy.",
-        rich_help_panel="Detector",
-    ),
-]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object for each row.")]
+
+
+def _about_labels(*names: str, **about: Any) -> Any:
+    return Option(*names, rich_help_panel="Labels", **about)
+
+
+def _data_options(
+    feature: Features = None,
+    labels: Annotated[
+        list[Path] | None,
+        _about_labels(
+            metavar="PATH",
+            help="A file, folder or zip of labels kept apart from the photos. May be repeated.",
+        ),
+    ] = None,
+    classes: Annotated[
+        list[str] | None,
+        _about_labels(
+            "--class",
+            metavar="NAME=CLASS",
+            help="What a class means, as in scar=ignore or 0=acne. May be repeated.",
+        ),
+    ] = None,
+    subjects: Annotated[
+        Path | None, _about_labels(metavar="TABLE", help="Columns: photo, subject and perhaps skin_tone.")
+    ] = None,
+    subject_pattern: Annotated[
+        str | None,
+        _about_labels(
+            metavar="REGEX", help="Finds the subject in a photo's path, as '^(.+?)_' does in p07_left.jpg."
+        ),
+    ] = None,
+    unlisted_are_clear: Annotated[
+        bool, _about_labels("--unlisted-are-clear", help="A photo with no labels has clear skin.")
+    ] = False,
+    accept_unchecked: Annotated[
+        bool, _about_labels("--accept-unchecked", help="Use proposals that nobody changed or ticked.")
+    ] = False,
+) -> "DataOptions":
+    from cutis.training.labels.dataset import DataOptions
+
+    return DataOptions(
+        labels, feature, classes, subjects, subject_pattern, unlisted_are_clear, accept_unchecked
+    )
+
+
+def _photo_options(
+    detector: Annotated[
+        str,
+        Option(
+            metavar="NAME", help="network, classical, or for pores photocopy.", rich_help_panel="Detector"
+        ),
+    ] = "network",
+    model: shared.Model = None,
+    device: shared.Device = "cpu",
+    closeup: shared.Closeup = False,
+    mm_per_px: shared.MmPerPx = None,
+) -> "Options":
+    from cutis.analysis.options import Options
+
+    return Options(closeup=closeup, mm_per_px=mm_per_px, detector=detector, model=model, device=device)
+
+
+# Decorators that add these options to a command, which receives them as `reading` and as `options`.
+label_options = partial(option_group, "reading", _data_options)
+detector_options = partial(option_group, "options", _photo_options)
+photo_options = detector_options(leave_out=["detector", "model", "device"])
 
 
 def tell(text: str) -> None:
@@ -97,7 +119,7 @@ def dataset_from(paths: Sequence[Path], options: "DataOptions") -> Iterator["Dat
 @contextmanager
 def reported_run(workers: int | None) -> Iterator["Run"]:
     """Shows a bar for each stage. At the end it lists any refused photos, and then exits with 1."""
-    from cutis.training.run import Run
+    from cutis.training.photos import Run
 
     bars: dict[str, Any] = {}
     stack = ExitStack()

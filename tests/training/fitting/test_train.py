@@ -16,15 +16,15 @@ from cutis.synthetic.plant import plain_skin  # noqa: E402
 from cutis.training import loop  # noqa: E402
 from cutis.training.evaluation.scores import Scores  # noqa: E402
 from cutis.training.fitting.examples import prepare  # noqa: E402
+from cutis.training.fitting.folder import starting_networks  # noqa: E402
 from cutis.training.fitting.losses import LOSSES  # noqa: E402
 from cutis.training.fitting.patches import batches  # noqa: E402
-from cutis.training.fitting.recipes import DEFAULT, PAPER_FEATURES, PAPER_PORES, choose_recipe  # noqa: E402
-from cutis.training.fitting.starts import starting_networks  # noqa: E402
+from cutis.training.fitting.presets import DEFAULT, PAPER_FEATURES, PAPER_PORES, choose_preset  # noqa: E402
 from cutis.training.fitting.train import Training, train  # noqa: E402
 from cutis.training.labels.dataset import DataOptions, open_dataset  # noqa: E402
 from cutis.training.metrics import Matches, Overlap  # noqa: E402
-from cutis.training.run import Run  # noqa: E402
-from cutis.training.seen import read_seen  # noqa: E402
+from cutis.training.photos import Run  # noqa: E402
+from cutis.training.split import read_seen  # noqa: E402
 
 BY_NAME = "^(.+?)_"
 
@@ -43,8 +43,8 @@ def options(clinic):
 @pytest.fixture(scope="module")
 def model(clinic, cutis, tmp_path_factory):
     folder = tmp_path_factory.mktemp("lab") / "ours"
-    recipe = "--steps", 60, "--batch", 4, "--test", 2, "--subject-pattern", BY_NAME, "--credit", "Our clinic"
-    printed = cutis("train", clinic.folder, "-o", folder, *recipe, *clinic.flags).out
+    preset = "--steps", 60, "--batch", 4, "--test", 2, "--subject-pattern", BY_NAME, "--credit", "Our clinic"
+    printed = cutis("train", clinic.folder, "-o", folder, *preset, *clinic.flags).out
     assert "trained on 6 (3); chose thresholds on 2 (1); left for testing 2 (1)" in printed
     return folder
 
@@ -84,7 +84,7 @@ def test_fine_tuning_another_feature_keeps_what_the_model_knew(model, samples, o
         shapes = tuple(replace(shape, name="spots") for shape in drawing.shapes)
         return replace(sample, labels={"spots": (replace(drawing, shapes=shapes),)})
 
-    training = Training(choose_recipe(steps=2, batch=2), start=model, holdout=0)
+    training = Training(choose_preset(steps=2, batch=2), start=model, holdout=0)
     trained = train([as_spots(samples[0])], tmp_path, training, options)
     assert [spec.file for spec in trained.model.networks] == ["spots.onnx", "acne.onnx"]
     assert (tmp_path / "acne.onnx").read_bytes() == (model / "acne.onnx").read_bytes()
@@ -94,8 +94,8 @@ def test_fine_tuning_another_feature_keeps_what_the_model_knew(model, samples, o
 
 def test_the_same_call_resumes_and_another_is_refused(samples, options, tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_EVERY_S", 0)
-    recipe = replace(PAPER_FEATURES, widths=(4, 4, 4), batch=2, patch_px=64)
-    training, steps = Training(replace(recipe, plan=replace(recipe.plan, steps=6)), holdout=0), []
+    preset = replace(PAPER_FEATURES, widths=(4, 4, 4), batch=2, patch_px=64)
+    training, steps = Training(replace(preset, plan=replace(preset.plan, steps=6)), holdout=0), []
 
     def watch(stage, done, total):
         if stage == "Training acne":
@@ -145,7 +145,7 @@ def test_the_presets_are_the_papers():
         "l1",
     )
     weights = torch.nn.Linear(1, 1)
-    rmsprop, adam = (loop._optimiser(weights, recipe.plan) for recipe in (pores, features))
+    rmsprop, adam = (loop._optimiser(weights, preset.plan) for preset in (pores, features))
     assert (type(rmsprop), type(adam)) == (torch.optim.RMSprop, torch.optim.Adam)
     assert [rmsprop.defaults[key] for key in ("lr", "weight_decay", "momentum")] == [1e-5, 1e-8, 0.9]
     assert [adam.defaults[key] for key in ("lr", "betas")] == [1e-3, (0.9, 0.999)]

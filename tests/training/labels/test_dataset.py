@@ -7,7 +7,7 @@ import pytest
 from cutis.errors import UsageError
 from cutis.photo.encode import png_bytes
 from cutis.training.labels.dataset import DataOptions, open_dataset
-from cutis.training.survey import labelled_marks
+from cutis.training.photos import labelled_marks
 
 
 def table(path, *rows, header="photo,kind,x,y"):

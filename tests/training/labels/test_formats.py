@@ -15,9 +15,9 @@ from cutis.errors import PhotoError, UsageError
 from cutis.photo.encode import png_bytes
 from cutis.photo.load import load_photo
 from cutis.training.labels.dataset import DataOptions, open_dataset
-from cutis.training.labels.painting import paint
+from cutis.training.labels.place import paint
 from cutis.training.labels.shapes import bitmaps, from_runs
-from cutis.training.survey import labelled_marks
+from cutis.training.photos import labelled_marks
 
 # A lesion of radius 6 on the pixel at x = 30, y = 20, in a photo of 120x80.
 DISC = np.hypot(*(np.indices((80, 120)) - np.array([20, 30])[:, None, None])) <= 6

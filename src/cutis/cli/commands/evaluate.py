@@ -13,29 +13,21 @@ if TYPE_CHECKING:
     from cutis.training.labels.dataset import DataOptions
 
 
+@labelled.detector_options()
+@labelled.label_options()
 def command(
     data: labelled.Data,
+    reading: "DataOptions",
+    options: "Options",
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="DIR", help="Write tables and sheets of the worst errors."),
     ] = None,
     as_json: labelled.AsJson = False,
-    feature: labelled.Features = None,
     include_seen: Annotated[
         bool, Option("--include-seen", help="Also score the people whom the model was trained on.")
     ] = False,
     workers: shared.Workers = None,
-    detector: labelled.DetectorName = "network",
-    model: shared.Model = None,
-    device: shared.Device = "cpu",
-    labels: labelled.Labels = None,
-    classes: labelled.Classes = None,
-    subjects: labelled.Subjects = None,
-    subject_pattern: labelled.SubjectPattern = None,
-    unlisted_are_clear: labelled.UnlistedAreClear = False,
-    accept_unchecked: labelled.AcceptUnchecked = False,
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
     ratings: cleft.Ratings = False,
     points: cleft.Points = None,
     normaliser: cleft.Normaliser = "network",
@@ -54,27 +46,8 @@ def command(
     With --ratings, compare the cleft score with a table of your team's ratings.
     """
     if ratings:
-        evaluate_ratings(data, output, as_json, locals())
+        evaluate_ratings(data, output, as_json, vars(options) | locals())
         return
-    from cutis.analysis.options import Options
-    from cutis.training.labels.dataset import DataOptions
-
-    options = Options(closeup=closeup, mm_per_px=mm_per_px, detector=detector, model=model, device=device)
-    reading = DataOptions(
-        labels, feature, classes, subjects, subject_pattern, unlisted_are_clear, accept_unchecked
-    )
-    _detections(data, reading, options, include_seen, workers, output, as_json)
-
-
-def _detections(
-    data: list[Path],
-    reading: "DataOptions",
-    options: "Options",
-    include_seen: bool,
-    workers: int | None,
-    output: Path | None,
-    as_json: bool,
-) -> None:
     from cutis.training.evaluation.detectors import evaluate, unseen, with_baselines
     from cutis.training.evaluation.output import summary_tables, write_evaluation
 

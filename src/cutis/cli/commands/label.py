@@ -1,6 +1,7 @@
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -9,31 +10,31 @@ from cutis.cli import labelled
 from cutis.cli import options as shared
 from cutis.errors import UsageError
 
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
+    from cutis.training.labels.dataset import DataOptions
+
 command = typer.Typer(no_args_is_help=True, help="Label in two phases: a model proposes, a person corrects.")
 
+_NOT_FOR_REVIEW = ["subjects", "subject_pattern", "unlisted_are_clear", "accept_unchecked"]
 FACE_FEATURES = ("acne", "spots", "wrinkles")  # A face has thousands of pores, so they come on request.
 
 
 @command.command()
+@labelled.detector_options()
 def propose(
     photos: labelled.Photos,
+    options: "Options",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The round's folder.")],
     feature: labelled.Features = None,
     workers: shared.Workers = None,
-    detector: labelled.DetectorName = "network",
-    model: shared.Model = None,
-    device: shared.Device = "cpu",
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
 ) -> None:
     """Write proposals to correct in LabelMe or CVAT. Those already there are left alone."""
-    from cutis.analysis.options import Options
-    from cutis.training.labelling.propose import propose
+    from cutis.training.curation.propose import propose
     from cutis.training.labels.classes import parse_features
     from cutis.training.labels.dataset import list_photos
 
-    options = Options(closeup=closeup, mm_per_px=mm_per_px, detector=detector, model=model, device=device)
-    features = parse_features(feature or (["pores"] if detector == "photocopy" else FACE_FEATURES))
+    features = parse_features(feature or (["pores"] if options.detector == "photocopy" else FACE_FEATURES))
     samples = list_photos(photos)
     with labelled.reported_run(workers) as run:
         written = propose(samples, output, features, options, run)
@@ -42,67 +43,61 @@ def propose(
 
 
 @command.command()
+@labelled.label_options(leave_out=_NOT_FOR_REVIEW)
 def status(
     data: labelled.Data,
-    labels: labelled.Labels = None,
-    classes: labelled.Classes = None,
+    reading: "DataOptions",
     as_json: labelled.AsJson = False,
 ) -> None:
     """Show how many of a round's photos are checked, and which marks were kept, removed and added."""
-    from cutis.training.labelling.review import corrections
-    from cutis.training.labels.dataset import DataOptions
+    from cutis.training.curation.review import corrections
 
-    reading = DataOptions(labels, classes=classes, reviewing=True)
-    with labelled.dataset_from(data, reading) as dataset:
+    with labelled.dataset_from(data, replace(reading, reviewing=True)) as dataset:
         labelled.print_rows(corrections(dataset), as_json)
 
 
 @command.command()
+@labelled.label_options(leave_out=_NOT_FOR_REVIEW)
 def agreement(
     data: labelled.Data,
-    labels: labelled.Labels = None,
-    feature: labelled.Features = None,
-    classes: labelled.Classes = None,
+    reading: "DataOptions",
     as_json: labelled.AsJson = False,
     workers: shared.Workers = None,
 ) -> None:
     """Compare labellers: give --labels once for each, or a table with a labeller column."""
-    from cutis.training.labelling.review import agreement
-    from cutis.training.labels.dataset import DataOptions
+    from cutis.training.curation.review import agreement
 
-    reading = DataOptions(labels, feature, classes, reviewing=True)
-    with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
+    with (
+        labelled.dataset_from(data, replace(reading, reviewing=True)) as dataset,
+        labelled.reported_run(workers) as run,
+    ):
         labelled.print_rows(agreement(dataset, run), as_json)
 
 
 @command.command()
+@labelled.photo_options
+@labelled.label_options(leave_out=["subject_pattern"])
 def balance(
     data: labelled.Data,
-    labels: labelled.Labels = None,
-    feature: labelled.Features = None,
-    classes: labelled.Classes = None,
-    subjects: labelled.Subjects = None,
-    unlisted_are_clear: labelled.UnlistedAreClear = False,
-    accept_unchecked: labelled.AcceptUnchecked = False,
+    reading: "DataOptions",
+    options: "Options",
     as_json: labelled.AsJson = False,
     workers: shared.Workers = None,
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
 ) -> None:
     """Show how the labels spread over the face's regions and over skin tones."""
-    from cutis.analysis.options import Options
-    from cutis.training.labelling.balance import balance, labelled_content
-    from cutis.training.labels.dataset import DataOptions
+    from cutis.training.curation.balance import balance, labelled_content
 
-    options = Options(closeup=closeup, mm_per_px=mm_per_px)
-    reading = DataOptions(labels, feature, classes, subjects, None, unlisted_are_clear, accept_unchecked)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         labelled.print_rows(balance(labelled_content(dataset.samples, options, run)), as_json)
 
 
 @command.command("next")
+@labelled.detector_options(leave_out=["detector"])
+@labelled.label_options(leave_out=["subjects", "subject_pattern"])
 def next_photos(
     photos: labelled.Photos,
+    reading: "DataOptions",
+    options: "Options",
     done: Annotated[
         list[Path], Option("--labelled", metavar="PATH", help="The photos labelled so far. May be repeated.")
     ],
@@ -110,27 +105,14 @@ def next_photos(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="Also start a round with the picks.")
     ] = None,
-    labels: labelled.Labels = None,
-    feature: labelled.Features = None,
-    classes: labelled.Classes = None,
-    unlisted_are_clear: labelled.UnlistedAreClear = False,
-    accept_unchecked: labelled.AcceptUnchecked = False,
     as_json: labelled.AsJson = False,
     workers: shared.Workers = None,
-    model: shared.Model = None,
-    device: shared.Device = "cpu",
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
 ) -> None:
     """Pick the photos that would best fill the regions and skin tones with few labels."""
-    from cutis.analysis.options import Options
-    from cutis.training.labelling.balance import labelled_content
-    from cutis.training.labelling.picks import pick_next, predicted_content
-    from cutis.training.labelling.propose import propose
-    from cutis.training.labels.dataset import DataOptions, list_photos
+    from cutis.training.curation.balance import labelled_content, pick_next, predicted_content
+    from cutis.training.curation.propose import propose
+    from cutis.training.labels.dataset import list_photos
 
-    options = Options(closeup=closeup, mm_per_px=mm_per_px, model=model, device=device)
-    reading = DataOptions(labels, feature, classes, None, None, unlisted_are_clear, accept_unchecked)
     with labelled.dataset_from(done, reading) as dataset, labelled.reported_run(workers) as run:
         # An unchecked proposal is already with someone.
         taken = {sample.digest for sample in chain(dataset.samples, *dataset.by_labeller.values())}
@@ -147,21 +129,20 @@ def next_photos(
 
 
 @command.command()
+@labelled.photo_options
 def weak(
     photos: labelled.Photos,
+    options: "Options",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the masks.")],
     workers: shared.Workers = None,
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
 ) -> None:
     """Write weak labels of pores as PNG masks, by the pore paper's Photocopy filter."""
-    from cutis.analysis.options import Options
-    from cutis.training.labelling.weak import write_weak_masks
+    from cutis.training.curation.propose import write_weak_masks
     from cutis.training.labels.dataset import list_photos
 
     samples = list_photos(photos)
     with labelled.reported_run(workers) as run:
-        written = write_weak_masks(samples, output, Options(closeup=closeup, mm_per_px=mm_per_px), run)
+        written = write_weak_masks(samples, output, options, run)
         _tally(f"{written} written in {output}", len(samples) - written - len(run.refused))
 
 

@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,16 +9,21 @@ from cutis.cli import options as shared
 from cutis.errors import needs_extra
 
 if TYPE_CHECKING:
+    from cutis.analysis.options import Options
     from cutis.training.evaluation.scores import Scores
     from cutis.training.fitting.train import Trained
+    from cutis.training.labels.dataset import DataOptions
 
-_RECIPE = "Recipe"
+_preset_option = partial(Option, rich_help_panel="Preset")
 
 
+@labelled.photo_options
+@labelled.label_options()
 def command(
     data: labelled.Data,
+    reading: "DataOptions",
+    options: "Options",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The model folder to write.")],
-    feature: labelled.Features = None,
     holdout: Annotated[float, Option(metavar="SHARE", help="People on whom thresholds are chosen.")] = 0.15,
     test: Annotated[
         float, Option(metavar="N", help="Photos, or their share, to leave for cutis evaluate.")
@@ -29,59 +35,33 @@ def command(
     device: Annotated[str, Option(metavar="cpu|cuda", help="Where to train.")] = "cpu",
     workers: shared.Workers = None,
     preset: Annotated[
-        str, Option(metavar="NAME", help="default, paper-pores or paper-features.", rich_help_panel=_RECIPE)
+        str, _preset_option(metavar="NAME", help="default, paper-pores or paper-features.")
     ] = "default",
     start: Annotated[
         Path | None,
-        Option(
-            "--from", metavar="DIR", help="Fine-tune this model, not the shipped.", rich_help_panel=_RECIPE
-        ),
+        _preset_option("--from", metavar="DIR", help="Fine-tune this model, not the shipped one."),
     ] = None,
-    afresh: Annotated[
-        bool, Option("--afresh", help="Start from random weights.", rich_help_panel=_RECIPE)
-    ] = False,
-    steps: Annotated[
-        int | None, Option(min=1, metavar="N", help="For each network.", rich_help_panel=_RECIPE)
-    ] = None,
-    batch: Annotated[
-        int | None, Option(min=1, max=1024, metavar="N", help="Patches in a step.", rich_help_panel=_RECIPE)
-    ] = None,
-    learning_rate: Annotated[
-        float | None, Option(metavar="X", help="The highest.", rich_help_panel=_RECIPE)
-    ] = None,
+    afresh: Annotated[bool, _preset_option("--afresh", help="Start from random weights.")] = False,
+    steps: Annotated[int | None, _preset_option(min=1, metavar="N", help="Steps for each network.")] = None,
+    batch: Annotated[int | None, _preset_option(min=1, max=1024, metavar="N", help="Patches a step.")] = None,
+    learning_rate: Annotated[float | None, _preset_option(metavar="X", help="The peak rate.")] = None,
     loss: Annotated[
-        str | None,
-        Option(metavar="NAME", help="cross-entropy+f1, cross-entropy or l1.", rich_help_panel=_RECIPE),
+        str | None, _preset_option(metavar="NAME", help="cross-entropy+f1, cross-entropy or l1.")
     ] = None,
     seed: Annotated[
-        int,
-        Option(min=0, max=2**32, metavar="N", help="Of the split and the patches.", rich_help_panel=_RECIPE),
+        int, _preset_option(min=0, max=2**32, metavar="N", help="Seeds the split and patches.")
     ] = 0,
-    labels: labelled.Labels = None,
-    classes: labelled.Classes = None,
-    subjects: labelled.Subjects = None,
-    subject_pattern: labelled.SubjectPattern = None,
-    unlisted_are_clear: labelled.UnlistedAreClear = False,
-    accept_unchecked: labelled.AcceptUnchecked = False,
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
 ) -> None:
     """Train detectors on your labelled photos. After a break, the same command resumes."""
-    from cutis.analysis.options import Options
-    from cutis.training.fitting.recipes import choose_recipe
-    from cutis.training.labels.dataset import DataOptions
+    from cutis.training.fitting.presets import choose_preset
 
-    recipe = choose_recipe(
+    chosen = choose_preset(
         preset, steps=steps, batch=batch, learning_rate=learning_rate, loss=loss, seed=seed
     )
     with needs_extra("train"):
         from cutis.training.fitting.train import Training, train
 
-    training = Training(recipe, start, afresh, holdout, test, device, credit or (), overwrite)
-    options = Options(closeup=closeup, mm_per_px=mm_per_px)
-    reading = DataOptions(
-        labels, feature, classes, subjects, subject_pattern, unlisted_are_clear, accept_unchecked
-    )
+    training = Training(chosen, start, afresh, holdout, test, device, credit or (), overwrite)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         if not all(sample.subject for sample in dataset.samples):
             labelled.tell(

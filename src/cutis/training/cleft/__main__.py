@@ -12,8 +12,7 @@ from cutis.cleft.locator import LOCATOR_FILE
 from cutis.cleft.network import NETWORK_FILE
 from cutis.cleft.stylegan2.checkpoint import write_checkpoint
 from cutis.cleft.stylegan2.normaliser import GENERATOR_FILE
-from cutis.training.cleft.crops import training_crops
-from cutis.training.cleft.faces import FOLDERS, find_faces
+from cutis.training.cleft.faces import FOLDERS, find_faces, training_crops
 from cutis.training.cleft.locator import other_photos, train_locator
 from cutis.training.cleft.normaliser import train_normaliser
 from cutis.training.cleft.stylegan import train_generator

@@ -18,12 +18,11 @@ from cutis.cleft.locator import LOCATOR_PIXELS, MARGIN, locator_input
 from cutis.face.window import Window, transform
 from cutis.photo.load import load_photo
 from cutis.photo.photo import Photo
-from cutis.training.cleft.crops import Crop, draw_window, relight, to_pixels
 from cutis.training.cleft.damage import damage
-from cutis.training.cleft.faces import is_held_out
+from cutis.training.cleft.faces import Crop, draw_window, is_held_out, relight, to_pixels
 from cutis.training.cleft.samples import draw_pair, pick
 from cutis.training.loop import fit, step_rng
-from cutis.training.networks.base import convolve
+from cutis.training.networks import convolve
 from cutis.training.plan import Plan
 
 PLAN = Plan(steps=4000, learning_rate=3e-3, weight_decay=0.05, average=0.99, max_gradient_norm=2, seed=5)

@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from cutis.arrays import Array
 from cutis.cleft.network import NETWORK_PIXELS, encode, mean_colour
-from cutis.training.cleft.crops import Crop, draw_window
 from cutis.training.cleft.damage import damage, scar
+from cutis.training.cleft.faces import Crop, draw_window
 from cutis.training.cleft.samples import Harm, cut_off, draw_pair
 from cutis.training.loop import fit, step_rng
 from cutis.training.networks import SlimUNet

@@ -12,8 +12,8 @@ from cutis.cleft.frame import pad
 from cutis.face import anatomy
 from cutis.face.window import Window, transform
 from cutis.synthetic.fields import log_uniform
-from cutis.training.cleft.crops import Crop, draw_window, relight, to_pixels
 from cutis.training.cleft.damage import UPPER_LIP_EDGE, blend
+from cutis.training.cleft.faces import Crop, draw_window, relight, to_pixels
 
 MOUTH_OPENING = [*UPPER_LIP_EDGE, 324, 318, 402, 317, 14, 87, 178, 88, 95]
 LIPSTICK_SHARE = 0.07

@@ -18,8 +18,8 @@ from torch.nn import functional
 from cutis.cleft.stylegan2.generator import Architecture, Generator
 from cutis.files import replacing
 from cutis.inference.pytorch import half_precision
-from cutis.training.cleft.crops import Crop, draw_window, relight
 from cutis.training.cleft.discriminator import Discriminator, augment, weigh
+from cutis.training.cleft.faces import Crop, draw_window, relight
 from cutis.training.loop import step_rng
 
 ARCHITECTURE = Architecture(widths=(128, 96, 64, 32, 16), mapping=(128, 128, 128))

@@ -20,10 +20,16 @@ from cutis.training.evaluation.scores import Scores, headline_interval, lesions_
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks
 from cutis.training.metrics import overlap
-from cutis.training.run import Run
-from cutis.training.seen import people_in, read_seen
-from cutis.training.survey import detector_for, found_marks, labelled_marks
-from cutis.training.tones import tone_of, tone_order, typology_angle
+from cutis.training.photos import (
+    Run,
+    detector_for,
+    found_marks,
+    labelled_marks,
+    tone_of,
+    tone_order,
+    typology_angle,
+)
+from cutis.training.split import people_in, read_seen
 
 ALL_TONES = "all"
 
@@ -134,12 +140,10 @@ def evaluate(
 
 def score_sample(sample: Sample, detectors: Mapping[str, Options]) -> PhotoResult:
     try:
-        subject = open_face(sample.path, next(iter(detectors.values())))
-        size, angle, refusal = subject.photo.size, typology_angle(subject), ""
-        found = {
-            name: found_marks(detector_for(o), subject, [*sample.labels]) for name, o in detectors.items()
-        }
-        view = subject.view(MAP_MM)
+        face = open_face(sample.path, next(iter(detectors.values())))
+        size, angle, refusal = face.photo.size, typology_angle(face), ""
+        found = {name: found_marks(detector_for(o), face, [*sample.labels]) for name, o in detectors.items()}
+        view = face.view(MAP_MM)
         skin = view.photo_mask(view.skin, size)
     except PhotoError as error:
         size, angle, refusal = load_photo(sample.path).size, np.nan, error.reason

@@ -8,8 +8,7 @@ import numpy as np
 from cutis.arrays import Array, Mask
 from cutis.features.kinds import LESIONS, Feature
 from cutis.features.skeleton import skeleton
-from cutis.training.labels.painting import blob_circles
-from cutis.training.labels.place import Marks
+from cutis.training.labels.place import Marks, blob_circles
 from cutis.training.metrics import Matches, Overlap, count_agreement, match_lesions, match_lines, overlap
 
 HEADLINES: dict[Feature, str] = {

@@ -15,7 +15,7 @@ from cutis.training.evaluation.detectors import Evaluation, PhotoResult
 from cutis.training.evaluation.scores import HEADLINES, lesions_within
 from cutis.training.labels.place import Marks
 from cutis.training.metrics import LINE_TOLERANCE, near, pair_lesions
-from cutis.training.survey import detector_for, found_marks, labelled_marks
+from cutis.training.photos import detector_for, found_marks, labelled_marks
 
 COLUMNS, ROWS = 3, 3
 TILE_PX = 640
@@ -82,8 +82,8 @@ def _find(result: PhotoResult, feature: Feature, options: Options) -> tuple[Phot
     if result.refusal:
         photo = load_photo(result.sample.path)
         return photo, Marks(np.zeros(photo.size[::-1], bool))
-    subject = open_face(result.sample.path, options)
-    return subject.photo, found_marks(detector_for(options), subject, [feature])[feature]
+    face = open_face(result.sample.path, options)
+    return face.photo, found_marks(detector_for(options), face, [feature])[feature]
 
 
 def _window(errors: Mask, feature: Feature) -> tuple[Array, float]:

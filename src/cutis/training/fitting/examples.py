@@ -21,7 +21,7 @@ from cutis.training.centres import centre_map
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks
 from cutis.training.metrics import near
-from cutis.training.survey import labelled_marks, resolved
+from cutis.training.photos import labelled_marks, resolved
 
 PLACES_KEPT = 256  # Of skin and of marks, in each photo, for patches to be centred near.
 RIM_MM = 3.0  # The skin mask stops short of the jaw and the hairline, where there is still much to learn.
@@ -50,14 +50,14 @@ def prepare(
     sample: Sample, specs: Sequence[NetworkSpec], options: Options, folder: Path
 ) -> dict[str, Example]:
     """The photo's example for each network that it has labels for, by the network's file."""
-    subject = open_face(sample.path, options)
-    usable = resolved(subject, sample.labels)
-    marks = labelled_marks(sample, subject.photo.size)
+    face = open_face(sample.path, options)
+    usable = resolved(face, sample.labels)
+    marks = labelled_marks(sample, face.photo.size)
     examples = {}
     for spec in specs:
         if own := {feature: marks[feature] for feature in usable if feature in spec.thresholds}:
             path = folder / f"{spec.file}-{sample.digest}.npy"
-            examples[spec.file] = _example(subject.view(spec.mm_per_px), own, spec, path, sample.digest)
+            examples[spec.file] = _example(face.view(spec.mm_per_px), own, spec, path, sample.digest)
     return examples
 
 

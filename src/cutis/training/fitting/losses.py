@@ -8,7 +8,7 @@ from collections.abc import Callable
 from torch import Tensor
 from torch.nn import functional
 
-from cutis.training.fitting.recipes import Loss
+from cutis.training.fitting.presets import Loss
 
 _PIXELS = (-4, -2, -1)
 

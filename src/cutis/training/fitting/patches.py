@@ -10,7 +10,7 @@ from numpy.random import Generator
 from cutis.arrays import Array
 from cutis.features.model import NetworkSpec
 from cutis.training.fitting.examples import Example, taught_outputs
-from cutis.training.fitting.recipes import Recipe
+from cutis.training.fitting.presets import Preset
 from cutis.training.loop import step_rng
 
 NEAR_MARKS = 0.6  # The share of patches that are sure to hold a mark.
@@ -21,32 +21,32 @@ MOST_NOISE = 0.06  # A fifth of the skin's own contrast.
 TURN_SPREAD_DEGREES = 15  # The way up tells much: light comes from above, and anatomy sets wrinkles' course.
 
 
-def batches(examples: Sequence[Example], spec: NetworkSpec, recipe: Recipe) -> Callable[[int], list[Array]]:
+def batches(examples: Sequence[Example], spec: NetworkSpec, preset: Preset) -> Callable[[int], list[Array]]:
     """Each step's images, targets and weights, for the outputs that are taught."""
-    side = math.ceil(recipe.patch_px / spec.stride_px) * spec.stride_px
+    side = math.ceil(preset.patch_px / spec.stride_px) * spec.stride_px
     # The root keeps a few severe photos from crowding out the mild ones.
     richness = np.sqrt([sum(example.marked_px.values()) for example in examples])
     chances = richness / richness.sum()
 
     def patch(rng: Generator) -> Array:
-        if recipe.augment and rng.random() < NEAR_MARKS:
+        if preset.augment and rng.random() < NEAR_MARKS:
             example = examples[rng.choice(len(examples), p=chances)]
             centre = rng.choice(example.marks) + rng.integers(-side // 3, side // 3, 2)
         else:
             example = examples[int(rng.integers(len(examples)))]
             middle = (example.skin.min(0) + example.skin.max(0)) // 2
-            centre = middle if recipe.whole_face else rng.choice(example.skin) + rng.integers(-8, 9, 2)
-        turn = _draw_turn(rng) if recipe.augment else np.eye(2)
+            centre = middle if preset.whole_face else rng.choice(example.skin) + rng.integers(-8, 9, 2)
+        turn = _draw_turn(rng) if preset.augment else np.eye(2)
         planes = _cut(np.load(example.path, mmap_mode="r"), centre.astype(int), turn, side)
-        if recipe.augment and spec.encoding == "local_log":
+        if preset.augment and spec.encoding == "local_log":
             gains = rng.lognormal(0, CONTRAST_SPREAD) * rng.lognormal(0, TINT_SPREAD, (3, 1, 1))
             planes[:3] *= gains.astype(np.float32)
             planes[0] += rng.standard_normal((side, side), np.float32) * rng.uniform(0, MOST_NOISE)
         return planes
 
     def batch_at(step: int) -> list[Array]:
-        rng = step_rng(recipe.plan.seed, step)
-        batch = np.stack([patch(rng) for _ in range(recipe.batch)])
+        rng = step_rng(preset.plan.seed, step)
+        batch = np.stack([patch(rng) for _ in range(preset.batch)])
         return np.split(batch, [3, 3 + len(taught_outputs(spec))], axis=1)
 
     return batch_at

@@ -14,8 +14,7 @@ from cutis.features.network import read_maps, score_maps
 from cutis.inference.runtime import OnnxNetwork
 from cutis.training.evaluation.scores import Scores, pool, score_photo
 from cutis.training.labels.dataset import Sample
-from cutis.training.run import Run
-from cutis.training.survey import labelled_marks, photo_marks
+from cutis.training.photos import Run, labelled_marks, photo_marks
 
 THRESHOLDS = (0.02, *(round(0.05 * step, 2) for step in range(1, 20)))
 
@@ -47,8 +46,8 @@ def best_of(curve: Sequence[float]) -> int:
 
 
 def _sweep(sample: Sample, spec: NetworkSpec, folder: Path, options: Options) -> dict[Feature, list[Scores]]:
-    subject = open_face(sample.path, options)
-    view, size = subject.view(spec.mm_per_px), subject.photo.size
+    face = open_face(sample.path, options)
+    view, size = face.view(spec.mm_per_px), face.photo.size
     maps = score_maps(_load(folder / spec.file), spec, view)
     return {
         feature: [

@@ -17,18 +17,23 @@ from cutis.training.evaluation.detectors import evaluate
 from cutis.training.evaluation.scores import Scores
 from cutis.training.export import export_onnx
 from cutis.training.fitting.examples import Example, prepare, taught_outputs
-from cutis.training.fitting.folder import carry_over, checkpoint_for, publish
+from cutis.training.fitting.folder import (
+    carry_over,
+    checkpoint_for,
+    publish,
+    reporting,
+    starting_folders,
+    starting_networks,
+)
 from cutis.training.fitting.losses import LOSSES
 from cutis.training.fitting.patches import batches
-from cutis.training.fitting.recipes import DEFAULT, Recipe
-from cutis.training.fitting.split import people_to_test, people_to_tune
-from cutis.training.fitting.starts import reporting, starting_folders, starting_networks
+from cutis.training.fitting.presets import DEFAULT, Preset
 from cutis.training.fitting.thresholds import choose_thresholds
 from cutis.training.labels.dataset import Sample
 from cutis.training.loop import fit
 from cutis.training.networks import Network
-from cutis.training.run import Run
-from cutis.training.seen import Seen, people_in, read_seen
+from cutis.training.photos import Run
+from cutis.training.split import Seen, people_in, people_to_test, people_to_tune, read_seen
 from cutis.version import __version__
 
 Prepared = list[tuple[Sample, dict[str, Example]]]
@@ -36,7 +41,7 @@ Prepared = list[tuple[Sample, dict[str, Example]]]
 
 @dataclass(frozen=True)
 class Training:
-    recipe: Recipe = DEFAULT
+    preset: Preset = DEFAULT
     start: Path | None = None  # A model folder to fine-tune, in place of the shipped one.
     afresh: bool = False
     holdout: float = 0.15  # The share of people on whom thresholds are chosen.
@@ -66,11 +71,11 @@ def train(
 ) -> Trained:
     """Trains every feature that the samples label. Called again after a break, it goes on where it was."""
     training, options, run = training or Training(), options or Options(), run or Run()
-    recipe, seed = training.recipe, training.recipe.plan.seed
-    samples, features = _for_recipe(samples, recipe)
+    preset, seed = training.preset, training.preset.plan.seed
+    samples, features = _for_preset(samples, preset)
     _check(folder, training)
-    origins = starting_folders(recipe, training.start, training.afresh)
-    starts = starting_networks(features, recipe, origins)
+    origins = starting_folders(preset, training.start, training.afresh)
+    starts = starting_networks(features, preset, origins)
     seen = read_seen(training.start)
     testers = people_to_test(samples, training.test, seed, people_in(samples, seen.trained + seen.tuned))
     test = [sample for sample in samples if sample.person in testers]
@@ -91,7 +96,7 @@ def train(
         after: dict[Feature, Scores] = {}
         for spec, network in starts:
             examples = [own[spec.file] for _, own in taught if spec.file in own]
-            causes = [recipe, spec, options, [example.digest for example in examples]]
+            causes = [preset, spec, options, [example.digest for example in examples]]
             checkpoint = checkpoint_for(folder, network, spec, causes, training.overwrite)
             _fit(network, spec, examples, checkpoint, training, run)
             export_onnx(network, scratch / spec.file)
@@ -108,14 +113,14 @@ def train(
     return Trained(model, used, tune, test, before, after)
 
 
-def _for_recipe(samples: Sequence[Sample], recipe: Recipe) -> tuple[list[Sample], list[Feature]]:
+def _for_preset(samples: Sequence[Sample], preset: Preset) -> tuple[list[Sample], list[Feature]]:
     if not samples:
         raise UsageError("there is no labelled photo to train on")
-    cut = [replace(s, labels={f: d for f, d in s.labels.items() if f in recipe.mm_per_px}) for s in samples]
-    features = [feature for feature in recipe.mm_per_px if any(feature in sample.labels for sample in cut)]
+    cut = [replace(s, labels={f: d for f, d in s.labels.items() if f in preset.mm_per_px}) for s in samples]
+    features = [feature for feature in preset.mm_per_px if any(feature in sample.labels for sample in cut)]
     if not features:
         raise UsageError(
-            f"the preset {recipe.name} needs photos labelled for {' or '.join(recipe.mm_per_px)}"
+            f"the preset {preset.name} needs photos labelled for {' or '.join(preset.mm_per_px)}"
         )
     return [sample for sample in cut if sample.labels], features
 
@@ -149,28 +154,28 @@ def _fit(
     training: Training,
     run: Run,
 ) -> None:
-    recipe, stem = training.recipe, Path(spec.file).stem
+    preset, stem = training.preset, Path(spec.file).stem
     channels = [spec.outputs.index(output) for output in taught_outputs(spec)]
 
     def loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-        return LOSSES[recipe.loss](logits[..., channels, :, :], targets, weights)
+        return LOSSES[preset.loss](logits[..., channels, :, :], targets, weights)
 
     def on_step(done: int, _: float) -> None:
-        run.on_progress(f"Training {stem}", done, recipe.plan.steps)
+        run.on_progress(f"Training {stem}", done, preset.plan.steps)
 
-    batch_at = batches(examples, spec, recipe)
+    batch_at = batches(examples, spec, preset)
     try:
         fit(
             network,
             batch_at,
             loss,
-            recipe.plan,
+            preset.plan,
             device=training.device,
             checkpoint=checkpoint,
             on_step=on_step,
         )
     except OutOfMemoryError as error:
-        raise UsageError(f"{recipe.batch} patches do not fit in the GPU's memory: lower --batch") from error
+        raise UsageError(f"{preset.batch} patches do not fit in the GPU's memory: lower --batch") from error
 
 
 def _scores_before(tune: Sequence[Sample], options: Options, run: Run) -> dict[Feature, Scores]:
@@ -188,7 +193,7 @@ def _describe(
     used: Sequence[Sample],
     tune: Sequence[Sample],
 ) -> ModelSpec:
-    recipe, parents = training.recipe, [read_model(origin) for origin in origins]
+    preset, parents = training.preset, [read_model(origin) for origin in origins]
     credits = [*training.credits, *(credit for parent in parents for credit in parent.credits)]
     return ModelSpec(
         name=folder.resolve().name or "model",
@@ -196,13 +201,13 @@ def _describe(
         credits=tuple(dict.fromkeys(credits)),
         training={
             "cutis": __version__,
-            "preset": recipe.name,
+            "preset": preset.name,
             "started_from": parents[0].name if parents else None,
-            "steps": recipe.plan.steps,
-            "batch": recipe.batch,
-            "learning_rate": recipe.plan.learning_rate,
-            "loss": recipe.loss,
-            "seed": recipe.plan.seed,
+            "steps": preset.plan.steps,
+            "batch": preset.batch,
+            "learning_rate": preset.plan.learning_rate,
+            "loss": preset.loss,
+            "seed": preset.plan.seed,
             "photos": len(used),
             "people": len({sample.person for sample in used}),
             "tuning_photos": len(tune),

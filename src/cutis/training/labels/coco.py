@@ -4,7 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import rlemasklib
 
 from cutis.training.labels.classes import CHECKED
 from cutis.training.labels.shapes import Drawing, Shape, bitmaps, box, from_runs, stated_size, tool_points
@@ -40,28 +40,12 @@ def _shapes(name: str, annotation: dict[str, Any]) -> list[Shape]:
     if isinstance(outline, dict):
         height, width = outline["size"]
         counts = outline["counts"]
-        left, columns = from_runs(_unpack(counts) if isinstance(counts, str) else counts, height, width)
+        if isinstance(counts, str):
+            counts = rlemasklib.decompress({"size": [height, width], "counts": counts.encode()})["ucounts"]
+        left, columns = from_runs(counts, height, width)
         return bitmaps(name, columns.T, (left, 0))
     if rings := [ring for ring in outline or [] if len(ring) >= 6]:
         return [Shape(name, "polygon", tool_points(ring)) for ring in rings]
     x, y, width, height = map(float, annotation["bbox"])
     degrees = float((annotation.get("attributes") or {}).get("rotation", 0))  # CVAT adds this.
     return [box(name, tool_points([x, y, x + width, y + height]), degrees)]
-
-
-def _unpack(text: str) -> list[int]:
-    """COCO's packed run lengths.
-
-    A character, less 48, holds five bits, lowest first, and a sixth that says more follow. The numbers
-    are signed, and from the fourth on each is the difference from the run two before it.
-    """
-    runs: list[int] = []
-    value = bits = 0
-    for code in (np.frombuffer(text.encode(), np.uint8) - 48).tolist():
-        value += (code % 32) << bits
-        bits += 5
-        if code < 32:
-            signed = value - (1 << bits) * (code >= 16)
-            runs.append(signed + (runs[-2] if len(runs) > 2 else 0))
-            value = bits = 0
-    return runs

@@ -7,20 +7,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel
 from scipy.spatial import KDTree
 
 from cutis.arrays import Array
 from cutis.features.kinds import Feature
+from cutis.formats import read_versioned
 from cutis.training.labels.shapes import Shape
-from cutis.training.stored import Stored
 
+VERSION = 1
 RECORDS_FOLDER = "proposals"
 CVAT_FOLDER = "for-cvat"
 # An export may turn a circle into a mask, which moves its bounds by up to a pixel.
 UNMOVED_PX = 1.0
 
 
-class Proposal(Stored):
+class Proposal(BaseModel):
+    version: int = VERSION
     photo: str  # The original's name and digest: the copy stands for it.
     digest: str
     detector: str
@@ -37,7 +40,9 @@ def record_path(copy: Path) -> Path:
 
 def read_proposal(copy: Path) -> Proposal | None:
     """None if the photo is not one of a round."""
-    return Proposal.read(record_path(copy))
+    if not (path := record_path(copy)).is_file():
+        return None
+    return read_versioned(path, Proposal, VERSION, "a proposal's record", "restore it from a copy", "version")
 
 
 def outline(shapes: Sequence[Shape]) -> Array:

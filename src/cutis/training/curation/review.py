@@ -13,8 +13,7 @@ from cutis.training.labels.classes import REGION
 from cutis.training.labels.dataset import Dataset, Sample
 from cutis.training.labels.place import Marks
 from cutis.training.labels.rounds import count_kept
-from cutis.training.run import Run
-from cutis.training.survey import labelled_marks
+from cutis.training.photos import Run, labelled_marks
 
 
 def corrections(dataset: Dataset) -> list[dict[str, Any]]:

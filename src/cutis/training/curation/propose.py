@@ -1,4 +1,7 @@
-"""Writes a model's proposals for a person to correct. A photo's proposal is written once, and never again."""
+"""Writes machine-made labels: proposals for a person to correct, and weak masks of pores.
+
+A label that already exists is never overwritten, because someone may have corrected it.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -8,12 +11,12 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_face
-from cutis.errors import UsageError
+from cutis.errors import PhotoError, UsageError
 from cutis.features.kinds import Feature
 from cutis.files import write_bytes, write_json
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.photo.folders import find_photos
-from cutis.training.labelling.tracing import to_shapes
+from cutis.training.curation.tracing import to_shapes
 from cutis.training.labels.classes import CHECKED, UNCERTAIN
 from cutis.training.labels.cvat import write_cvat
 from cutis.training.labels.dataset import Sample
@@ -28,8 +31,8 @@ from cutis.training.labels.rounds import (
     read_proposal,
     record_path,
 )
-from cutis.training.run import Run
-from cutis.training.survey import detector_for, found_marks, resolved
+from cutis.training.photocopy import PhotocopyDetector
+from cutis.training.photos import Run, detector_for, found_marks, resolved
 
 CVAT_COLOURS = {"pores": "#00c8a0", "acne": "#ffe100", "spots": "#0096ff", "wrinkles": "#ffffff"}
 
@@ -83,14 +86,14 @@ def _free_stems(samples: Sequence[Sample], folder: Path) -> dict[Path, str]:
 
 def _write_proposal(job: tuple[Sample, Path], features: Sequence[Feature], options: Options) -> None:
     sample, copy = job
-    subject, detector = open_face(sample.path, options), detector_for(options)
-    photo, found = subject.photo, found_marks(detector, subject, resolved(subject, features))
+    face, detector = open_face(sample.path, options), detector_for(options)
+    photo, found = face.photo, found_marks(detector, face, resolved(face, features))
     shapes = {feature: to_shapes(feature, marks) for feature, marks in found.items()}
     marks = {feature: outline(drawn).round(2).tolist() for feature, drawn in shapes.items()}
     pixels = png_bytes(to_uint8(photo.sample(np.eye(2, 3), photo.size)))
     # The record goes first: without it, the proposal would pass for a person's labels.
     proposal = Proposal(photo=sample.name, digest=sample.digest, detector=detector.name, marks=marks)
-    proposal.write(record_path(copy))
+    write_json(record_path(copy), proposal.model_dump())
     every = [shape for drawn in shapes.values() for shape in drawn]
     write_labelme(copy.with_suffix(".json"), copy.name, photo.size, every)
     write_bytes(copy, pixels)
@@ -109,3 +112,23 @@ def _write_for_cvat(folder: Path) -> None:
         folder / CVAT_FOLDER / "labels.json",
         [{"name": name, "color": colour, "type": kind, "attributes": []} for name, colour, kind in labels],
     )
+
+
+def write_weak_masks(samples: Sequence[Sample], folder: Path, options: Options, run: Run) -> int:
+    """Writes `NAME_pores.png` for each photo that has none yet, and returns how many that was."""
+    write = partial(_write_weak_mask, folder=folder, options=options)
+    fresh = [sample for sample in samples if not _mask_path(sample, folder).exists()]
+    return len(run.each("Filtering", write, fresh))
+
+
+def _mask_path(sample: Sample, folder: Path) -> Path:
+    inner = [part for part in Path(sample.name).parent.parts if part not in ("..", Path(sample.name).anchor)]
+    return folder.joinpath(*inner, f"{sample.path.stem}_pores.png")
+
+
+def _write_weak_mask(sample: Sample, folder: Path, options: Options) -> None:
+    face = open_face(sample.path, options)
+    mask = found_marks(PhotocopyDetector(), face, resolved(face, ["pores"]))["pores"].mask
+    if (path := _mask_path(sample, folder)).exists():
+        raise PhotoError("name_clash", f"another photo's mask is named {path.name}: give their common folder")
+    write_bytes(path, png_bytes(mask))

@@ -14,13 +14,11 @@ from scipy.ndimage import binary_fill_holes
 from cutis.errors import UsageError
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.synthetic.plant import plain_skin, plant
+from cutis.training.curation.balance import Content, pick_next
+from cutis.training.curation.tracing import to_shapes
 from cutis.training.evaluation.scores import score_photo
-from cutis.training.labelling.balance import Content
-from cutis.training.labelling.picks import pick_next
-from cutis.training.labelling.tracing import to_shapes
 from cutis.training.labels.dataset import DataOptions, open_dataset
-from cutis.training.labels.painting import paint
-from cutis.training.labels.place import Marks
+from cutis.training.labels.place import Marks, paint
 
 
 @pytest.fixture(scope="module")

@@ -1,4 +1,4 @@
-"""The presets of `cutis train`: the default, and the two papers' recipes as they state them."""
+"""The presets of `cutis train`: the default, and the two papers' presets as they state them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ Loss = Literal["cross-entropy+f1", "cross-entropy", "l1"]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Preset:
     """The fields from `architecture` on describe a new network. One that is fine-tuned keeps its own."""
 
     name: str
@@ -26,12 +26,12 @@ class Recipe:
     architecture: str
     widths: tuple[int, ...]
     encoding: Encoding
-    mm_per_px: Mapping[Feature, float]  # For each feature that the recipe is meant for.
+    mm_per_px: Mapping[Feature, float]  # For each feature that the preset is meant for.
     centres: bool = False  # Whether lesions also get a map of centres, which parts those that touch.
     whole_face: bool = False  # Each patch is centred on the face.
 
 
-DEFAULT = Recipe(
+DEFAULT = Preset(
     "default",
     Plan(steps=6000, learning_rate=2e-3, weight_decay=0.05, average=0.998, max_gradient_norm=1.0),
     batch=10,
@@ -39,14 +39,14 @@ DEFAULT = Recipe(
     loss="cross-entropy+f1",
     augment=True,
     fine_tunes=True,
-    architecture="compact",
+    architecture="slim",
     widths=(16, 32, 64, 96),
     encoding="local_log",
     mm_per_px={"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.4},
     centres=True,
 )
 # Neither paper says how long it trained, nor at how many millimetres a pixel.
-PAPER_PORES = Recipe(
+PAPER_PORES = Preset(
     "paper-pores",
     Plan(20_000, 1e-5, "rmsprop", weight_decay=1e-8, momentum=0.9, schedule="constant"),
     batch=24,
@@ -59,7 +59,7 @@ PAPER_PORES = Recipe(
     encoding="rgb",
     mm_per_px={"pores": 0.1},  # One side of a face in 1920x1080 pixels.
 )
-PAPER_FEATURES = Recipe(
+PAPER_FEATURES = Preset(
     "paper-features",
     Plan(20_000, 1e-3, "adam", momentum=0.9, schedule="constant"),
     batch=16,
@@ -73,28 +73,26 @@ PAPER_FEATURES = Recipe(
     mm_per_px={"acne": 0.55, "spots": 0.55, "wrinkles": 0.55},  # A face of 210 mm fills the 384 px.
     whole_face=True,
 )
-PRESETS = {recipe.name: recipe for recipe in (DEFAULT, PAPER_PORES, PAPER_FEATURES)}
+PRESETS = {preset.name: preset for preset in (DEFAULT, PAPER_PORES, PAPER_FEATURES)}
 
 
-def choose_recipe(
-    preset: str = "default",
+def choose_preset(
+    name: str = "default",
     *,
     steps: int | None = None,
     batch: int | None = None,
     learning_rate: float | None = None,
     loss: str | None = None,
     seed: int = 0,
-) -> Recipe:
+) -> Preset:
     """A preset, with whatever the user overrides."""
-    if preset not in PRESETS:
-        raise UsageError(f"unknown preset {preset!r}: use {', '.join(PRESETS)}")
-    recipe, losses = PRESETS[preset], {name: name for name in get_args(Loss)}
+    if name not in PRESETS:
+        raise UsageError(f"unknown preset {name!r}: use {', '.join(PRESETS)}")
+    base, losses = PRESETS[name], {each: each for each in get_args(Loss)}
     if loss is not None and loss.lower() not in losses:
         raise UsageError(f"unknown loss {loss!r}: use {', '.join(losses)}")
     if learning_rate is not None and not 0 < learning_rate <= 1:
         raise UsageError(f"the learning rate must be above 0 and at most 1, not {learning_rate}")
-    plan = recipe.plan
-    plan = replace(
-        plan, steps=steps or plan.steps, learning_rate=learning_rate or plan.learning_rate, seed=seed
-    )
-    return replace(recipe, plan=plan, batch=batch or recipe.batch, loss=losses[(loss or recipe.loss).lower()])
+    rate = learning_rate or base.plan.learning_rate
+    plan = replace(base.plan, steps=steps or base.plan.steps, learning_rate=rate, seed=seed)
+    return replace(base, plan=plan, batch=batch or base.batch, loss=losses[(loss or base.loss).lower()])

@@ -1,13 +1,49 @@
-"""Splits by subject. A person's side depends on who they are, so it mostly holds as the data grows."""
+"""Splits photos by person into training, tuning and test sets, and records which a model has used.
+
+People are ordered by a hash of their name, so most stay in the same set when more photos are added.
+"""
 
 import hashlib
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
 
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
+from cutis.files import write_json
+from cutis.formats import read_versioned
 from cutis.training.labels.dataset import Sample
+
+SEEN_FILE = "seen.json"
+SEEN_VERSION = 1
+
+
+class Seen(BaseModel):
+    """The photos that a model has used. They are stored as digests, so a shared model names nobody."""
+
+    version: int = SEEN_VERSION
+    trained: tuple[str, ...] = ()
+    tuned: tuple[str, ...] = ()  # Used to choose the thresholds.
+
+
+def read_seen(model: Path | None) -> Seen:
+    if not (model and (model / SEEN_FILE).is_file()):
+        return Seen()
+    advice = "restore it from a copy of the model"
+    return read_versioned(model / SEEN_FILE, Seen, SEEN_VERSION, "a list of photos", advice, "version")
+
+
+def write_seen(model: Path, seen: Seen) -> None:
+    write_json(model / SEEN_FILE, seen.model_dump())
+
+
+def people_in(samples: Sequence[Sample], digests: Sequence[str]) -> set[str]:
+    """The people of `samples` who are in any of the photos with these digests."""
+    wanted = set(digests)
+    return {sample.person for sample in samples if sample.digest in wanted}
 
 
 def _shuffled(people: Iterable[str], salt: str, last: Collection[str]) -> list[str]:

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutis.errors import UsageError
-from cutis.training.fitting.split import people_to_test, people_to_tune
 from cutis.training.fitting.thresholds import best_of
 from cutis.training.labels.dataset import Sample
+from cutis.training.split import people_to_test, people_to_tune
 
 
 @given(st.lists(st.booleans(), max_size=40), st.integers(0, 99))

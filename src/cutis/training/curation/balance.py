@@ -1,0 +1,154 @@
+"""How labels are spread over regions and skin tones, and which photos would fill the gaps."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import cv2
+import numpy as np
+
+from cutis.analysis.options import Options
+from cutis.analysis.pipeline import open_face
+from cutis.face.aligned import MAP_MM, AlignedFace
+from cutis.face.regions import REGIONS
+from cutis.face.window import transform
+from cutis.features.kinds import FEATURES, LESIONS, Feature
+from cutis.features.skeleton import skeleton
+from cutis.training.labels.dataset import Sample
+from cutis.training.labels.place import Marks, blob_circles
+from cutis.training.photos import (
+    TONES,
+    Run,
+    detector_for,
+    found_marks,
+    labelled_marks,
+    resolved,
+    tone_of,
+    tone_order,
+    typology_angle,
+)
+
+OTHER = "other"  # Skin of no named region, and whatever lies off the skin.
+# Left and right teach the same, since training mirrors the photos.
+_AREA_OF = [OTHER, *(region.removeprefix("left_").removeprefix("right_") for region in REGIONS[1:])]
+AREAS = (*dict.fromkeys(_AREA_OF[1:]), OTHER)
+UNITS: dict[Feature, str] = {"pores": "pores", "acne": "lesions", "spots": "lesions", "wrinkles": "mm"}
+
+
+@dataclass(frozen=True)
+class Content:
+    """One photo's skin tone, and how much of each feature lies in each area, in `UNITS`."""
+
+    tone: str
+    amounts: dict[Feature, Counter[str]]
+
+
+def labelled_content(samples: Sequence[Sample], options: Options, run: Run) -> list[Content]:
+    return [
+        content for _, content in run.each("Reading labels", partial(_labelled, options=options), samples)
+    ]
+
+
+def _labelled(sample: Sample, options: Options) -> Content:
+    face = open_face(sample.path, options)
+    return content_of(sample, face, labelled_marks(sample, face.photo.size))
+
+
+def content_of(sample: Sample, face: AlignedFace, marks: Mapping[Feature, Marks]) -> Content:
+    view = face.view(MAP_MM)
+    regions = np.pad(face.regions(view) * view.skin, 1)
+    amounts: dict[Feature, Counter[str]] = {}
+    for feature, own in marks.items():
+        if feature == "wrinkles":
+            points, each = np.argwhere(skeleton(own.mask))[:, ::-1], face.mm_per_px
+        else:
+            points, each = (own.lesions if feature in LESIONS else blob_circles(own.mask))[:, :2], 1
+        on_view = transform(cv2.invertAffineTransform(view.to_photo), points).round().astype(int)
+        x, y = (on_view.clip(-1, view.size) + 1).T
+        amounts[feature] = Counter()
+        for label, count in zip(*np.unique(regions[y, x], return_counts=True), strict=True):
+            amounts[feature][_AREA_OF[label]] += count.item() * each
+    return Content(tone_of(sample, typology_angle(face)), amounts)
+
+
+def balance(contents: Sequence[Content]) -> list[dict[str, Any]]:
+    """For each feature, a row for each area and each skin tone, empty ones too."""
+    present = {content.tone for content in contents}
+    tones = sorted(present | ({*TONES} if present <= {*TONES} else set()), key=tone_order)
+    rows = []
+    for feature in FEATURES:
+        own = [content for content in contents if feature in content.amounts]
+        total = sum(content.amounts[feature].total() for content in own)
+        groups = {("region", area): [content.amounts[feature][area] for content in own] for area in AREAS}
+        groups |= {("skin tone", t): [c.amounts[feature].total() for c in own if c.tone == t] for t in tones}
+        for (by, group), amounts in groups.items() if own else ():
+            rows.append(
+                {"feature": feature, "by": by, "group": group, "photos": len(amounts)}
+                | {"marked": sum(amount > 0 for amount in amounts), "amount": round(sum(amounts))}
+                | {"unit": UNITS[feature], "share": sum(amounts) / total if total else np.nan}
+            )
+    return rows
+
+
+# With this much in a region, a photo is one whole example of it. A lone mark may well be a false one.
+ONE_EXAMPLE: dict[Feature, float] = {"pores": 50, "acne": 3, "spots": 3, "wrinkles": 30}
+REASONS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Pick:
+    sample: Sample
+    reason: str
+
+
+def predicted_content(
+    samples: Sequence[Sample], features: Sequence[Feature], options: Options, run: Run
+) -> list[tuple[Sample, Content]]:
+    detector_for(options, features)
+    predict = partial(_predicted, features=features, options=options)
+    return run.each("Looking", predict, samples)
+
+
+def pick_next(labelled: Sequence[Content], pool: Sequence[tuple[Sample, Content]], count: int) -> list[Pick]:
+    """The photos of `pool` that add most where examples are fewest, best first.
+
+    An example is worth 1 / (1 + those already there), so each pick lowers the worth of photos like it.
+    """
+    if not pool:
+        return []
+    held: dict[tuple[Feature, str], float] = defaultdict(float)
+    for content in labelled:
+        for key, share in _examples(content).items():
+            held[key] += share
+    offers = [_examples(content) for _, content in pool]
+    keys = sorted({key for offer in offers for key in offer})
+    shares = np.array([[offer.get(key, 0) for key in keys] for offer in offers], float)
+    have = np.array([held[key] for key in keys])
+    free = np.ones(len(pool), bool)
+    picks = []
+    for _ in range(min(count, len(pool))):
+        best = int(np.where(free, shares @ (1 / (1 + have)), -1).argmax())
+        gains = shares[best] / (1 + have)
+        top = [keys[index] for index in np.argsort(-gains, kind="stable")[:REASONS_SHOWN] if gains[index]]
+        reason = ", ".join(f"{feature} on {place.replace('_', ' ')}" for feature, place in top)
+        picks.append(Pick(pool[best][0], reason or "nothing found"))
+        have += shares[best]
+        free[best] = False
+    return picks
+
+
+def _predicted(sample: Sample, features: Sequence[Feature], options: Options) -> Content:
+    face = open_face(sample.path, options)
+    return content_of(sample, face, found_marks(detector_for(options), face, resolved(face, features)))
+
+
+def _examples(content: Content) -> dict[tuple[Feature, str], float]:
+    """How much of an example the photo is, from 0 to 1, for each feature in each area and skin tone."""
+    shares = {}
+    for feature, amounts in content.amounts.items():
+        places = {area: amount for area, amount in amounts.items() if area != OTHER}
+        for place, amount in (places | {f"{content.tone} skin": amounts.total()}).items():
+            shares[feature, place] = min(1, amount / ONE_EXAMPLE[feature])
+    return shares
