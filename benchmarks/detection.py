@@ -18,7 +18,7 @@ from cutis.errors import PhotoError
 from cutis.face.aligned import align_face
 from cutis.features.choose import load_detector
 from cutis.features.kinds import FEATURES
-from cutis.features.reading import to_detection
+from cutis.features.postprocess import to_detection
 from cutis.features.skeleton import skeleton
 from cutis.photo.load import load_photo
 from cutis.synthetic.camera import Camera, photograph

@@ -15,6 +15,7 @@ from scipy.spatial.distance import cdist
 from simulation_planted import TONES
 
 import cutis
+from cutis.analysis.options import Options
 from cutis.batch.pool import run_each
 from cutis.face.aligned import align_face
 from cutis.face.regions import CELL_MM
@@ -184,9 +185,10 @@ def cheeks(case):
     name, side = case
     views = (DATA / "train/london" / view / name for view in ("neutral_front", f"neutral_{side}_3quarter"))
     tallies = [cutis.analyze(view, measures="colour,spots").tally for view in views]
+    measures = [CATALOGUE[name] for name in Options(measures="colour,spots").wanted]
     shared = np.intersect1d(*(each.keys[each.area_mm2 > CELL_MM**2 / 2] for each in tallies))
     return [
-        {"photo": f"{name} {side}", "skin": skin} | summarise(part)[f"{side}_cheek"]
+        {"photo": f"{name} {side}", "skin": skin} | summarise(part, measures)[f"{side}_cheek"]
         for each in tallies
         for skin, part in (("all its", each), ("shared", each.only(np.isin(each.keys, shared))))
     ]

@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from cutis.analysis.advice import advise, pose_hint
+from cutis.analysis.advice import advise
+from cutis.face.hints import pose_hint
 from cutis.face.shape import Pose
 
 

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutis.features.marks import find_lines, find_pores
-from cutis.features.peaks import find_lesions
+from cutis.features.dots import find_pores
+from cutis.features.lesions import find_lesions
+from cutis.features.lines import find_lines
 
 ROWS, COLUMNS = np.mgrid[:80, :100]
 SKIN = np.ones(ROWS.shape, bool)

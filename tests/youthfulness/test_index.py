@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cutis.face.regions import cell_keys, region_labels
-from cutis.measures.resting import stillness
+from cutis.measures.wrinkles import stillness
 from cutis.youthfulness import index as syi
 
 WORKED = {"translucency": 80, "wrinkle_score": 50, "pore_count": 400, "yellowness": 17, "unevenness": 4}

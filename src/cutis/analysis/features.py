@@ -1,4 +1,4 @@
-"""Runs a detector over a subject, and sums up what it finds."""
+"""Runs a detector over a face, and tallies what it finds."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +12,9 @@ from cutis.face.aligned import AlignedFace
 from cutis.face.regions import REGIONS, region_of
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Detector
-from cutis.features.kinds import LESIONS, Feature
-from cutis.measures.cells import Cells
-from cutis.measures.features import feature_sums
-from cutis.measures.tally import Columns
+from cutis.features.kinds import Feature, kind_of
+from cutis.measures.catalogue import FEATURE_SUMS
+from cutis.measures.cells import Cells, Columns
 from cutis.threads import thread_map
 
 LEAST_SHARE = 0.1
@@ -31,21 +30,21 @@ class Found:
 
 
 def detect_features(
-    subject: AlignedFace, detector: Detector, features: Sequence[Feature]
+    face: AlignedFace, detector: Detector, features: Sequence[Feature]
 ) -> Iterator[tuple[Feature, SkinView, Detection]]:
     """Each feature with the view that it was found in. Features of one scale share a view."""
     for group in _by_scale(detector, features):
-        view = subject.view(detector.mm_per_px(group[0]))
+        view = face.view(detector.mm_per_px(group[0]))
         yield from ((feature, view, found) for feature, found in detector.detect(view, group).items())
 
 
 def measure_features(
-    subject: AlignedFace, detector: Detector, features: Sequence[Feature], cells: Cells
+    face: AlignedFace, detector: Detector, features: Sequence[Feature], cells: Cells
 ) -> dict[Feature, Found]:
     def measure(group: Sequence[Feature]) -> dict[Feature, Found]:
         return {
             feature: _found(feature, view, seen, cells)
-            for feature, view, seen in detect_features(subject, detector, group)
+            for feature, view, seen in detect_features(face, detector, group)
         }
 
     groups = thread_map(measure, _by_scale(detector, features))
@@ -54,8 +53,8 @@ def measure_features(
 
 def count_as_listed(values: dict[str, dict[str, float]], found: Mapping[Feature, Found]) -> None:
     """Puts the listed lesions in place of the tally's fractions, so that a count can be checked by eye."""
-    for feature in set(LESIONS) & set(found):
-        prefix, listed = feature.removesuffix("s"), Counter(each.region for each in found[feature].lesions)
+    for feature in (each for each in found if kind_of(each).shape == "lesions"):
+        prefix, listed = kind_of(feature).prefix, Counter(each.region for each in found[feature].lesions)
         listed["face"] = listed.total()
         for region, measures in values.items():
             measures[f"{prefix}_count"] = listed[region]
@@ -65,9 +64,9 @@ def count_as_listed(values: dict[str, dict[str, float]], found: Mapping[Feature,
 
 def _found(feature: Feature, view: SkinView, seen: Detection, cells: Cells) -> Found:
     soft_mask = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
-    return Found(
-        view, seen.mask, soft_mask, feature_sums(feature, view, seen, cells), _lesions(view, seen, cells)
-    )
+    kind = kind_of(feature)
+    sums = FEATURE_SUMS[kind.shape](kind, view, seen, cells)
+    return Found(view, seen.mask, soft_mask, sums, _lesions(view, seen, cells))
 
 
 def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feature]]:

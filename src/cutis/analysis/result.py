@@ -1,7 +1,7 @@
 """What an analysis returns."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +13,9 @@ from cutis.face.eyes import Eyes
 from cutis.face.quality import Capture
 from cutis.face.shape import Pose
 from cutis.face.view import warp_mask
-from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.catalogue import find_measure
 from cutis.measures.tally import Tally
+from cutis.measures.withholding import Withheld
 from cutis.version import __version__
 from cutis.youthfulness.index import INDEX
 from cutis.youthfulness.score import Youthfulness
@@ -28,18 +29,19 @@ DECIMALS = 4
 
 
 @dataclass(frozen=True)
-class Withheld:
-    """Each of `measures` is absent from each of `regions`."""
-
-    measures: tuple[str, ...]
-    regions: tuple[str, ...]
-    code: str
-    reason: str
-
-
-@dataclass(frozen=True)
 class Lesion:
-    """In the pixels of the upright photo."""
+    """One acne lesion or spot.
+
+    Attributes:
+        x: Its centre, in pixels from the left of the upright photo.
+        y: The same from the top.
+        radius: In pixels, of a circle with the same area.
+        score: From 0 to 1. It rises with how plain the mark is, and is not a probability.
+        region: The smallest region that holds its centre.
+
+    Example:
+        >>> [(each.x, each.y) for each in cutis.analyze("face.jpg").lesions["spots"]]
+    """
 
     x: float
     y: float
@@ -78,31 +80,68 @@ class Masks(Mapping[str, Mask]):
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    photo: str | None  # Its path, if it had one.
-    size: tuple[int, int]  # Width and height, upright.
-    mm_per_px: float | None  # None when there is no scale to be had.
-    assumed_mm_per_px: float | None  # What the detectors ran at, then.
-    scale_source: str  # "face", "given" or "assumed"
+    """The result of measuring one photo.
+
+    Attributes:
+        photo: The photo's path, if it had one.
+        size: Width and height of the upright photo, in pixels.
+        mm_per_px: The scale, or None if there is none to be had.
+        assumed_mm_per_px: The scale at which the detectors ran in that case.
+        scale_source: `face`, `given` or `assumed`.
+        closeup: Whether it was measured as a patch of skin.
+        mirrored: Whether it was flipped back.
+        calibrated: Whether a chart corrected its colour.
+        chart_error: The chart's remaining error, in ΔE.
+        polarised: Whether translucency comes from a polarised pair rather than the single-photo proxy.
+        pose: Yaw, pitch and roll in degrees, if there are landmarks.
+        expression: Smile, open mouth and open eyes, if there are landmarks.
+        capture: Blur, compression and light.
+        models: The names of the weights behind the numbers.
+        regions: For each region, the value of each measure. `face` is all the skin that was measured.
+        withheld: The measures that this photo cannot support, with the reasons.
+        lesions: For each class of lesion that was looked for, its lesions, strongest first.
+        landmarks: 468 points in the pixels of the upright photo, or None.
+        masks: `skin` and each feature that was looked for, as boolean images of the photo's size.
+        youthfulness: The index with its parts, percentiles and skin age, or None.
+
+    Example:
+        >>> result = cutis.analyze("face.jpg")
+        >>> result.regions["face"]["ita"], result.masks["skin"].shape
+        >>> result.to_frame().to_csv("measures.csv")
+    """
+
+    photo: str | None
+    size: tuple[int, int]
+    mm_per_px: float | None
+    assumed_mm_per_px: float | None
+    scale_source: str
     closeup: bool
     mirrored: bool
     calibrated: bool
     chart_error: float | None
-    polarised: bool  # Whether translucency comes from a polarised pair, and not from the proxy.
+    polarised: bool
     pose: Pose | None
     expression: Expression | None
     capture: Capture
     models: dict[str, str]
     regions: dict[str, dict[str, float]] = field(repr=False)
     withheld: tuple[Withheld, ...] = field(repr=False)
-    youthfulness: Youthfulness | None = field(repr=False)  # What lies behind that measure.
-    lesions: dict[str, tuple[Lesion, ...]] = field(repr=False)  # A withheld kind has no entry.
+    lesions: dict[str, tuple[Lesion, ...]] = field(repr=False)
     eyes: Eyes | None = field(repr=False)
     landmarks: Points | None = field(repr=False)
-    masks: Masks = field(repr=False)  # `skin`, and each feature that was looked for.
-    soft_masks: dict[str, Layer] = field(repr=False)  # Each feature's mask, with what counts in part.
+    masks: Masks = field(repr=False)
+    soft_masks: dict[str, Layer] = field(repr=False)  # The masks, plus the faint marks that count in part.
     tally: Tally = field(repr=False)
     picture: Layer = field(repr=False)  # 8-bit sRGB
     region_map: Layer = field(repr=False)  # Indices into `face.regions.REGIONS`
+    youthfulness: Youthfulness | None = field(default=None, repr=False)
+
+    def with_rating(self, rating: Youthfulness | Withheld | None) -> "Analysis":
+        """A copy that has the youthfulness index, or the reason why there is none."""
+        if isinstance(rating, Youthfulness):
+            face = self.regions["face"] | {INDEX: rating.index}
+            return replace(self, regions=self.regions | {"face": face}, youthfulness=rating)
+        return replace(self, withheld=(*self.withheld, rating)) if rating else self
 
     @property
     def pupils(self) -> Points | None:
@@ -164,12 +203,12 @@ def long_rows(result: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
     for each in result["withheld"]:
         for region in each["regions"]:
             for name in each["measures"]:
-                yield photo, region, name, None, CATALOGUE[name].unit, "withheld", each["reason"]
+                yield photo, region, name, None, find_measure(name).unit, "withheld", each["reason"]
 
 
 def unit_of(measure: str, result: Mapping[str, Any]) -> str:
     """The index's unit names its cohort and variant, since only those that share both can be compared."""
-    unit = CATALOGUE[measure].unit
+    unit = find_measure(measure).unit
     if measure != INDEX:
         return unit
     found = result[INDEX]

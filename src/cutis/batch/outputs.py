@@ -1,9 +1,9 @@
-"""A folder of results: one table, and for each photo a folder that holds nobody else's files."""
+"""A folder of results: one table, and a subfolder for each photo. Other people's files are never replaced."""
 
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 from cutis.analysis.result import SCHEMA, refusal
 from cutis.errors import PhotoError, UsageError
+from cutis.features.kinds import CLASS_NAME
 from cutis.files import csv_writer, write_json
 
 RESULT, REPORT = "result.json", "report.html"
@@ -58,8 +59,21 @@ def run_photos(
             yield result
 
 
+def mask_file(name: str) -> str:
+    return f"masks/{name}.png"
+
+
+def earlier_masks(folder: Path, layout: Layout) -> set[str]:
+    """The masks that an earlier run may have left in `folder`, which must not pass for a later run's."""
+    masks = set(layout.masks)
+    with suppress(OSError, ValueError, KeyError, TypeError):  # There is no earlier result with lesions.
+        classes = json.loads((folder / RESULT).read_bytes())["lesions"]
+        masks.update(map(mask_file, filter(CLASS_NAME.fullmatch, classes)))
+    return masks
+
+
 def _save_refusal(result: dict[str, Any], folder: Path, layout: Layout) -> None:
-    for stale in (REPORT, *layout.masks):
+    for stale in (REPORT, *earlier_masks(folder, layout)):
         (folder / stale).unlink(missing_ok=True)
     write_json(folder / RESULT, result)
 

@@ -26,6 +26,8 @@ SPAN_MM = (4.0, 1000.0)  # The skin's longer side. Outside this, the scale must 
 
 @dataclass(frozen=True, eq=False)
 class AlignedFace:
+    """A photo's skin on "the map": an upright box around it, sampled at `MAP_MM`."""
+
     photo: Photo
     mm_per_px: float
     scale_source: str  # "given", "face" or "assumed"

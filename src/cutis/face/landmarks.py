@@ -26,7 +26,7 @@ JITTERS = ((0.96, 0.04), (1.04, -0.04))  # Size and turn
 @dataclass(frozen=True)
 class Mesh:
     points: Points  # (468, 3) in photo pixels; depth grows away from the camera.
-    logit: float  # The model's belief that a face is there.
+    logit: float  # The model's confidence that a face is there.
 
     @cached_property
     def window(self) -> Window:
@@ -39,7 +39,7 @@ class Mesh:
 
 
 def read_mesh(photo: Photo, face: Window) -> Mesh:
-    """One pass of the mesh model over the face that fills `face`. A flipped window gives a second opinion."""
+    """One pass of the mesh model over the face that fills `face`. A flipped window reads the mirror image."""
     window = face.grown(MESH_MARGIN)
     to_photo = window.to_photo(MESH_PIXELS)
     model = mediapipe_model("face_landmark", "conv2d_21", "conv2d_31")

@@ -40,7 +40,7 @@ SURE = 0.85
 MIN_SURE_SKIN = 0.45
 MIN_PARTS_SHARE = 0.006
 MIN_PROFILE_LOGIT = 1.0
-TURN_MARGIN = 0.01  # The network is surer of an upright face than of a turned one, mostly by 0.02 to 0.04.
+TURN_MARGIN = 0.01  # The network's confidence is mostly 0.02 to 0.04 higher on an upright face.
 MIN_PIECE_SHARE = 0.008  # Of the window
 PROFILE_AREA_MM2 = (
     15000.0  # Skin and parts; London's profiles then get their front views' scale, to about 10%.
@@ -97,7 +97,7 @@ def locate_face(photo: Photo) -> Located:
     if located := _by_mesh(photo, frame_sweeps(photo.size)):
         return located
     located = _by_skin(photo)
-    # Tiles are dear, and show nothing new of a face that fills much of the frame.
+    # Searching tiles is slow, and cannot help if the face already fills much of the frame.
     if located is None or located.segmentation.window.side < TILES[0] * max(photo.size):
         located = _by_mesh(photo, tile_sweeps(photo.size)) or located
     if located is None:
@@ -140,7 +140,7 @@ def _by_skin(photo: Photo) -> Located | None:
 def _upright(photo: Photo, window: Window) -> Segmentation:
     """Seen sideways, a profile's mask takes in the neck and the ear. No landmarks say which way is up."""
 
-    def sureness(seen: Segmentation) -> float:
+    def confidence(seen: Segmentation) -> float:
         probabilities = seen.probabilities[seen.classes != OTHER].max(axis=-1)
         return (
             float(probabilities.mean()) + TURN_MARGIN * (seen.window.angle == 0)
@@ -148,7 +148,7 @@ def _upright(photo: Photo, window: Window) -> Segmentation:
             else 0.0
         )
 
-    return max((segment(photo, window.turned(angle)) for angle in QUARTER_TURNS), key=sureness)
+    return max((segment(photo, window.turned(angle)) for angle in QUARTER_TURNS), key=confidence)
 
 
 def _profile_scale(seen: Segmentation, piece: Mask) -> float:

@@ -1,4 +1,4 @@
-"""How well a photo was taken. `analysis.withholding` decides what each fault spoils."""
+"""How well a photo was taken. `analysis.faults` decides what each fault spoils."""
 
 import math
 from collections.abc import Callable
@@ -23,7 +23,7 @@ TONED_CHROMA_SPREAD = 0.45
 
 BLUR_BOX_MM = 96.0  # Takes in the eyes and the mouth, whose edges are sharp on anyone.
 FINE_STEP_MM = 0.16
-# Under gross blur, sensor noise is the steepest thing left in a fine view, so a coarse one is asked first.
+# Under gross blur, sensor noise is the steepest thing left in a fine view, so a coarse one is tried first.
 GROSS_STEP_MM = 0.6
 GROSS_BLUR_MM = 1.5
 BLUR_SIGMAS_PX = (1.0, 2.2)
@@ -53,19 +53,19 @@ class Exposure:
     crushed: float
 
 
-def assess_capture(subject: AlignedFace, view: SkinView, lab: Array) -> Capture:
+def assess_capture(face: AlignedFace, view: SkinView, lab: Array) -> Capture:
     """`lab` is the whole of `view` in CIELAB."""
     columns, rows = (along[::SAMPLE_EVERY] for along in marked(view.skin))
-    light = to_linear(view.rgb[rows, columns, 1]) + 1e-3
+    green = view.rgb[rows, columns, 1]
     moments = cv2.moments(view.skin.view(np.uint8))
     centre = view.photo_points(np.array([moments["m10"], moments["m01"]]) / moments["m00"])
     return Capture(
-        blur_mm=_blur_mm(subject, centre),
-        blocking_mm=_block_excess(subject, centre) * JPEG_BLOCK_PX * subject.mm_per_px,
+        blur_mm=_blur_mm(face, centre),
+        blocking_mm=_block_excess(face, centre) * JPEG_BLOCK_PX * face.mm_per_px,
         brightness=float(np.mean(((lab[rows, columns, 0] + 16) / 116) ** 3)),
         highlight=_highlight(view),
-        side_light_stops=_stops(light, columns > np.median(columns)),
-        top_light_stops=_stops(light, rows < np.median(rows)),
+        side_light_stops=side_light_stops(green, columns),
+        top_light_stops=side_light_stops(green, -rows),
         greyscale=_is_greyscale(lab[::4, ::4].reshape(-1, 3), has_lips=view.landmarks is not None),
     )
 
@@ -97,11 +97,13 @@ def _out_of_range(rgb: Rgb) -> Mask:
 def _highlight(view: SkinView) -> float:
     outlines, _ = cv2.findContours(view.skin.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = cv2.convexHull(np.concatenate(outlines))
-    face = cv2.fillConvexPoly(np.zeros(view.skin.shape, np.uint8), hull, (1,)) > 0
-    return float(np.percentile(view.rgb[..., 0][face], 99.7))
+    within = cv2.fillConvexPoly(np.zeros(view.skin.shape, np.uint8), hull, (1,)) > 0
+    return float(np.percentile(view.rgb[..., 0][within], 99.7))
 
 
-def _stops(light: Array, half: Mask) -> float:
+def side_light_stops(green: Array, position: Array) -> float:
+    """How much brighter the half of some skin pixels with the higher `position` is. `green` is in sRGB."""
+    light, half = to_linear(green) + 1e-3, position > np.median(position)
     return math.log2(np.median(light[half]) / np.median(light[~half])) if half.any() else 0.0
 
 
@@ -114,26 +116,26 @@ def _is_greyscale(lab: Array, has_lips: bool) -> bool:
     return has_lips and float(residual.std()) < TONED_CHROMA_SPREAD
 
 
-def _blur_mm(subject: AlignedFace, centre: Points) -> float:
-    if subject.mesh is not None:
-        gross = _edge_spread_mm(subject, centre, GROSS_STEP_MM, subject.photo.sample_fast)
+def _blur_mm(face: AlignedFace, centre: Points) -> float:
+    if face.mesh is not None:
+        gross = _edge_spread_mm(face, centre, GROSS_STEP_MM, face.photo.sample_fast)
         if gross > GROSS_BLUR_MM:
             return gross
-    return _edge_spread_mm(subject, centre, FINE_STEP_MM, subject.photo.sample)
+    return _edge_spread_mm(face, centre, FINE_STEP_MM, face.photo.sample)
 
 
 def _edge_spread_mm(
-    subject: AlignedFace, centre: Points, step_mm: float, look: Callable[[Affine, tuple[int, int]], Rgb]
+    face: AlignedFace, centre: Points, step_mm: float, look: Callable[[Affine, tuple[int, int]], Rgb]
 ) -> float:
-    """A known extra blur flattens a sharp edge's slope much, and a soft edge's little."""
-    step_mm = max(subject.mm_per_px, step_mm)
-    side_mm = min(BLUR_BOX_MM, max(subject.photo.size) * subject.mm_per_px)
+    """Estimates blur by adding a known amount, which flattens a sharp edge more than a soft one."""
+    step_mm = max(face.mm_per_px, step_mm)
+    side_mm = min(BLUR_BOX_MM, max(face.photo.size) * face.mm_per_px)
     pixels = max(round(side_mm / step_mm), 16)
     x, y = np.rint(centre) + (pixels - 1) / 2 % 1  # On whole pixels, as interpolation would add blur.
-    window = Window(x, y, pixels * step_mm / subject.mm_per_px)
+    window = Window(x, y, pixels * step_mm / face.mm_per_px)
     to_photo, size = window.to_photo(pixels), (pixels, pixels)
     grey = cv2.cvtColor(look(to_photo, size), cv2.COLOR_RGB2GRAY)
-    real = _clear_of_transparency(subject.photo, to_photo, size)
+    real = _clear_of_transparency(face.photo, to_photo, size)
     fine, coarse = BLUR_SIGMAS_PX
     ratio = min(np.divide(_steepest(grey, fine, real), _steepest(grey, coarse, real)))
     variance = (coarse**2 - (ratio * fine) ** 2) / max(ratio**2 - 1, 0.02)
@@ -163,11 +165,11 @@ def _gradient(grey: Map, sigma_px: float) -> tuple[Map, Map]:
     return cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
 
 
-def _block_excess(subject: AlignedFace, centre: Points) -> float:
+def _block_excess(face: AlignedFace, centre: Points) -> float:
     """How much the steps on JPEG's grid exceed those between. Unlike a file's stated quality, it still
     shows after a heavily compressed photo is saved again."""
     left, top = (centre - BLOCK_BOX_PX // 2).clip(0).astype(int)
-    pixels = subject.photo.pixels[top : top + BLOCK_BOX_PX, left : left + BLOCK_BOX_PX]
+    pixels = face.photo.pixels[top : top + BLOCK_BOX_PX, left : left + BLOCK_BOX_PX]
     grey = cv2.cvtColor(pixels / np.float32(np.iinfo(pixels.dtype).max), cv2.COLOR_RGB2GRAY)
     if min(grey.shape) < 8 * JPEG_BLOCK_PX:
         return 0.0

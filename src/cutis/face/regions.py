@@ -21,11 +21,15 @@ _OUTLINES = {
     "nose": [(0, -5), (9, -5), (11, 10), (16, 25), (20, 36), (19, 44), (8, 48), (0, 49)],
     "glabella": [(0, -30), (13, -30), (12, -15), (9, -5), (0, -5)],
 }
-_CENTRAL = ("forehead", "glabella", "nose", "upper_lip", "chin")
-_SIDED = ("cheek", "under_eye", "crows_feet", "nasolabial")
 
-# As a label, 0 is skin of no smaller region, such as the eyelids; the `face` region takes in all labels.
-REGIONS = ("face", *_CENTRAL, *(f"{side}_{name}" for name in _SIDED for side in ("left", "right")))
+# Stored cell keys hold a region's position in this list, so a new region goes at the end.
+# Label 0 marks skin in no smaller region, such as the eyelids. The `face` region includes every label.
+REGIONS = (
+    "face", "forehead", "glabella", "nose", "upper_lip", "chin", "left_cheek", "right_cheek",
+    "left_under_eye", "right_under_eye", "left_crows_feet", "right_crows_feet",
+    "left_nasolabial", "right_nasolabial",
+)  # fmt: skip
+REGION_SLOTS = 256  # The room that a cell key has for labels. Changing it changes the meaning of stored keys.
 
 CELL_MM = 4.0
 _REACH_MM = 160  # Of the drawing, each way from between the pupils.
@@ -38,7 +42,7 @@ def _drawing() -> Array:
     labels = np.zeros((2 * _REACH_MM * _DRAWN_PER_MM + 1,) * 2, np.uint8)
     for name, outline in _OUTLINES.items():
         for side, sign in (("left", 1), ("right", -1)):
-            label = REGIONS.index(name if name in _CENTRAL else f"{side}_{name}")
+            label = REGIONS.index(name if name in REGIONS else f"{side}_{name}")
             corners = (np.multiply(outline, (sign, 1)) + _REACH_MM) * _DRAWN_PER_MM
             cv2.fillPoly(labels, [corners.astype(np.int32)], (label,))
     return labels
@@ -51,19 +55,19 @@ def region_labels(face_mm: Array) -> Array:
 
 
 def cell_keys(face_mm: Array, labels: Array) -> Array:
-    """One number for each point's cell and region, so that cells never blur a region's edge."""
+    """One number for each point's cell and region, so that no key spans two regions."""
     cell = np.floor(face_mm / CELL_MM).astype(np.int32) + _CELLS_ACROSS // 2
     cell = cell.clip(0, _CELLS_ACROSS - 1)
-    return (cell[..., 1] * _CELLS_ACROSS + cell[..., 0]) * len(REGIONS) + labels
+    return (cell[..., 1] * _CELLS_ACROSS + cell[..., 0]) * REGION_SLOTS + labels
 
 
 def region_of(keys: Array) -> Array:
-    return keys % len(REGIONS)
+    return keys % REGION_SLOTS
 
 
 def cell_centres_mm(keys: Array) -> tuple[Array, Array]:
     """x and y on the mean face."""
-    row, column = np.divmod(keys // len(REGIONS), _CELLS_ACROSS)
+    row, column = np.divmod(keys // REGION_SLOTS, _CELLS_ACROSS)
     return (column + 0.5 - _CELLS_ACROSS // 2) * CELL_MM, (row + 0.5 - _CELLS_ACROSS // 2) * CELL_MM
 
 
@@ -77,4 +81,4 @@ def facing(points: Points) -> dict[str, float]:
 
 def is_left(keys: Array) -> Array:
     """True for the cells on the person's left half."""
-    return keys // len(REGIONS) % _CELLS_ACROSS >= _CELLS_ACROSS // 2
+    return keys // REGION_SLOTS % _CELLS_ACROSS >= _CELLS_ACROSS // 2

@@ -53,7 +53,7 @@ def segment(photo: Photo, window: Window, *, reflect: bool = False) -> Segmentat
         beyond = (top, PIXELS - top - height), (left, PIXELS - left - width), (0, 0)
         image = np.pad(image[top : top + height, left : left + width], beyond, "symmetric")
     image = image.transpose(2, 0, 1)
-    # Both hands are averaged, so that a flipped photo gets the same mask.
+    # The image and its mirror image are averaged, so that a flipped photo gets the same mask.
     as_is, flipped = _network()(np.stack([image, image[..., ::-1]]))
     logits = (as_is + flipped[..., ::-1]).transpose(1, 2, 0) / 2
     probabilities = np.exp(logits - logits.max(axis=-1, keepdims=True))
@@ -78,3 +78,13 @@ def outlines_mask(points: Points, size: tuple[int, int], outlines: list[list[int
         corners = np.rint(points[outline, :2] * 16).astype(np.int32)
         cv2.fillPoly(drawn, [corners], (255,), cv2.LINE_AA, shift=4)
     return drawn / np.float32(255)
+
+
+def near_outlines(points: Points, size: tuple[int, int], outlines: list[list[int]], reach_px: float) -> Map:
+    """1 inside the `outlines` of the landmarks `points` and within `reach_px` of them, with smooth edges."""
+    near, heights = outlines_mask(points, size, outlines), points[np.concatenate(outlines), 1]
+    rows = slice(*np.clip([heights.min() - reach_px - 3, heights.max() + reach_px + 4], 0, None).astype(int))
+    if near[rows].size:
+        distance = cv2.distanceTransform((near[rows] < 0.5).view(np.uint8), cv2.DIST_L2, 3)
+        near[rows] = np.clip(reach_px + 1 - distance, 0, 1)
+    return near

@@ -9,9 +9,9 @@ from cutis.arrays import SQUARE, Array, Map, Points, Rgb
 from cutis.face import anatomy
 from cutis.face.locate import Located
 from cutis.face.shape import fit_mean_face
-from cutis.face.skin import PARTS, SKIN, outlines_mask
+from cutis.face.skin import PARTS, SKIN, near_outlines, outlines_mask
 
-SKIN_PROBABILITY = 0.6  # Doubtful edges are left out: a little hair harms more than a little skin helps.
+SKIN_PROBABILITY = 0.6  # Above one half, because including some hair does more harm than losing some skin.
 LARGEST_MARK_MM2 = 70.0
 RIM_MM = 4.0
 RIM_PROBABILITY, RIM_PARTS_PROBABILITY = 0.03, 0.1
@@ -50,7 +50,7 @@ def rim_level(located: Located) -> Map:
 
 
 def with_rim(skin: Map, rim: Map, rgb: Rgb, mm_per_px: float) -> Map:
-    """The network's edge falls short of the jaw and the hairline; the skin's own colour carries it on."""
+    """Extends the mask over nearby pixels of the skin's colour, as the network stops short of the jaw."""
     inside = (skin > 0.5).astype(np.float32)
     box = (round(2 * RIM_MM / mm_per_px) | 1,) * 2
     weight = cv2.blur(inside, box)
@@ -73,15 +73,7 @@ def with_exact_parts(skin: Map, rgb: Rgb, mm_per_px: float, mesh: Points) -> Map
     size = skin.shape[1], skin.shape[0]
 
     def near(outlines: list[list[int]], reach_mm: float) -> Map:
-        reach_px, heights = reach_mm / mm_per_px, mesh[np.concatenate(outlines), 1]
-        rows = slice(
-            *np.clip([heights.min() - reach_px - 3, heights.max() + reach_px + 4], 0, None).astype(int)
-        )
-        inside = outlines_mask(mesh, size, outlines)
-        if inside[rows].size:
-            distance = cv2.distanceTransform((inside[rows] < 0.5).view(np.uint8), cv2.DIST_L2, 3)
-            inside[rows] = np.clip(reach_px + 1 - distance, 0, 1)
-        return inside
+        return near_outlines(mesh, size, outlines, reach_mm / mm_per_px)
 
     # The network's hole for an eye takes in the lid and its crease. Under glasses or mascara they stay out.
     lids = near(anatomy.EYES, LID_MM) * (1 - near(anatomy.BROWS, PART_MARGIN_MM))

@@ -10,7 +10,7 @@ from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import local_contrast, skin_mean
 from cutis.features.kinds import POSTPROCESS_VERSION, Feature
-from cutis.features.reading import to_detection
+from cutis.features.postprocess import to_detection
 
 MM_PER_PX: dict[Feature, float] = {"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.3}
 # The filter response that scores one half, in the units of `log_colour`.
@@ -28,6 +28,7 @@ class ClassicalDetector:
     """Finds features with fixed filters on log colour. It needs no weights."""
 
     name = f"classical-{POSTPROCESS_VERSION}"
+    features = tuple(THRESHOLDS)
 
     def mm_per_px(self, feature: Feature) -> float:
         return MM_PER_PX[feature]

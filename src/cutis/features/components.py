@@ -1,4 +1,4 @@
-"""The connected pieces of a sparse mask, as lists of pixels, so that later work follows their area."""
+"""The connected components of a sparse mask, as lists of pixels, so that later work follows their area."""
 
 from dataclasses import dataclass
 
@@ -12,28 +12,28 @@ from cutis.arrays import Array, Mask, Points, marked
 class Components:
     x: Array
     y: Array
-    piece: Array  # Of each pixel, from 0.
+    label: Array  # The component of each marked pixel, numbered from 0.
     _labels: Array
 
     @property
     def pixels(self) -> Array:
-        """How many each piece has."""
-        return np.bincount(self.piece)
+        """The area of each component."""
+        return np.bincount(self.label)
 
     def at(self, points: Points) -> Array:
-        """The piece under each of some marked, whole pixels."""
+        """The component under each point. The points must be whole pixels that are marked."""
         return self._labels[points[:, 1], points[:, 0]] - 1
 
-    def most(self, values: Array) -> Array:
-        """Each piece's greatest of `values`, one for each pixel."""
-        most = np.full(self.piece.max(initial=-1) + 1, -np.inf)
-        np.maximum.at(most, self.piece, values.astype(float))
+    def maximum(self, values: Array) -> Array:
+        """The maximum over each component of `values`, which has one entry for each marked pixel."""
+        most = np.full(self.label.max(initial=-1) + 1, -np.inf)
+        np.maximum.at(most, self.label, values.astype(float))
         return most
 
     def draw(self, values: Array) -> Array:
-        """An image with each piece at its one of `values`."""
+        """An image in which each component is filled with its entry of `values`."""
         image = np.zeros(self._labels.shape, values.dtype)
-        image[self.y, self.x] = values[self.piece]
+        image[self.y, self.x] = values[self.label]
         return image
 
 

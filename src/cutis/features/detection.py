@@ -19,8 +19,8 @@ class Detection:
     mask: Mask
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
-    cover: Map | None = None  # For lesions and lines, if doubtful ones count in part.
-    # For lesions, if so: x, y and the share that counts of each, listed or not.
+    cover: Map | None = None  # The share of each pixel that counts, where faint marks count in part.
+    # In that case, x, y and the share that counts of each lesion, whether it is listed or not.
     shares: Array | None = None
 
     @property
@@ -33,6 +33,10 @@ class Detector(Protocol):
     @property
     def name(self) -> str:
         """Names the method and its weights: equal names give equal detections."""
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """What it can find."""
 
     def mm_per_px(self, feature: Feature) -> float:
         """The scale of the view in which `feature` must be looked for."""

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from cutis.errors import UsageError
 from cutis.features.encoding import Encoding
-from cutis.features.kinds import Feature
+from cutis.features.kinds import CLASS_NAME, Feature
 from cutis.files import write_json
 from cutis.formats import read_versioned
 
@@ -28,7 +28,9 @@ class NetworkSpec(BaseModel):
     file: str = Field(pattern=r"^\w[\w.-]*\.onnx$")  # A bare name, so it stays inside the folder.
     outputs: tuple[Output, ...] = Field(min_length=1)
     # For each feature to report. It applies to the map of centres where there is one.
-    thresholds: dict[Feature, Probability] = Field(min_length=1)
+    thresholds: dict[Annotated[Feature, Field(pattern=f"^{CLASS_NAME.pattern}$")], Probability] = Field(
+        min_length=1
+    )
     mm_per_px: float = Field(ge=0.02, le=2)
     encoding: Encoding = "local_log"
     stride_px: int = Field(default=32, ge=1, le=256)  # The input's sides are multiples of this.

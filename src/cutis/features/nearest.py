@@ -1,4 +1,4 @@
-"""Nearest neighbours, by OpenCV's tree: importing SciPy's would take as long as an analysis."""
+"""Nearest neighbours, by OpenCV's tree: importing SciPy's would take longer than an analysis."""
 
 import cv2
 import numpy as np

@@ -12,9 +12,9 @@ from cutis.errors import UsageError
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import encode
-from cutis.features.kinds import POSTPROCESS_VERSION, Feature
+from cutis.features.kinds import FEATURES, POSTPROCESS_VERSION, Feature
 from cutis.features.model import MANIFEST, NetworkSpec, read_model
-from cutis.features.reading import to_detection
+from cutis.features.postprocess import to_detection
 from cutis.inference.runtime import OnnxNetwork, logistic
 from cutis.threads import thread_map
 
@@ -38,6 +38,9 @@ class NetworkDetector:
                 digest.update(spec.model_dump_json().encode() + (folder / spec.file).read_bytes())
             if needed:
                 names.append(model.name)
+        self.features = tuple(
+            dict.fromkeys([*filter(self._networks.__contains__, FEATURES), *self._networks])
+        )
         self.name = f"{'+'.join(names)}-{digest.hexdigest()[:12]}"
 
     def mm_per_px(self, feature: Feature) -> float:

@@ -1,4 +1,7 @@
-"""Centre lines of a mask, by Guo and Hall's parallel thinning (Comm. ACM 32(3), 1989)."""
+"""Centre lines of a mask, by Guo and Hall's parallel thinning (Comm. ACM 32(3), 1989).
+
+scikit-image has the same algorithm, but importing it would nearly double the time that cutis takes to load.
+"""
 
 import numpy as np
 

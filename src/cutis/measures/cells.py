@@ -1,13 +1,16 @@
-"""Adds values up by the cell of skin that they fall in."""
+"""The map of the skin, whose values are added up by the 4 mm cell that they fall in."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Array
+from cutis.arrays import Array, Rgb
 from cutis.face.view import SkinView
+
+Columns = dict[str, Array]  # Sums by name, with one value for each cell.
 
 
 class Cells:
@@ -43,8 +46,25 @@ class Cells:
 
     @cached_property
     def _nearest(self) -> Array:
-        """The cell of the nearest skin pixel, as a finer view's skin strays a little past the map's."""
+        """The cell of the nearest skin pixel, because a finer view's skin reaches a little past the map's."""
         off_skin = (~self._view.skin).view(np.uint8)
         _, numbers = cv2.distanceTransformWithLabels(off_skin, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL)
         # OpenCV numbers the skin pixels from 1, row by row.
         return self._of_skin.take(numbers.astype(int) - 1)
+
+
+@dataclass(frozen=True)
+class SkinMap:
+    """The skin at the map's scale: the input of every function that tallies sums without a detector."""
+
+    view: SkinView
+    lab: Array  # The whole view in CIELAB.
+    labels: Array  # Each pixel's index into `REGIONS`.
+    cells: Cells
+    parallel: Rgb | None = None  # The same view under parallel polarisers, if `view` is cross-polarised.
+    uv: Rgb | None = None  # The same view under UV light.
+
+    @cached_property
+    def area_sums(self) -> Columns:
+        pixels = self.cells.add_skin()
+        return {"pixels": pixels, "area_mm2": pixels * self.view.mm_per_px**2}

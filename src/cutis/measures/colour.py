@@ -1,4 +1,6 @@
-"""Sums behind the colour measures."""
+"""The measures of colour, evenness, shine and UV spots."""
+
+import math
 
 import cv2
 import numpy as np
@@ -6,8 +8,8 @@ import numpy as np
 from cutis.arrays import Array, Map, Rgb, ramp
 from cutis.face.view import SkinView
 from cutis.features.encoding import skin_mean
-from cutis.measures.cells import Cells
-from cutis.measures.tally import Columns
+from cutis.measures.cells import Columns, SkinMap
+from cutis.measures.measure import Measure, Sums, mean, ratio
 from cutis.photo.colour import to_linear
 from cutis.photo.optics import erythema_index, melanin_index
 
@@ -27,7 +29,8 @@ def lighter_than_around(view: SkinView, lightness: Map, surround_mm: float) -> M
     return 100 * (root / skin_mean(root, view.skin, surround_mm / view.mm_per_px) - 1)
 
 
-def colour_sums(view: SkinView, lab: Array, cells: Cells) -> Columns:
+def colour_sums(skin: SkinMap) -> Columns:
+    view, lab, cells = skin.view, skin.lab, skin.cells
     rgb, (lightness, redness, yellowness) = view.on_skin(view.rgb), view.on_skin(lab).T
     white = np.percentile(lightness, WHITE_PERCENTILE)
     return {
@@ -40,8 +43,12 @@ def colour_sums(view: SkinView, lab: Array, cells: Cells) -> Columns:
     }
 
 
-def tone_sums(view: SkinView, lab: Array, cells: Cells, parallel: Rgb | None) -> Columns:
-    """With `parallel`, the same view under parallel polarisers, `view` is the cross-polarised one."""
+def unevenness_sums(skin: SkinMap) -> Columns:
+    return {"unevenness": skin.cells.add_skin(_blotches(skin.view, skin.lab[..., 0]) ** 2)}
+
+
+def translucency_sums(skin: SkinMap) -> Columns:
+    view, cells, parallel = skin.view, skin.cells, skin.parallel
     light = _luminance(view.rgb)
     if parallel is None:
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(GLINT_MM / view.mm_per_px) | 1,) * 2)
@@ -50,15 +57,15 @@ def tone_sums(view: SkinView, lab: Array, cells: Cells, parallel: Rgb | None) ->
         # Light from under the surface has lost its polarisation, so each photo holds half of it.
         diffuse, light = 2 * light, light + _luminance(parallel)
     return {
-        "unevenness": cells.add_skin(_blotches(view, lab[..., 0]) ** 2),
         "diffuse_light": cells.add_skin(diffuse[view.skin]),
         "light": cells.add_skin(light[view.skin]),
     }
 
 
-def uv_sums(view: SkinView, uv: Rgb, cells: Cells) -> Columns:
-    lightness = 116 * np.cbrt(_luminance(uv) + 1e-3) - 16
-    return {"uv_spots": cells.add_skin(ramp(-_blotches(view, lightness) / 100, UV_SPOT_RAMP))}
+def uv_sums(skin: SkinMap) -> Columns:
+    assert skin.uv is not None
+    lightness = 116 * np.cbrt(_luminance(skin.uv) + 1e-3) - 16
+    return {"uv_spots": skin.cells.add_skin(ramp(-_blotches(skin.view, lightness) / 100, UV_SPOT_RAMP))}
 
 
 def _luminance(rgb: Rgb) -> Map:
@@ -70,11 +77,60 @@ def _blotches(view: SkinView, lightness: Map) -> Array:
     return skin_mean(relative, view.skin, GRAIN_MM / view.mm_per_px)[view.skin]
 
 
-def shine_sums(view: SkinView, cells: Cells) -> Columns:
+def shine_sums(skin: SkinMap) -> Columns:
     """Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white."""
+    view, cells = skin.view, skin.cells
     linear = to_linear(view.rgb)
     red, _, blue = view.on_skin(linear).T
     around = view.on_skin(skin_mean(linear, view.skin, SHINE_SURROUND_MM / view.mm_per_px)).T + 1e-4
     shading = (red - blue) / np.maximum(around[0] - around[2], 0.1 * around[0])
     white = np.minimum(blue - shading * around[2], blue - around[2])
     return {"shine": cells.add_skin(ramp(white / around[1], SHINE_RAMP))}
+
+
+def typology_degrees(lightness: float, yellowness: float) -> float:
+    # atan2 carries on past 90 degrees where arctan would flip its sign, when b* falls below zero.
+    return math.degrees(math.atan2(lightness - 50, yellowness))
+
+
+def _ita(sums: Sums) -> float:
+    return typology_degrees(sums["lightness"] / sums["pixels"], sums["yellowness"] / sums["pixels"])
+
+
+def _hue_angle(sums: Sums) -> float:
+    return math.degrees(math.atan2(sums["yellowness"], sums["redness"]))
+
+
+MEASURES = [
+    Measure("lightness", "Lightness", "L*", "Mean CIELAB L*, from 0 (black) to 100 (white).",
+            "colour", ("colour",), mean("lightness"), sums=colour_sums),
+    Measure("relative_lightness", "Relative lightness", "L*",
+            "Mean L* if the brightest 3% of the skin were white. It is lower where highlights stand out, "
+            "as on dark skin, and does not follow the exposure.",
+            "colour", ("colour",), mean("relative_lightness"), sums=colour_sums),
+    Measure("redness", "Redness", "a*", "Mean CIELAB a*, from green to red.",
+            "colour", ("colour",), mean("redness"), sums=colour_sums),
+    Measure("yellowness", "Yellowness", "b*", "Mean CIELAB b*, from blue to yellow.",
+            "colour", ("colour",), mean("yellowness"), sums=colour_sums),
+    Measure("ita", "Individual typology angle", "°", "arctan((L* - 50) / b*): higher is lighter skin.",
+            "colour", ("colour",), _ita, sums=colour_sums),
+    Measure("hue_angle", "Hue angle", "°", "arctan(b* / a*): lower is redder, higher is yellower.",
+            "colour", ("colour",), _hue_angle, sums=colour_sums),
+    Measure("melanin_index", "Melanin index", "", "Mean of 100 log10(1 / red), on linear light.",
+            "colour", ("colour",), mean("melanin"), sums=colour_sums),
+    Measure("erythema_index", "Erythema index", "", "Mean of 100 log10(red / green), on linear light.",
+            "colour", ("colour",), mean("erythema"), sums=colour_sums),
+    Measure("unevenness", "Unevenness", "%²",
+            "Variance of lightness, in per cent of the lightness around it, with broad shading left out.",
+            "colour", ("tone",), mean("unevenness"), "lower", sums=unevenness_sums),
+    Measure("shine", "Shine", "%", "Share of the skin that shows a whitish highlight.",
+            "colour", ("colour",), ratio("shine", "pixels", 100), "lower", sums=shine_sums),
+    Measure("translucency", "Translucency", "%",
+            "Share of the light that returns from under the surface: 2 cross / (cross + parallel) for a "
+            "polarised pair. From one photo it is a proxy: the share left when small glints are removed.",
+            "colour", ("tone",), ratio("diffuse_light", "light", 100), "higher", sums=translucency_sums),
+]  # fmt: skip
+UV_SPOTS = Measure(
+    "uv_spot_area_percent", "UV spot share", "%", "Share of the skin that shows as dark spots in a UV photo.",
+    "spots", ("uv",), ratio("uv_spots", "pixels", 100), "lower", sums=uv_sums,
+)  # fmt: skip

@@ -5,19 +5,26 @@ the part that two visits share, without the photo.
 """
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from cutis.arrays import Array
-from cutis.face.regions import REGIONS, region_of
+from cutis.face.regions import REGION_SLOTS, REGIONS, region_of
 from cutis.formats import check_version
-from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.measure import Measure, Sums
 
-FORMAT = 1
-Columns = dict[str, Array]
+FORMAT = 2
+# Format 1 made room in its keys for exactly the 14 regions of its time, and had other names for four sums.
+FORMAT_1_SLOTS = 14
+FORMAT_1_NAMES = {
+    "acne": "acne_count",
+    "spots": "spot_count",
+    "surprise": "glcm_entropy",
+    "likeness": "glcm_idm",
+}
 Factor = float | Array  # For all cells, or for each
 
 
@@ -52,11 +59,15 @@ class Tally:
     def from_bytes(cls, content: bytes) -> "Tally":
         with np.load(io.BytesIO(content), allow_pickle=False) as stored:
             check_version(int(stored["format"]), FORMAT, "the stored map of a photo")
-            return cls(stored["keys"], dict(zip(stored["names"].tolist(), stored["sums"], strict=True)))
+            keys, names = stored["keys"], stored["names"].tolist()
+            if stored["format"] == 1:
+                keys = keys // FORMAT_1_SLOTS * REGION_SLOTS + keys % FORMAT_1_SLOTS
+                names = [FORMAT_1_NAMES.get(name, name) for name in names]
+            return cls(keys, dict(zip(names, stored["sums"], strict=True)))
 
 
 def region_sums(tally: Tally) -> dict[str, dict[str, float]]:
-    """Each column's total over `face` and over each named region that has skin."""
+    """Each column's total over each region. Those of a region that has no skin are zero."""
     regions = region_of(tally.keys)
     totals = {}
     for name, column in tally.sums.items():
@@ -65,16 +76,18 @@ def region_sums(tally: Tally) -> dict[str, dict[str, float]]:
     return {
         region: {name: float(total[index]) for name, total in totals.items()}
         for index, region in enumerate(REGIONS)
-        if totals["area_mm2"][index] > 0
     }
 
 
-def summarise(tally: Tally) -> dict[str, dict[str, float]]:
-    """Every measure that the tally has sums for, by region. It does not judge the photo's quality."""
-    summary: dict[str, dict[str, float]] = {}
-    for region, sums in region_sums(tally).items():
-        summary[region] = {}
-        for measure in CATALOGUE.values():
-            with suppress(KeyError, ZeroDivisionError):  # Not tallied, or nothing to average.
-                summary[region][measure.name] = measure.formula(sums)
+def summarise(tally: Tally, measures: Iterable[Measure]) -> dict[str, dict[str, float]]:
+    """The value of each measure in each region that has skin. It does not judge the photo's quality.
+
+    Raises KeyError if a measure reads a sum that the tally lacks.
+    """
+    totals = region_sums(tally)
+    summary: dict[str, dict[str, float]] = {key: {} for key, sums in totals.items() if sums["area_mm2"] > 0}
+    for measure in measures:
+        for region in summary.keys() & measure.regions:
+            with suppress(ZeroDivisionError):  # There is nothing to average.
+                summary[region][measure.name] = measure.formula(Sums(region, totals))
     return summary

@@ -1,13 +1,13 @@
-"""Sums behind the texture measures, from each region's grey-level co-occurrence matrix."""
+"""The measures of texture, from each region's grey-level co-occurrence matrix."""
 
 import numpy as np
 
 from cutis.arrays import Array, Map
 from cutis.face.regions import REGIONS
 from cutis.face.view import SkinView
-from cutis.measures.cells import Cells
+from cutis.measures.cells import Columns, SkinMap
 from cutis.measures.colour import lighter_than_around
-from cutis.measures.tally import Columns
+from cutis.measures.measure import Measure, ratio
 
 LEVELS = 32
 LEVEL_PERCENT = 1.0  # Of the lightness around: about one step of an 8-bit photo of dark skin.
@@ -20,9 +20,13 @@ def grey_levels(view: SkinView, lightness: Map) -> Array:
     return levels.clip(0, LEVELS - 1).astype(np.int16)
 
 
-def texture_sums(view: SkinView, levels: Array, labels: Array, cells: Cells) -> Columns:
-    """The matrix is symmetric and pools four directions. Its entropy is the mean surprise of its pairs,
-    which makes it a sum over cells like any other."""
+def texture_sums(skin: SkinMap) -> Columns:
+    """The matrix is symmetric and pools four directions.
+
+    Its entropy is the mean of -log2(probability) over all pairs of pixels, so it can be summed by cell.
+    """
+    view, labels, cells = skin.view, skin.labels, skin.cells
+    levels = grey_levels(view, skin.lab[..., 0])
     padded = np.pad(np.where(view.skin, levels, -1), 1, constant_values=-1)
     height, width = levels.shape
     others = np.array([padded[1 + y :, 1 + x :][:height, :width][view.skin] for y, x in NEIGHBOURS])
@@ -32,10 +36,20 @@ def texture_sums(view: SkinView, levels: Array, labels: Array, cells: Cells) -> 
 
     counts = np.bincount(entries[paired], minlength=len(REGIONS) * LEVELS**2).reshape(-1, LEVELS, LEVELS)
     counts = counts + counts.swapaxes(1, 2)
-    surprise = np.log2(counts.sum(axis=(1, 2), keepdims=True).clip(1) / counts.clip(1))
-    likeness = 1 / (1 + np.subtract.outer(range(LEVELS), range(LEVELS)) ** 2)
+    glcm_entropy = np.log2(counts.sum(axis=(1, 2), keepdims=True).clip(1) / counts.clip(1))
+    glcm_idm = 1 / (1 + np.subtract.outer(range(LEVELS), range(LEVELS)) ** 2)
     return {
         "pairs": cells.add_skin(paired.sum(axis=0)),
-        "surprise": cells.add_skin((surprise.take(entries) * paired).sum(axis=0)),
-        "likeness": cells.add_skin((likeness.take(pairs) * paired).sum(axis=0)),
+        "glcm_entropy": cells.add_skin((glcm_entropy.take(entries) * paired).sum(axis=0)),
+        "glcm_idm": cells.add_skin((glcm_idm.take(pairs) * paired).sum(axis=0)),
     }
+
+
+MEASURES = [
+    Measure("texture_entropy", "Texture entropy", "bits",
+            "Entropy of the grey-level co-occurrence matrix at 0.5 mm: higher is rougher.",
+            "texture", ("texture", "scale"), ratio("glcm_entropy", "pairs"), "lower", sums=texture_sums),
+    Measure("texture_idm", "Texture smoothness", "",
+            "Inverse difference moment of the same matrix, from 0 to 1: higher is smoother.",
+            "texture", ("texture", "scale"), ratio("glcm_idm", "pairs"), "higher", sums=texture_sums),
+]  # fmt: skip

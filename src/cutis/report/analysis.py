@@ -14,9 +14,10 @@ from cutis.face.aligned import MAP_MM
 from cutis.face.regions import REGIONS
 from cutis.face.view import warp_mask
 from cutis.face.window import compose, transform
-from cutis.measures.catalogue import CATALOGUE
+from cutis.features.kinds import kind_of
+from cutis.measures.catalogue import CATALOGUE, catalogue_with, find_measure
 from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes
-from cutis.report.overlays import COLOURS, PIGMENT_RAMP, REDNESS_RAMP, edges, pigment_maps, tint
+from cutis.report.overlays import PIGMENT_RAMP, REDNESS_RAMP, edges, pigment_maps, tint
 from cutis.report.page import render_page
 from cutis.youthfulness.index import INDEX
 
@@ -30,6 +31,7 @@ HEADLINES = (
     "unevenness",
     "shine",
 )
+REGION_COLOUR = (255, 255, 255)
 DRAWN_PX = 900  # Masks are drawn up to this size, so that their edges are smooth on a screen.
 
 
@@ -43,11 +45,11 @@ class Overlay:
 
 
 def analysis_page(analysis: Analysis) -> str:
-    notes, marks = _notes(analysis)
     given = {name for values in analysis.regions.values() for name in values}
+    notes, marks = _notes(analysis)
     asked = given | {name for _, name in marks}
     groups = defaultdict(list)
-    for measure in CATALOGUE.values():
+    for measure in catalogue_with(analysis.lesions).values():
         if measure.name in given - {INDEX}:  # The index has a section, and the notes list the rest.
             groups[measure.group].append(measure)
     return render_page(
@@ -75,7 +77,7 @@ def _notes(analysis: Analysis) -> tuple[list[dict[str, Any]], dict[tuple[str, st
             each.reason, {"number": len(notes) + 1, "reason": each.reason, "regions": {}, "measures": {}}
         )
         note["regions"] |= dict.fromkeys(each.regions)
-        note["measures"] |= dict.fromkeys(CATALOGUE[name].title for name in each.measures)
+        note["measures"] |= dict.fromkeys(find_measure(name).title for name in each.measures)
         marks |= {(region, name): note["number"] for region in each.regions for name in each.measures}
     return list(notes.values()), marks
 
@@ -111,22 +113,21 @@ def _surface_overlays(analysis: Analysis) -> list[Overlay]:
         labels = cv2.resize(
             analysis.region_map.image * measured, outside.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT
         )
-        overlays.append(_overlay("regions", COLOURS["skin"], tint(edges(labels) & ~outside, COLOURS["skin"])))
+        overlays.append(_overlay("regions", REGION_COLOUR, tint(edges(labels) & ~outside, REGION_COLOUR)))
     return overlays
 
 
 def _feature_overlays(analysis: Analysis) -> list[Overlay]:
     overlays = []
     to_picture = cv2.invertAffineTransform(analysis.picture.to_photo)
-    for name in ("pores", "wrinkles"):
-        if name in analysis.masks:
-            overlays.append(
-                _overlay(name, COLOURS[name], tint(_drawn(analysis, name), COLOURS[name], 0.65), True)
-            )
+    for kind in (kind_of(name) for name in analysis.masks if name not in ("skin", *analysis.lesions)):
+        overlays.append(
+            _overlay(kind.name, kind.colour, tint(_drawn(analysis, kind.name), kind.colour, 0.65), True)
+        )
     for name, lesions in analysis.lesions.items():
         table = np.reshape([(each.x, each.y, each.radius) for each in lesions], (-1, 3))
         circles = np.column_stack(
             [transform(to_picture, table[:, :2]) + 0.5, table[:, 2] * np.hypot(*to_picture[0, :2])]
         )
-        overlays.append(Overlay(name, COLOURS[name], True, circles=circles.round(1).tolist()))
+        overlays.append(Overlay(name, kind_of(name).colour, True, circles=circles.round(1).tolist()))
     return overlays

@@ -1,4 +1,4 @@
-"""Measures files and folders of photos, and writes their results."""
+"""Writes the results of analysing one photo or many. `cutis.batch` runs the work."""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Any
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
-from cutis.batch.outputs import REPORT, RESULT, Job, Layout, run_photos
+from cutis.batch.outputs import REPORT, RESULT, Job, Layout, earlier_masks, mask_file, run_photos
 from cutis.batch.pool import run_each
 from cutis.errors import UsageError
 from cutis.features.kinds import FEATURES
@@ -17,19 +17,28 @@ from cutis.photo.encode import png_bytes
 from cutis.photo.folders import find_photos
 from cutis.report.analysis import analysis_page
 
-MASKS = {name: f"masks/{name}.png" for name in ("skin", *FEATURES)}
-
-ANALYSIS = Layout(None, "measures.csv", COLUMNS, long_rows, tuple(MASKS.values()))
+ANALYSIS = Layout(None, "measures.csv", COLUMNS, long_rows, [mask_file(name) for name in ("skin", *FEATURES)])
 
 
 def save_analysis(analysis: Analysis, folder: Path | str) -> None:
-    """Writes `result.json`, `report.html` and `masks/` into `folder`."""
+    """Writes one photo's `result.json`, `report.html` and `masks/`.
+
+    Args:
+        analysis: What `analyze` returned.
+        folder: Where to write. It is created if need be, and an earlier result in it is replaced.
+
+    Raises:
+        OSError: The folder cannot be written.
+
+    Example:
+        >>> cutis.save_analysis(cutis.analyze("face.jpg"), "results/face")
+    """
     folder = Path(folder)
-    for name, file in MASKS.items():
-        if name in analysis.masks:
-            write_bytes(folder / file, png_bytes(analysis.masks[name]))
-        else:  # An earlier run's mask would pass for this one's.
-            (folder / file).unlink(missing_ok=True)
+    masks = {mask_file(name): png_bytes(mask) for name, mask in analysis.masks.items()}
+    for stale in earlier_masks(folder, ANALYSIS) - masks.keys():
+        (folder / stale).unlink(missing_ok=True)
+    for file, content in masks.items():
+        write_bytes(folder / file, content)
     write_text(folder / REPORT, analysis_page(analysis))
     write_json(folder / RESULT, analysis.to_dict())
 
@@ -41,7 +50,25 @@ def analyze_photos(
     workers: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Iterator[dict[str, Any]]:
-    """Yields each photo's result or refusal in its JSON form, in order, and saves them under `output`."""
+    """Measures many photos over all cores, as `cutis analyze` does. The work is done as you iterate.
+
+    Args:
+        paths: Files, folders to search for photos, or one of either.
+        options: They apply to every photo.
+        output: A folder for `measures.csv` and for each photo's own results. None writes nothing.
+        workers: The number of processes. None means one for each core.
+        progress: Called with the number of photos done and their total.
+
+    Yields:
+        Each photo's result in order, as `Analysis.to_dict` gives it. A photo that cannot be measured has
+        the `status` `refused`, with a `code` and a `reason`.
+
+    Raises:
+        UsageError: A path holds no photos, or `output` holds another table.
+
+    Example:
+        >>> results = list(cutis.analyze_photos(["face.jpg"], output="results"))
+    """
     options, output = options or Options(), None if output is None else Path(output)
     photos = find_photos([paths] if isinstance(paths, Path | str) else paths)
     if len(photos) > 1 and (options.parallel is not None or options.uv is not None):

@@ -5,18 +5,9 @@ import numpy as np
 
 from cutis.arrays import Array, Map, Mask
 from cutis.features.encoding import skin_mean
+from cutis.features.kinds import Colour
 from cutis.photo.optics import optical_density, separate
 
-Colour = tuple[int, int, int]
-
-# They differ in lightness as well as hue, and none is a colour of skin. Acne and spots differ in shape too.
-COLOURS: dict[str, Colour] = {
-    "skin": (255, 255, 255),
-    "pores": (0, 70, 220),
-    "acne": (255, 235, 0),
-    "spots": (0, 225, 255),
-    "wrinkles": (0, 150, 90),
-}
 MAP_GRAIN_MM = 0.7
 MAP_RANGE = 0.12  # Optical density either side of the face's median
 REDNESS_RAMP = ((255, 255, 255), (250, 205, 195), (165, 0, 30))

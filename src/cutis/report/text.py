@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.catalogue import find_measure
 from cutis.report.page import number
 from cutis.youthfulness.index import INDEX
 
@@ -24,7 +24,9 @@ def summary(result: Mapping[str, Any], brief: bool = True) -> str:
         if count := sum(len(each["measures"]) for each in lost):
             parts.append(f"{count} withheld ({', '.join(dict.fromkeys(each['code'] for each in lost))})")
         return f"{name}: {', '.join(parts)}"
-    lines = [f"  {key:<22}{number(value):>9} {CATALOGUE[key].unit}".rstrip() for key, value in face.items()]
+    lines = [
+        f"  {key:<22}{number(value):>9} {find_measure(key).unit}".rstrip() for key, value in face.items()
+    ]
     lines += index
     lines += [f"Withheld: {', '.join(each['measures'])}\n  {each['reason']}" for each in lost]
     return "\n".join([name, *lines, "For regions, masks and a report, add -o DIR."])
@@ -39,7 +41,7 @@ def cohort_limits(result: Mapping[str, Any]) -> str:
 
 
 def printable(text: str) -> str:
-    """The name of a file or a cohort must not steer the terminal."""
+    """Replaces control characters, so that the name of a file or a cohort cannot command the terminal."""
     return "".join(each if each.isprintable() else "?" for each in text)
 
 

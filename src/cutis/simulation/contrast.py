@@ -6,7 +6,7 @@ from cutis.arrays import Array, Rgb
 from cutis.features.components import find_components
 from cutis.features.encoding import skin_mean
 from cutis.features.kinds import Feature
-from cutis.measures.features import LESION_SURROUND_MM
+from cutis.measures.lesions import LESION_SURROUND_MM
 from cutis.photo.colour import to_lab
 from cutis.simulation.marks import GRID_MM, Marks, distance_mm
 
@@ -22,7 +22,7 @@ def contrast_left(marks: Marks, feature: Feature, rgb: Rgb) -> float:
     """
     mask = marks.masks[feature]
     around = marks.view.skin & (distance_mm(mask) > GAP_MM)
-    piece = find_components(mask).piece
+    piece = find_components(mask).label
 
     def summed(image: Rgb) -> Array:
         difference = to_lab(image[mask]) - to_lab(

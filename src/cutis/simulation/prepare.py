@@ -13,7 +13,7 @@ from cutis.errors import UsageError
 from cutis.face.aligned import AlignedFace
 from cutis.features.choose import load_detector
 from cutis.features.kinds import FEATURES, Feature
-from cutis.measures.features import pore_openings
+from cutis.measures.pores import pore_openings
 from cutis.photo.load import Source
 from cutis.photo.photo import Photo
 from cutis.simulation.fade import Patch, fade_marks, find_patch

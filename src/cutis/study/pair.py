@@ -10,7 +10,8 @@ from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import DECIMALS, SCHEMA, Analysis
 from cutis.errors import PhotoError
 from cutis.features.kinds import FEATURES
-from cutis.measures.catalogue import CATALOGUE, Need
+from cutis.measures.catalogue import find_measure
+from cutis.measures.measure import Need
 from cutis.photo.load import Source
 from cutis.study.noise import Noise
 from cutis.study.photos.compare import LEAST_SHARED, Anchor
@@ -136,7 +137,7 @@ def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> Pair
         whole = anchor.compare(before.record).values
         for (region, measure), (now, shift) in anchor.compare(after.record).values.items():
             then = whole[region, measure][0] + shift
-            needs = set(CATALOGUE[measure].needs)
+            needs = set(find_measure(measure).needs)
             limit = None if noise is None or needs & set(unjudged) else noise.limits.get((region, measure))
             verdict = _judge(now - then, limit, confounded=bool(moved & needs))
             found.append(Difference(side, region, measure, then, now, now - then, limit, verdict))

@@ -13,7 +13,7 @@ from cutis.errors import UsageError
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import BLACK, skin_mean
-from cutis.features.kinds import Feature
+from cutis.features.kinds import FEATURES, Feature
 
 MM_PER_PX = 0.1
 GRAIN_MM = 0.1  # Blurs away the sensor's noise.
@@ -28,6 +28,7 @@ _SQUARE = np.ones((2, 2), np.uint8)
 
 class PhotocopyDetector:
     name = "photocopy-1"
+    features = FEATURES
 
     def mm_per_px(self, feature: Feature) -> float:
         if feature != "pores":

@@ -12,15 +12,14 @@ import numpy as np
 
 from cutis.analysis.features import detect_features
 from cutis.analysis.options import Options
-from cutis.analysis.withholding import LIMITS
 from cutis.batch.pool import attempt, run_each
 from cutis.errors import PhotoError
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.view import SkinView
 from cutis.features.choose import load_detector
 from cutis.features.detection import Detection, Detector
-from cutis.features.kinds import Feature
-from cutis.measures.catalogue import typology_degrees
+from cutis.features.kinds import Feature, kind_of
+from cutis.measures.colour import typology_degrees
 from cutis.photo.colour import to_lab
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks, place
@@ -75,7 +74,7 @@ def detector_for(options: Options, features: Iterable[Feature] = ()) -> Detector
 
 def resolved(face: AlignedFace, features: Iterable[Feature]) -> list[Feature]:
     """Those of `features` that the photo has pixels enough for. Raises PhotoError if that is none."""
-    limits = {feature: LIMITS[feature].mm_per_px for feature in features}
+    limits = {feature: kind_of(feature).limit.mm_per_px for feature in features}
     if not (fine := [feature for feature, limit in limits.items() if face.mm_per_px <= limit]):
         reason = f"{face.mm_per_px:.2f} mm/px is too coarse for {' and '.join(limits)}"
         raise PhotoError("too_coarse", f"{reason}, where the limit is {max(limits.values())}")

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cutis.arrays import Array, Mask
+from cutis.features.kinds import kind_of
 from cutis.photo.encode import data_uri, jpeg_bytes
-from cutis.report.overlays import COLOURS, edges
+from cutis.report.overlays import edges
 from cutis.report.page import render_page
 
 if TYPE_CHECKING:
@@ -37,4 +38,4 @@ def perception_page(people: Sequence["Person"]) -> str:
 
 
 def _outlined(picture: Array, mask: Mask, feature: str) -> Array:
-    return np.where(edges(mask)[..., None], np.array(COLOURS[feature], np.uint8), picture)
+    return np.where(edges(mask)[..., None], np.array(kind_of(feature).colour, np.uint8), picture)

@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.face.regions import REGIONS, is_left
+from cutis.measures.catalogue import find_measure
+from cutis.measures.measure import Measure
 from cutis.measures.tally import Tally, summarise
 from cutis.study.photos.record import Record
+from cutis.youthfulness.index import INDEX
 
 LEAST_SHARED = 0.5  # of the baseline's skin, for a photo and for each region
 # A cell that shows this much more or less than at baseline is partly hidden, or turned away.
@@ -37,7 +40,7 @@ class Anchor:
     def __init__(self, record: Record, side: str) -> None:
         self.record, self.side = record, side
         self._tally = _side_tally(record, side, 1.0)
-        self._whole = summarise(self._tally)
+        self._whole = summarise(self._tally, _measures(record))
 
     @property
     def worth(self) -> tuple[int, float]:
@@ -53,7 +56,9 @@ class Anchor:
         mapped = mine["face_size"] is not None
         scale = mine["face_size"] / theirs["face_size"] if mapped else 1.0
         tally = _side_tally(record, self.side, scale)
-        before, after = map(summarise, (_shared_cells if mapped else _equal_areas)(self._tally, tally))
+        measures = _measures(self.record) & _measures(record)
+        parts = (_shared_cells if mapped else _equal_areas)(self._tally, tally)
+        before, after = (summarise(part, measures) for part in parts)
         shares = {
             region: before[region]["skin_area_mm2"] / self._whole[region]["skin_area_mm2"] if mapped else 1.0
             for region in before
@@ -75,6 +80,12 @@ class Anchor:
                     then, now = (whole + (angle - whole + 90) % 180 - 90 for angle in (then, now))
                 values[name, measure] = now, then - whole
         return Comparison(shares.get("face", 0.0), scale, values, thin)
+
+
+def _measures(record: Record) -> set[Measure]:
+    """Those that the photo gave in any region, and the area, by which shared skin is judged."""
+    names = {"skin_area_mm2"}.union(*record.facts["regions"].values()) - {INDEX}
+    return set(map(find_measure, names))
 
 
 def _side_tally(record: Record, side: str, scale: float) -> Tally:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from cutis.arrays import Array, Map, Mask, Points
 from cutis.face import anatomy
-from cutis.face.skin import outlines_mask
+from cutis.face.skin import near_outlines
 from cutis.face.view import SkinView
 from cutis.synthetic.lines import FAMILIES, landmark_weights
 from cutis.synthetic.shapes import curve
@@ -61,9 +61,7 @@ def with_eyelids(view: SkinView) -> SkinView:
 def around(view: SkinView, outlines: list[list[int]], margin_mm: float) -> Mask:
     """What lies within `margin_mm` of the landmark `outlines`, or inside them."""
     assert view.landmarks is not None
-    inside = outlines_mask(view.landmarks, view.size, outlines)
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(margin_mm / view.mm_per_px) + 1,) * 2)
-    return cv2.dilate(inside, disc) > 0
+    return near_outlines(view.landmarks, view.size, outlines, margin_mm / view.mm_per_px) > 0.5
 
 
 def _place_and_heading(places_mm: Points, heading: Array) -> Array:

@@ -12,8 +12,8 @@ from cutis.arrays import Array, Map, Mask
 from cutis.face import anatomy
 from cutis.face.view import SkinView
 from cutis.features.kinds import LESIONS, Feature
+from cutis.features.lesions import find_lesions
 from cutis.features.model import Output
-from cutis.features.peaks import find_lesions
 from cutis.files import write_csv
 from cutis.synthetic import lesions
 from cutis.synthetic.lines import draw_wrinkles

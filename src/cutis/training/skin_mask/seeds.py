@@ -8,7 +8,7 @@ import numpy as np
 from cutis.arrays import Array, Map, Mask, Points
 from cutis.face import anatomy
 from cutis.face.shape import fit_mean_face, mean_face
-from cutis.face.skin import OTHER, PARTS, SKIN, outlines_mask
+from cutis.face.skin import OTHER, PARTS, SKIN, near_outlines, outlines_mask
 from cutis.face.surface import face_coordinates
 from cutis.photo.colour import to_lab
 
@@ -76,8 +76,7 @@ def lay_out(picture: Array, points: Points) -> Layout:
     middle = np.median(lab[(np.abs(x) < 50) & (y > 12) & (y < 35)], axis=0)
 
     def near(outlines: list[list[int]], margin_mm: float) -> Mask:
-        outside = (outlines_mask(points, size, outlines) < 0.5).astype(np.uint8)
-        return cv2.distanceTransform(outside, cv2.DIST_L2, 5) <= margin_mm * fit.px_per_mm
+        return near_outlines(points, size, outlines, margin_mm * fit.px_per_mm) >= 1
 
     parts = near(anatomy.EYES, 2.0) | near(anatomy.BROWS, 1.2) | near([anatomy.LIPS], 0.8)
     parts |= near(anatomy.NOSTRILS, 0.3) | (near(anatomy.NOSTRILS, 3.5) & (lab[..., 0] < 0.55 * middle[0]))

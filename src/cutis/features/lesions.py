@@ -14,7 +14,7 @@ MERGE_WITHIN_MM, MERGE_AMONG = 6.0, 12  # The nearest peaks that one may be a sh
 MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips below this share.
 # A lesion counts in part while its score is this near the threshold, as a share of the threshold's distance
 # from 0 or 1. Wider is steadier, but lets the many faint marks of a clear face add up.
-DOUBTS = (0.4, 0.75)  # For the count, and for the area
+SOFT_WIDTHS = (0.4, 0.75)  # For the count, and for the area
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
 DILATION_MM = 1.2  # From the slope of a centre's peak to the rim of a lesion 6 mm across
 SKIN_EDGE_MM = 1.2  # Area fades out at the mask's edge, which moves from photo to photo.
@@ -29,7 +29,7 @@ def find_lesions(
     With `hard`, those above `threshold` count in full, and no others. `extent` scores their area.
     """
     reach = 0 if hard else min(threshold, 1 - threshold)
-    for_count, for_area = ((threshold - each * reach, threshold + each * reach) for each in DOUBTS)
+    for_count, for_area = ((threshold - each * reach, threshold + each * reach) for each in SOFT_WIDTHS)
     smooth = cv2.GaussianBlur(score, (0, 0), PEAK_SMOOTHING_MM / mm_per_px)
     peaks = _distinct_peaks(smooth, skin & (smooth > for_count[0]), MERGE_WITHIN_MM / mm_per_px)
     places, strength = _refined(smooth, peaks), smooth[peaks[:, 1], peaks[:, 0]]
@@ -47,11 +47,11 @@ def find_lesions(
     return Detection(score * skin, mask, lesions, cover * skin, np.column_stack([places, shares]))
 
 
-def _cover(centres: Map, extent: Map, skin: Mask, mm_per_px: float, doubt: tuple[float, float]) -> Map:
-    """`extent` as far as the centres nearby vouch for it. Nothing in this is cut at a threshold."""
+def _cover(centres: Map, extent: Map, skin: Mask, mm_per_px: float, soft_range: tuple[float, float]) -> Map:
+    """Weights the area map by the confidence of the nearest lesion centre."""
     inward = 2 * cv2.boxFilter(skin.view(np.uint8), cv2.CV_32F, _across(SKIN_EDGE_MM, mm_per_px)) - 1
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, _across(DILATION_MM, mm_per_px))
-    return extent * cv2.dilate(ramp(centres * inward, doubt), disc)
+    return extent * cv2.dilate(ramp(centres * inward, soft_range), disc)
 
 
 def _across(radius_mm: float, mm_per_px: float) -> tuple[int, int]:
@@ -64,9 +64,9 @@ def _distinct_peaks(score: Map, allowed: Mask, reach_px: float) -> Points:
     is_top = allowed & (score >= cv2.dilate(score, SQUARE, iterations=3))
     tops = find_components(is_top)
     # A flat top yields the pixel that is nearest to its middle.
-    x, y = (along - (np.bincount(tops.piece, along) / tops.pixels)[tops.piece] for along in (tops.x, tops.y))
+    x, y = (along - (np.bincount(tops.label, along) / tops.pixels)[tops.label] for along in (tops.x, tops.y))
     order = np.lexsort((np.hypot(x, y), -score[tops.y, tops.x]))
-    order = order[np.sort(np.unique(tops.piece[order], return_index=True)[1])]
+    order = order[np.sort(np.unique(tops.label[order], return_index=True)[1])]
     peaks = np.column_stack([tops.x[order], tops.y[order]])
     if not len(peaks):
         return peaks
@@ -86,7 +86,7 @@ def _share_out(area: Mask, peaks: Points) -> tuple[Mask, Array]:
     blobs = find_components(area)
     # The blob's number, as a far-flung third coordinate, keeps each pixel with a peak of its own blob.
     apart = float(sum(area.shape))
-    places = np.column_stack([blobs.x, blobs.y, blobs.piece * apart])
+    places = np.column_stack([blobs.x, blobs.y, blobs.label * apart])
     nearest, _ = nearest_points(np.column_stack([peaks, blobs.at(peaks) * apart]), places, 1)
     owners = np.zeros(area.shape, np.float32)
     owners[blobs.y, blobs.x] = 1 + nearest[:, 0]

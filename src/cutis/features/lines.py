@@ -1,4 +1,4 @@
-"""From score maps to detections of lines and pores."""
+"""From a score map to a mask of lines."""
 
 import cv2
 import numpy as np
@@ -13,14 +13,6 @@ LINE_FOLLOWING = 0.7  # A line that passes the threshold is followed down to thi
 LINE_RAMP = (0.2, 0.9)
 SHORTEST_LINE_MM = 6.0  # Shorter marks are pores, stubble or the skin's grain.
 LINE_RIM_MM = 4.0  # A line this near the outline of the skin is mostly hair, or the edge of the jaw.
-PORE_AREA_MM2 = (0.02, 2.0)  # Openings 0.16 to 1.6 mm across.
-
-
-def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> Detection:
-    score = score * skin
-    pores = find_components(score > threshold)
-    area_mm2 = pores.pixels * mm_per_px**2
-    return Detection(score, pores.draw((area_mm2 >= PORE_AREA_MM2[0]) & (area_mm2 <= PORE_AREA_MM2[1])))
 
 
 def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard: bool = False) -> Detection:
@@ -35,9 +27,9 @@ def find_lines(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard:
 
 def _follow(score: Map, mm_per_px: float, threshold: float) -> Mask:
     lines = find_components(score > LINE_FOLLOWING * threshold)
-    width, height = (lines.most(along) + lines.most(-along) + 1 for along in (lines.x, lines.y))
+    width, height = (lines.maximum(along) + lines.maximum(-along) + 1 for along in (lines.x, lines.y))
     is_long = np.hypot(width, height) * mm_per_px >= SHORTEST_LINE_MM
-    return lines.draw(is_long & (lines.most(score[lines.y, lines.x]) > threshold))
+    return lines.draw(is_long & (lines.maximum(score[lines.y, lines.x]) > threshold))
 
 
 def _without_rim(skin: Mask, rim_px: float) -> Mask:

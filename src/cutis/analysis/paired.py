@@ -1,17 +1,20 @@
 """A second photo of the same sitting, under polarised or UV light."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import cv2
 import numpy as np
 
-from cutis.analysis.withholding import MAX_CLIPPED, MAX_CRUSHED, Fault
+from cutis.analysis.faults import MAX_CLIPPED, MAX_CRUSHED
+from cutis.analysis.options import Options
 from cutis.arrays import Array, Rgb
 from cutis.errors import PhotoError
 from cutis.face.quality import assess_exposure
 from cutis.face.view import SkinView
 from cutis.face.window import compose
+from cutis.measures.cells import SkinMap
+from cutis.measures.withholding import Fault
 from cutis.photo.colour import to_linear
 from cutis.photo.load import Source, load_photo
 from cutis.photo.photo import Photo
@@ -22,10 +25,23 @@ MIN_PARALLEL_LIGHT = 0.95  # Of the cross-polarised photo's. At one exposure it 
 MEASURE_FROM = {"parallel": "translucency", "UV": "uv_spot_area_percent"}
 
 
-def companion_view(
+def with_paired_photos(
+    skin: SkinMap, photo: Photo, options: Options, needs: Collection[str]
+) -> tuple[SkinMap, list[Fault]]:
+    """`skin` with the paired photos that were given and are needed, and their faults."""
+    parallel, uv, faults = None, None, list[Fault]()
+    if options.parallel is not None and "tone" in needs:
+        parallel, faults = _paired_view(options.parallel, "parallel", photo, skin.view, skin.labels)
+    if options.uv is not None and "uv" in needs:
+        uv, uv_faults = _paired_view(options.uv, "UV", photo, skin.view, skin.labels)
+        faults += uv_faults
+    return replace(skin, parallel=parallel, uv=uv), faults
+
+
+def _paired_view(
     source: Source, kind: str, photo: Photo, view: SkinView, labels: Array
 ) -> tuple[Rgb, list[Fault]]:
-    """What the `kind` of photo in `source` shows of `view`, allowing for a small shift, and its faults."""
+    """Samples the paired photo at the same place as `view`, allowing for a small shift, and judges it."""
     try:
         other = load_photo(source)
     except PhotoError as error:
@@ -41,18 +57,18 @@ def companion_view(
     if not (match >= MIN_MATCH and np.hypot(right, down) * view.mm_per_px <= MAX_SHIFT_MM):
         raise PhotoError("unmatched", f"the {kind} photo does not line up: take both from one position")
     to_other = compose(view.to_photo, np.array([[1, 0, right], [0, 1, down]]))
-    twin = replace(view, rgb=other.sample(to_other, view.size), to_photo=to_other)
-    return twin.rgb, list(_faults(kind, other, twin, view, labels))
+    paired = replace(view, rgb=other.sample(to_other, view.size), to_photo=to_other)
+    return paired.rgb, list(_faults(kind, other, paired, view, labels))
 
 
-def _faults(kind: str, other: Photo, twin: SkinView, view: SkinView, labels: Array) -> Iterator[Fault]:
-    spoils, exposures = [MEASURE_FROM[kind]], assess_exposure(other, twin, labels).items()
+def _faults(kind: str, other: Photo, paired: SkinView, view: SkinView, labels: Array) -> Iterator[Fault]:
+    spoils, exposures = [MEASURE_FROM[kind]], assess_exposure(other, paired, labels).items()
     dark = [region for region, each in exposures if each.crushed > MAX_CRUSHED]
     yield Fault("too_dark", f"the {kind} photo is underexposed: add light", spoils, dark)
     burnt = [region for region, each in exposures if each.burnt > MAX_CLIPPED]
     yield Fault("overexposed", f"the {kind} photo is overexposed: lower the exposure", spoils, burnt)
     if kind == "parallel":
-        parallel, cross = (to_linear(each.rgb[..., 1][view.skin]).mean() for each in (twin, view))
+        parallel, cross = (to_linear(each.rgb[..., 1][view.skin]).mean() for each in (paired, view))
         if parallel < MIN_PARALLEL_LIGHT * cross:
             reason = "the parallel photo is the darker one: swap the two, or take both at one exposure"
             yield Fault("unmatched", reason, spoils)

@@ -1,11 +1,12 @@
-"""Reads a feature's score map in the way that suits the feature."""
+"""Turns a score map into a detection, in the way that suits the feature's shape."""
 
 from cutis.arrays import Map
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
-from cutis.features.kinds import Feature
-from cutis.features.marks import find_lines, find_pores
-from cutis.features.peaks import find_lesions
+from cutis.features.dots import find_pores
+from cutis.features.kinds import Feature, kind_of
+from cutis.features.lesions import find_lesions
+from cutis.features.lines import find_lines
 
 
 def to_detection(
@@ -20,8 +21,9 @@ def to_detection(
 
     Lesions and lines near it count in part, unless `hard`. `extent` scores the area of lesions.
     """
-    if feature == "pores":
+    shape = kind_of(feature).shape
+    if shape == "dots":
         return find_pores(score, view.skin, view.mm_per_px, threshold)
-    if feature == "wrinkles":
+    if shape == "lines":
         return find_lines(score, view.skin, view.mm_per_px, threshold, hard)
     return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard)

@@ -1,0 +1,106 @@
+"""Judges a photo: which faults it has, which measures they spoil, and how to retake it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from cutis.analysis.options import Options
+from cutis.face.aligned import AlignedFace
+from cutis.face.quality import Capture, Exposure, assess_capture, assess_exposure
+from cutis.face.regions import REGIONS, facing
+from cutis.face.shape import mean_face
+from cutis.features.kinds import FEATURES, CaptureLimit, Feature, kind_of
+from cutis.measures.cells import SkinMap
+from cutis.measures.measure import Need
+from cutis.measures.tally import Tally, region_sums
+from cutis.measures.withholding import Fault
+from cutis.threads import start
+
+SURFACE_LIMITS = {"texture": CaptureLimit(0.55, 0.7, 2.0), "tone": CaptureLimit(1.0, 1.2, 4.0)}
+MIN_JPEG_QUALITY = 15  # Below it, colour breaks into bands however small the blocks are.
+MAX_CLIPPED = 0.25
+MAX_CRUSHED = 0.5
+MIN_HIGHLIGHT = 0.38  # Dark skin is no fault: the deepest tones in studio light still reach 0.54.
+MAX_SIDE_LIGHT_STOPS = 1.3
+MIN_FACING = 0.45  # Of what the region shows in a front view.
+MIN_REGION_MM2 = 60.0
+
+
+def capture_limits(features: Iterable[Feature] = FEATURES) -> dict[Need, CaptureLimit]:
+    """The limit of every need that rests on detail, the most demanding first."""
+    limits = {feature: kind_of(feature).limit for feature in features} | SURFACE_LIMITS
+    return dict(sorted(limits.items(), key=lambda each: each[1].mm_per_px))
+
+
+def need_title(need: Need) -> str:
+    return "evenness of tone" if need == "tone" else need.replace("_", " ")
+
+
+def judge_photo(face: AlignedFace, skin: SkinMap, options: Options) -> tuple[Capture, list[Fault]]:
+    """The faults come in order of precedence: a measure is withheld for the first one that spoils it."""
+    assessing = start(lambda: assess_capture(face, skin.view, skin.lab))
+    areas = {
+        key: each["area_mm2"] for key, each in region_sums(Tally(skin.cells.keys, skin.area_sums)).items()
+    }
+    faults, exposures = [*framing_faults(face, areas)], assess_exposure(face.photo, skin.view, skin.labels)
+    capture = assessing()
+    faults += light_faults(face, capture, exposures, options.features)
+    faults += detail_faults(face, capture, options.features)
+    if options.uv is None:
+        faults.append(Fault("no_uv", "this needs a UV photo: give one with --uv", ["uv"]))
+    return capture, faults
+
+
+def framing_faults(face: AlignedFace, area_mm2: Mapping[str, float]) -> Iterator[Fault]:
+    if face.mesh is None:
+        reason = "regions need landmarks: show the whole face, from the front or three-quarters"
+        yield Fault("no_landmarks", reason, regions=REGIONS[1:])
+    else:
+        now, square_on = facing(face.mesh), facing(mean_face())
+        away = [region for region in now if now[region] < MIN_FACING * square_on[region]]
+        yield Fault("turned_away", "turned away from the camera: take a photo of that side", regions=away)
+        hidden = [region for region in REGIONS[1:] if area_mm2[region] < MIN_REGION_MM2]
+        reason = "too little bare skin in view: clear hair and glasses away, and frame the whole face"
+        yield Fault("hidden", reason, regions=hidden)
+    if not face.scale_known:
+        yield Fault("no_scale", "the scale is unknown: measure it, and give --mm-per-px", ["scale"])
+
+
+def light_faults(
+    face: AlignedFace, capture: Capture, exposures: Mapping[str, Exposure], features: Sequence[Feature]
+) -> Iterator[Fault]:
+    detail = list(capture_limits(features))
+    dark = [region for region, each in exposures.items() if each.crushed > MAX_CRUSHED]
+    reason = "the photo is underexposed: add light"
+    yield Fault("too_dark", reason, ["colour", *detail], dark)
+    if face.mesh is not None and capture.highlight < MIN_HIGHLIGHT:
+        yield Fault("too_dark", reason, ["colour"])
+    if capture.greyscale:
+        reason = "the photo has no colour: retake it in colour, with no filter"
+        yield Fault("greyscale", reason, ["colour", *(f for f in features if kind_of(f).needs_colour)])
+    if face.photo.broken_profile and not face.photo.calibrated:
+        yield Fault("unknown_colour", "its colour profile cannot be read: export it as sRGB", ["colour"])
+    reason = "the skin is overexposed: lower the exposure, or use softer light"
+    burnt = [region for region, each in exposures.items() if each.burnt > MAX_CLIPPED]
+    yield Fault("overexposed", reason, detail, burnt)
+    clipped = [region for region, each in exposures.items() if each.clipped > MAX_CLIPPED]
+    yield Fault("overexposed", reason, ["colour"], clipped)
+    if (stops := abs(capture.side_light_stops)) > MAX_SIDE_LIGHT_STOPS:
+        reason = f"one side gets {2**stops:.1f} times the light of the other: face the light"
+        yield Fault("uneven_light", reason, ["colour"])
+
+
+def detail_faults(face: AlignedFace, capture: Capture, features: Sequence[Feature]) -> Iterator[Fault]:
+    about = "" if face.scale_known else "about "
+    banded = (face.photo.jpeg_quality or 100) < MIN_JPEG_QUALITY
+    for need, limit in capture_limits(features).items():
+        if face.mm_per_px > limit.mm_per_px:
+            reason = (
+                f"{about}{face.mm_per_px:.3g} mm/px is too coarse for {need_title(need)}, "
+                f"where the limit is {limit.mm_per_px}: move closer, or use more pixels"
+            )
+            yield Fault("too_coarse", reason, [need, "uv"] if need == "tone" else [need])
+        elif capture.blur_mm > limit.blur_mm:
+            reason = f"too blurred for {need_title(need)}: hold still, and focus on the skin"
+            yield Fault("blurred", reason, [need])
+        elif banded or capture.blocking_mm > limit.blocking_mm:
+            reason = f"too heavily compressed for {need_title(need)}: use the camera's original file"
+            yield Fault("compressed", reason, [need])

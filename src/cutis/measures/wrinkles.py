@@ -1,0 +1,111 @@
+"""The measures of wrinkles."""
+
+import math
+
+import cv2
+import numpy as np
+
+from cutis.arrays import SQUARE, Array, Map, Mask, marked
+from cutis.face.regions import cell_centres_mm
+from cutis.face.view import SkinView
+from cutis.features.detection import Detection
+from cutis.features.kinds import FeatureKind
+from cutis.features.skeleton import skeleton
+from cutis.measures.cells import Cells, Columns
+from cutis.measures.measure import Measure, Sums, percent_of_skin, ratio, total
+from cutis.photo.colour import to_linear
+
+LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
+LINE_GRAIN_MM = 0.25
+
+# The skin that a smile leaves still. Each box is a range out from the midline, then a range down from the
+# pupils, in millimetres on the mean face.
+STILL_BOXES = (
+    ((0, 56), (-56, -20)),  # The forehead. Higher up, fine hair passes for lines.
+    ((0, 12), (-24, 8)),  # Between the brows, and the bridge of the nose
+    ((20, 60), (24, 32)),  # The cheekbones
+    ((32, 60), (32, 44)),
+    ((0, 32), (88, 112)),  # The chin
+)
+RESTING_GRAIN_MM = 0.6  # Finer dips are mostly glints and JPEG, and read higher on dark skin.
+MOVING_WEIGHT = 1e-6  # Above zero, so that a region with no still skin has its plain mean.
+
+
+def wrinkle_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> Columns:
+    cover = found.counted
+    centres = skeleton(cover > 0)
+    x, y = marked(centres)
+    length_mm = cover[y, x] * _step_lengths(centres, x, y) * view.mm_per_px
+
+    # The mask's centre can lie a pixel beside the line's floor.
+    green = to_linear(view.rgb[..., 1])
+    depth = cv2.dilate(_line_darkness(view, green, LINE_GRAIN_MM), SQUARE)
+    return {
+        "wrinkle_area_mm2": cells.add_at(view, *marked(found.mask)) * view.mm_per_px**2,
+        "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
+        "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
+        **resting_sums(view, found.score * _line_darkness(view, green, RESTING_GRAIN_MM), cells),
+    }
+
+
+def _line_darkness(view: SkinView, green: Array, grain_mm: float) -> Array:
+    light = cv2.GaussianBlur(green, (0, 0), grain_mm / view.mm_per_px) + 1e-3
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
+    return 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc)
+
+
+def _step_lengths(centres: Mask, x: Array, y: Array) -> Array:
+    """Each skeleton pixel's half of the steps to its neighbours, in pixels."""
+    padded = np.pad(centres, 1)
+
+    def has(right: int, down: int) -> Mask:
+        return padded[y + 1 + down, x + 1 + right]
+
+    straight = np.sum([has(*step) for step in ((1, 0), (-1, 0), (0, 1), (0, -1))], axis=0)
+    slant = np.sum([has(a, b) & ~has(a, 0) & ~has(0, b) for a in (1, -1) for b in (1, -1)], axis=0)
+    # Kulpa's factor: steps on a grid overstate a line's length by 5%, over all directions.
+    return 0.948 * (straight + math.sqrt(2) * slant) / 2
+
+
+def stillness(keys: Array) -> Array:
+    x, y = cell_centres_mm(keys)
+    inside = [
+        (left < abs(x)) & (abs(x) < right) & (top < y) & (y < bottom)
+        for (left, right), (top, bottom) in STILL_BOXES
+    ]
+    return np.where(np.any(inside, axis=0), 1, MOVING_WEIGHT).astype(np.float32)
+
+
+def resting_sums(view: SkinView, evidence: Map, cells: Cells) -> Columns:
+    """`evidence` is the detector's score times the depth. Without landmarks, all skin counts as still.
+
+    Cells are averaged by their square roots, so that a stray hair or a rim of glasses cannot swamp the rest.
+    """
+    x, y = marked(view.skin)
+    weights = 1 if view.landmarks is None else stillness(cells.keys)
+    add = cells.adder(view, x, y)
+    pixels, lines = add(None), add(evidence[y, x]).clip(0)
+    return {"still_line_roots": weights * np.sqrt(lines * pixels), "still_pixels": weights * pixels}
+
+
+def _resting_wrinkles(sums: Sums) -> float:
+    return (100 * sums["still_line_roots"] / sums["still_pixels"]) ** 2
+
+
+MEASURES = [
+    Measure("wrinkle_length_mm", "Wrinkle length", "mm",
+            "Total length of lines, as they appear. A doubtful line counts in part.",
+            "wrinkles", ("wrinkles", "scale"), total("wrinkle_length_mm"), "lower"),
+    Measure("wrinkle_area_percent", "Wrinkle share", "%", "Share of the skin that lines take up.",
+            "wrinkles", ("wrinkles",), percent_of_skin("wrinkle_area_mm2"), "lower"),
+    Measure("wrinkle_depth", "Wrinkle depth", "%",
+            "How much darker the average line's centre is than the skin beside it: contrast, not relief.",
+            "wrinkles", ("wrinkles",), ratio("wrinkle_depth_mm", "wrinkle_length_mm"), "lower"),
+    Measure("wrinkle_score", "Wrinkle score", "",
+            "Millimetres of line weighted by depth: a line 10% deep counts once, one 30% deep three times.",
+            "wrinkles", ("wrinkles", "scale"), lambda sums: sums["wrinkle_depth_mm"] / 10, "lower"),
+    Measure("resting_wrinkle_score", "Resting wrinkle score", "",
+            "Typical depth times the detector's score, both in per cent, so that faint lines count in part. "
+            "It is taken on the skin that a smile leaves still, wherever the region has some.",
+            "wrinkles", ("wrinkles",), _resting_wrinkles, "lower"),
+]  # fmt: skip
