@@ -15,6 +15,7 @@ from typer import Argument, Option
 from cutis.cli import options as shared
 from cutis.cli.groups import option_group
 from cutis.cli.progress import progress_bar
+from cutis.features.kinds import FEATURES
 
 if TYPE_CHECKING:
     from cutis.analysis.options import Options
@@ -30,7 +31,11 @@ Data = Annotated[
 Photos = Annotated[list[Path], Argument(metavar="PHOTOS...", help="Photos or folders.", show_default=False)]
 Features = Annotated[
     list[str] | None,
-    Option("--feature", metavar="A,B", help="Only these of pores, acne, spots and wrinkles."),
+    Option(
+        "--feature",
+        metavar="A,B",
+        help=f"Only these of {', '.join(FEATURES)}, or a class of your own, such as scars.",
+    ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object for each row.")]
 

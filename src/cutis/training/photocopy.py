@@ -9,11 +9,10 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Map, Mask
-from cutis.errors import UsageError
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import BLACK, skin_mean
-from cutis.features.kinds import FEATURES, Feature
+from cutis.features.kinds import Feature
 
 MM_PER_PX = 0.1
 GRAIN_MM = 0.1  # Blurs away the sensor's noise.
@@ -28,11 +27,9 @@ _SQUARE = np.ones((2, 2), np.uint8)
 
 class PhotocopyDetector:
     name = "photocopy-1"
-    features = FEATURES
+    features = ("pores",)
 
     def mm_per_px(self, feature: Feature) -> float:
-        if feature != "pores":
-            raise UsageError("the photocopy filter finds pores alone: add --feature pores")
         return MM_PER_PX
 
     def detect(self, view: SkinView, features: Sequence[Feature]) -> dict[Feature, Detection]:

@@ -13,7 +13,7 @@ import numpy as np
 from cutis.analysis.features import detect_features
 from cutis.analysis.options import Options
 from cutis.batch.pool import attempt, run_each
-from cutis.errors import PhotoError
+from cutis.errors import PhotoError, UsageError
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.view import SkinView
 from cutis.features.choose import load_detector
@@ -29,14 +29,18 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def _silently(stage: str, done: int, total: int) -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class Run:
+    """How `train` and `evaluate` work through the photos.
+
+    Attributes:
+        workers: The number of processes, or None for one on each core. With 1, no process is started.
+        on_progress: Called with the name of the stage, the work done and the total.
+        refused: Filled with the name of each photo that could not be used, and the reason.
+    """
+
     workers: int | None = 1
-    on_progress: Callable[[str, int, int], None] = _silently  # The stage, the work done, and all of it.
+    on_progress: Callable[[str, int, int], None] = lambda stage, done, total: None
     refused: dict[str, str] = field(default_factory=dict)
 
     def each(
@@ -67,8 +71,11 @@ def detector_for(options: Options, features: Iterable[Feature] = ()) -> Detector
     detector = (
         PhotocopyDetector() if is_weak else load_detector(options.detector, options.model, options.device)
     )
-    for feature in features:
-        detector.mm_per_px(feature)
+    if missing := [feature for feature in features if feature not in detector.features]:
+        raise UsageError(
+            f"this detector finds {', '.join(detector.features)}, but not {' or '.join(missing)}: "
+            "choose among those with --feature, or give a --model that has the others"
+        )
     return detector
 
 

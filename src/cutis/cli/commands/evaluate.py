@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -54,6 +55,7 @@ def command(
     detectors = with_baselines(options)
     if output:
         output.mkdir(parents=True, exist_ok=True)  # Fails before the work, not after it.
+    reading = replace(reading, model=options.model)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         samples = dataset.samples if include_seen else unseen(dataset.samples, options.model)
         if skipped := len(dataset.samples) - len(samples):

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 command = typer.Typer(no_args_is_help=True, help="Label in two phases: a model proposes, a person corrects.")
 
 _NOT_FOR_REVIEW = ["subjects", "subject_pattern", "unlisted_are_clear", "accept_unchecked"]
-FACE_FEATURES = ("acne", "spots", "wrinkles")  # A face has thousands of pores, so they come on request.
 
 
 @command.command()
@@ -30,12 +29,12 @@ def propose(
     workers: shared.Workers = None,
 ) -> None:
     """Write proposals to correct in LabelMe or CVAT. Those already there are left alone."""
-    from cutis.training.curation.propose import propose
+    from cutis.training.curation.propose import default_features, propose
     from cutis.training.labels.classes import parse_features
-    from cutis.training.labels.dataset import list_photos
+    from cutis.training.labels.dataset import list_photos, model_features
 
-    features = parse_features(feature or (["pores"] if options.detector == "photocopy" else FACE_FEATURES))
-    samples = list_photos(photos)
+    features = parse_features(feature or default_features(options), model_features(options.model))
+    samples = list_photos(photos, features)
     with labelled.reported_run(workers) as run:
         written = propose(samples, output, features, options, run)
         _tally(f"{written} proposed in {output}", len(samples) - written - len(run.refused))
@@ -113,10 +112,15 @@ def next_photos(
     from cutis.training.curation.propose import propose
     from cutis.training.labels.dataset import list_photos
 
+    reading = replace(reading, model=options.model)
     with labelled.dataset_from(done, reading) as dataset, labelled.reported_run(workers) as run:
         # An unchecked proposal is already with someone.
         taken = {sample.digest for sample in chain(dataset.samples, *dataset.by_labeller.values())}
-        if not (fresh := [sample for sample in list_photos(photos) if sample.digest not in taken]):
+        if not (
+            fresh := [
+                sample for sample in list_photos(photos, dataset.features) if sample.digest not in taken
+            ]
+        ):
             raise UsageError("all of these photos are labelled already: name a folder of new ones")
         pool = predicted_content(fresh, dataset.features, options, run)
         picks = pick_next(labelled_content(dataset.samples, options, run), pool, count)

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +7,6 @@ from typer import Option
 
 from cutis.cli import labelled
 from cutis.cli import options as shared
-from cutis.errors import needs_extra
 
 if TYPE_CHECKING:
     from cutis.analysis.options import Options
@@ -54,14 +54,13 @@ def command(
 ) -> None:
     """Train detectors on your labelled photos. After a break, the same command resumes."""
     from cutis.training.fitting.presets import choose_preset
+    from cutis.training.fitting.train import Training, train
 
     chosen = choose_preset(
         preset, steps=steps, batch=batch, learning_rate=learning_rate, loss=loss, seed=seed
     )
-    with needs_extra("train"):
-        from cutis.training.fitting.train import Training, train
-
     training = Training(chosen, start, afresh, holdout, test, device, credit or (), overwrite)
+    reading = replace(reading, model=start)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         if not all(sample.subject for sample in dataset.samples):
             labelled.tell(
@@ -84,7 +83,7 @@ def _report(trained: "Trained", output: Path) -> None:
         for feature, threshold in spec.thresholds.items():
             line = f"{feature}: threshold {threshold:g}"
             if after := trained.after.get(feature):
-                line += f", {HEADLINES[feature]} {after.headline:.2f} where it was chosen"
+                line += f", {HEADLINES[after.shape]} {after.headline:.2f} where it was chosen"
                 line += _verdict(after.headline, trained.before.get(feature))
             print(line)
     labelled.tell(f"The model is in {output}. Give it to cutis evaluate or cutis analyze as --model.")

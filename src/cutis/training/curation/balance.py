@@ -14,8 +14,9 @@ from cutis.analysis.pipeline import open_face
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.regions import REGIONS
 from cutis.face.window import transform
-from cutis.features.kinds import FEATURES, LESIONS, Feature
+from cutis.features.kinds import Feature, kind_of
 from cutis.features.skeleton import skeleton
+from cutis.training.labels.classes import in_order
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks, blob_circles
 from cutis.training.photos import (
@@ -34,12 +35,11 @@ OTHER = "other"  # Skin of no named region, and whatever lies off the skin.
 # Left and right teach the same, since training mirrors the photos.
 _AREA_OF = [OTHER, *(region.removeprefix("left_").removeprefix("right_") for region in REGIONS[1:])]
 AREAS = (*dict.fromkeys(_AREA_OF[1:]), OTHER)
-UNITS: dict[Feature, str] = {"pores": "pores", "acne": "lesions", "spots": "lesions", "wrinkles": "mm"}
 
 
 @dataclass(frozen=True)
 class Content:
-    """One photo's skin tone, and how much of each feature lies in each area, in `UNITS`."""
+    """One photo's skin tone, and how much of each feature lies in each area: a count, or mm of lines."""
 
     tone: str
     amounts: dict[Feature, Counter[str]]
@@ -61,10 +61,11 @@ def content_of(sample: Sample, face: AlignedFace, marks: Mapping[Feature, Marks]
     regions = np.pad(face.regions(view) * view.skin, 1)
     amounts: dict[Feature, Counter[str]] = {}
     for feature, own in marks.items():
-        if feature == "wrinkles":
+        shape = kind_of(feature).shape
+        if shape == "lines":
             points, each = np.argwhere(skeleton(own.mask))[:, ::-1], face.mm_per_px
         else:
-            points, each = (own.lesions if feature in LESIONS else blob_circles(own.mask))[:, :2], 1
+            points, each = (own.lesions if shape == "lesions" else blob_circles(own.mask))[:, :2], 1
         on_view = transform(cv2.invertAffineTransform(view.to_photo), points).round().astype(int)
         x, y = (on_view.clip(-1, view.size) + 1).T
         amounts[feature] = Counter()
@@ -78,22 +79,23 @@ def balance(contents: Sequence[Content]) -> list[dict[str, Any]]:
     present = {content.tone for content in contents}
     tones = sorted(present | ({*TONES} if present <= {*TONES} else set()), key=tone_order)
     rows = []
-    for feature in FEATURES:
+    for feature in in_order(feature for content in contents for feature in content.amounts):
+        unit = {"lines": "mm", "lesions": "lesions"}.get(kind_of(feature).shape, feature)
         own = [content for content in contents if feature in content.amounts]
         total = sum(content.amounts[feature].total() for content in own)
         groups = {("region", area): [content.amounts[feature][area] for content in own] for area in AREAS}
         groups |= {("skin tone", t): [c.amounts[feature].total() for c in own if c.tone == t] for t in tones}
-        for (by, group), amounts in groups.items() if own else ():
+        for (by, group), amounts in groups.items():
             rows.append(
                 {"feature": feature, "by": by, "group": group, "photos": len(amounts)}
                 | {"marked": sum(amount > 0 for amount in amounts), "amount": round(sum(amounts))}
-                | {"unit": UNITS[feature], "share": sum(amounts) / total if total else np.nan}
+                | {"unit": unit, "share": sum(amounts) / total if total else np.nan}
             )
     return rows
 
 
 # With this much in a region, a photo is one whole example of it. A lone mark may well be a false one.
-ONE_EXAMPLE: dict[Feature, float] = {"pores": 50, "acne": 3, "spots": 3, "wrinkles": 30}
+ONE_EXAMPLE = {"dots": 50, "lesions": 3, "lines": 30}
 REASONS_SHOWN = 3
 
 
@@ -150,5 +152,5 @@ def _examples(content: Content) -> dict[tuple[Feature, str], float]:
     for feature, amounts in content.amounts.items():
         places = {area: amount for area, amount in amounts.items() if area != OTHER}
         for place, amount in (places | {f"{content.tone} skin": amounts.total()}).items():
-            shares[feature, place] = min(1, amount / ONE_EXAMPLE[feature])
+            shares[feature, place] = min(1, amount / ONE_EXAMPLE[kind_of(feature).shape])
     return shares

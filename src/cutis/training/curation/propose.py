@@ -12,12 +12,12 @@ import numpy as np
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_face
 from cutis.errors import PhotoError, UsageError
-from cutis.features.kinds import Feature
+from cutis.features.kinds import Feature, kind_of
 from cutis.files import write_bytes, write_json
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.photo.folders import find_photos
 from cutis.training.curation.tracing import to_shapes
-from cutis.training.labels.classes import CHECKED, UNCERTAIN
+from cutis.training.labels.classes import CHECKED, UNCERTAIN, in_order
 from cutis.training.labels.cvat import write_cvat
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.labelme import write_labelme
@@ -34,7 +34,11 @@ from cutis.training.labels.rounds import (
 from cutis.training.photocopy import PhotocopyDetector
 from cutis.training.photos import Run, detector_for, found_marks, resolved
 
-CVAT_COLOURS = {"pores": "#00c8a0", "acne": "#ffe100", "spots": "#0096ff", "wrinkles": "#ffffff"}
+
+def default_features(options: Options) -> list[Feature]:
+    """What to propose unless the user says. A face has thousands of pores, so dots come only on request."""
+    features = detector_for(options).features
+    return [feature for feature in features if kind_of(feature).shape != "dots"] or [*features]
 
 
 def propose(
@@ -105,8 +109,8 @@ def _write_for_cvat(folder: Path) -> None:
     write_cvat(
         folder / CVAT_FOLDER / "annotations.xml", (d for f in files if f.exists() for d in read_json(f))
     )
-    features = [f for f in CVAT_COLOURS if any(f in proposal.marks for proposal in proposals.values())]
-    labels = [(feature, CVAT_COLOURS[feature], "any") for feature in features]
+    features = in_order(feature for proposal in proposals.values() for feature in proposal.marks)
+    labels = [(feature, f"#{bytes(kind_of(feature).colour).hex()}", "any") for feature in features]
     labels += [(UNCERTAIN, "#ff00c8", "any"), (CHECKED, "#808080", "tag")]
     write_json(
         folder / CVAT_FOLDER / "labels.json",

@@ -6,7 +6,7 @@ from itertools import combinations
 from typing import Any
 
 from cutis.errors import UsageError
-from cutis.features.kinds import FEATURES, Feature
+from cutis.features.kinds import Feature
 from cutis.photo.load import load_photo
 from cutis.training.evaluation.scores import Scores, pool, score_photo
 from cutis.training.labels.classes import REGION
@@ -63,7 +63,7 @@ def agreement(dataset: Dataset, run: Run) -> list[dict[str, Any]]:
         raise UsageError("no two labellers marked the same feature on the same photo")
     shown = ("photos", "f1", "dice", "iou", "count_spearman", "count_error", "count_bias")
     rows = []
-    for first, second, feature in sorted(scores, key=lambda key: (FEATURES.index(key[2]), key)):
+    for first, second, feature in sorted(scores, key=lambda key: (dataset.features.index(key[2]), key)):
         figures = pool(scores[first, second, feature]).figures()
         rows.append({"feature": feature, "first": first, "second": second} | {k: figures[k] for k in shown})
     return rows

@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
 from cutis.arrays import Array, Mask, Points
-from cutis.features.kinds import LESIONS, Feature
+from cutis.features.kinds import Feature, kind_of
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.place import Marks
 from cutis.training.labels.shapes import Shape, oval
@@ -16,9 +16,10 @@ from cutis.training.metrics import LINE_TOLERANCE
 
 def to_shapes(feature: Feature, marks: Marks) -> list[Shape]:
     """Circles for lesions, lines for wrinkles and outlines for pores."""
-    if feature in LESIONS:
+    shape = kind_of(feature).shape
+    if shape == "lesions":
         return [oval(feature, lesion[:2], lesion[2]) for lesion in marks.lesions]
-    if feature == "wrinkles":
+    if shape == "lines":
         return [Shape(feature, "line", line) for line in trace_lines(marks.mask)]
     return [Shape(feature, "polygon", ring) for ring in trace_outlines(marks.mask)]
 

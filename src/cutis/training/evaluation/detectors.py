@@ -14,10 +14,10 @@ from cutis.analysis.pipeline import open_face
 from cutis.arrays import Mask
 from cutis.errors import PhotoError, UsageError
 from cutis.face.aligned import MAP_MM
-from cutis.features.kinds import FEATURES, LESIONS, Feature
+from cutis.features.kinds import Feature, kind_of
 from cutis.photo.load import load_photo
 from cutis.training.evaluation.scores import Scores, headline_interval, lesions_within, pool, score_photo
-from cutis.training.labels.dataset import Sample
+from cutis.training.labels.dataset import Sample, labelled_features
 from cutis.training.labels.place import Marks
 from cutis.training.metrics import overlap
 from cutis.training.photos import (
@@ -49,24 +49,37 @@ class PhotoResult:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The scores of one or more detectors on labelled photos.
+
+    Attributes:
+        photos: Each photo's scores.
+        detectors: For each detector that was compared, the name of its method and weights.
+    """
+
     photos: list[PhotoResult]
-    detectors: dict[str, str]  # The name of the method and weights behind each detector.
+    detectors: dict[str, str]
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        """The features that were scored."""
+        return labelled_features(photo.sample for photo in self.photos)
 
     def pooled(self, feature: Feature, detector: str) -> Scores:
+        """One detector's scores over all photos. Their `figures()` give F1, Dice and count agreement."""
         return pool(p.scores[feature, detector] for p in self.photos if feature in p.sample.labels)
 
     def rows(self) -> list[dict[str, Any]]:
-        """For each feature, skin tone and detector: every figure, and the 95% interval of the headline."""
+        """A row of figures for each feature, skin tone and detector, as in `scores.csv`."""
         rows = []
-        for feature in FEATURES:
+        for feature in self.features:
             photos = [photo for photo in self.photos if feature in photo.sample.labels]
             tones = _grouped(photos, lambda photo: photo.tone)
             groups = {ALL_TONES: photos} | {tone: tones[tone] for tone in sorted(tones, key=tone_order)}
-            for tone, group in groups.items() if photos else ():
+            for tone, group in groups.items():
                 people = _grouped(group, lambda photo: photo.sample.person).values()
                 inside, labelled = np.sum([photo.on_skin[feature] for photo in group], axis=0).tolist()
                 reach = {"labels_on_skin": inside / labelled if labelled else np.nan}
-                for detector in self.detectors:
+                for detector in (name for name in self.detectors if (feature, name) in group[0].scores):
                     by_subject = [pool(photo.scores[feature, detector] for photo in own) for own in people]
                     low, high = headline_interval(by_subject)
                     where = {
@@ -79,6 +92,7 @@ class Evaluation:
         return rows
 
     def photo_rows(self) -> list[dict[str, Any]]:
+        """A row for each photo, feature and detector, as in `photos.csv`."""
         return [
             {"photo": photo.sample.name, "subject": photo.sample.subject, "skin_tone": photo.tone}
             | {"ita": photo.angle, "feature": feature, "detector": detector}
@@ -124,12 +138,35 @@ def evaluate(
     detectors: Mapping[str, Options],
     run: Run | None = None,
 ) -> Evaluation:
-    """Scores each detector at its own thresholds. The first one's options say how to read the photos."""
+    """Scores detectors against labels, each at its own thresholds.
+
+    Labels that lie off the skin mask, or on a photo in which no face is found, count as missed.
+    Give only photos that the models were not trained on, such as `Trained.test`.
+
+    Args:
+        samples: Labelled photos from `open_dataset`.
+        detectors: The options of each detector, under a name of your choice. The first says how to read
+            the photos, and must find every labelled feature. The others are scored on those that they find.
+        run: Sets the number of processes, reports progress and collects the refused photos.
+
+    Returns:
+        The scores of each photo, which can be pooled or tabulated by skin tone.
+
+    Raises:
+        UsageError: There are no samples or no detectors, or the first cannot find a labelled feature.
+
+    Example:
+        >>> with cutis.open_dataset(["labelled"]) as dataset:
+        ...     evaluation = cutis.evaluate(dataset.samples, {"shipped": cutis.Options()})
+        >>> f1 = evaluation.pooled("acne", "shipped").figures()["f1"]
+    """
     run = run or Run()
     if not samples:
         raise UsageError("there is no labelled photo to score")
-    features = {feature for sample in samples for feature in sample.labels}
-    loaded = {name: detector_for(options, features) for name, options in detectors.items()}
+    if not detectors:
+        raise UsageError("there is no detector to score")
+    detector_for(next(iter(detectors.values())), labelled_features(samples))
+    loaded = {name: detector_for(options) for name, options in detectors.items()}
     score = partial(score_sample, detectors=detectors)
     photos = [result for _, result in run.each("Scoring", score, samples)]
     for photo in photos:
@@ -139,24 +176,31 @@ def evaluate(
 
 
 def score_sample(sample: Sample, detectors: Mapping[str, Options]) -> PhotoResult:
+    loaded = {name: detector_for(options) for name, options in detectors.items()}
+    features = {name: [f for f in sample.labels if f in each.features] for name, each in loaded.items()}
     try:
         face = open_face(sample.path, next(iter(detectors.values())))
         size, angle, refusal = face.photo.size, typology_angle(face), ""
-        found = {name: found_marks(detector_for(o), face, [*sample.labels]) for name, o in detectors.items()}
+        found = {name: found_marks(each, face, features[name]) for name, each in loaded.items()}
         view = face.view(MAP_MM)
         skin = view.photo_mask(view.skin, size)
     except PhotoError as error:
         size, angle, refusal = load_photo(sample.path).size, np.nan, error.reason
         skin = np.zeros(size[::-1], bool)
-        found = {name: dict.fromkeys(sample.labels, Marks(skin)) for name in detectors}
+        found = {name: dict.fromkeys(features[name], Marks(skin)) for name in detectors}
     labelled = labelled_marks(sample, size)
-    scores = {(f, name): score_photo(f, found[name][f], labelled[f]) for f in labelled for name in detectors}
+    scores = {
+        (feature, name): score_photo(feature, found[name][feature], marks)
+        for feature, marks in labelled.items()
+        for name in detectors
+        if feature in found[name]
+    }
     on_skin = {feature: _on_skin(feature, marks, skin) for feature, marks in labelled.items()}
     return PhotoResult(sample, scores, on_skin, angle, refusal)
 
 
 def _on_skin(feature: Feature, labelled: Marks, skin: Mask) -> tuple[int, int]:
-    if feature in LESIONS:
+    if kind_of(feature).shape == "lesions":
         lesions = lesions_within(labelled.lesions, labelled.within)
         return len(lesions_within(lesions, skin)), len(lesions)
     pixels = overlap(skin, labelled.mask, labelled.within)

@@ -6,17 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutis.arrays import Array, Mask
-from cutis.features.kinds import LESIONS, Feature
+from cutis.features.kinds import Feature, kind_of
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.place import Marks, blob_circles
 from cutis.training.metrics import Matches, Overlap, count_agreement, match_lesions, match_lines, overlap
 
-HEADLINES: dict[Feature, str] = {
-    "pores": "Dice",
-    "acne": "lesion F1",
-    "spots": "lesion F1",
-    "wrinkles": "centre-line F1",
-}
+HEADLINES = {"dots": "Dice", "lesions": "lesion F1", "lines": "centre-line F1"}  # For each shape of feature
 RESAMPLES = 500
 FEWEST_FOR_INTERVAL = 5
 
@@ -30,13 +25,17 @@ class Scores:
     counts: tuple[tuple[float, float], ...]
 
     @property
+    def shape(self) -> str:
+        return kind_of(self.feature).shape
+
+    @property
     def headline(self) -> float:
         """The figure that thresholds are chosen by. `HEADLINES` names it."""
-        return self.pixels.dice if self.feature == "pores" else self.matches.f1
+        return self.pixels.dice if self.shape == "dots" else self.matches.f1
 
     @property
     def errors(self) -> int:
-        return (self.pixels if self.feature == "pores" else self.matches).errors
+        return (self.pixels if self.shape == "dots" else self.matches).errors
 
     def figures(self) -> dict[str, float]:
         """NaN where a figure does not apply or has nothing to count."""
@@ -62,12 +61,13 @@ def score_photo(feature: Feature, found: Marks, labelled: Marks) -> Scores:
     regions = [marks.within for marks in (found, labelled) if marks.within is not None]
     within = np.logical_and.reduce(regions) if regions else None
     masks = [marks.mask if within is None else marks.mask & within for marks in (found, labelled)]
-    if feature in LESIONS:
+    shape = kind_of(feature).shape
+    if shape == "lesions":
         matches = match_lesions(
             lesions_within(found.lesions, within), lesions_within(labelled.lesions, within)
         )
         counts: tuple[float, float] = matches.found, matches.labelled
-    elif feature == "wrinkles":
+    elif shape == "lines":
         matches, longer_px = match_lines(*map(skeleton, masks)), max(found.mask.shape)
         counts = matches.found / longer_px, matches.labelled / longer_px
     else:

@@ -6,7 +6,7 @@ import numpy as np
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_face
 from cutis.arrays import Array, Mask
-from cutis.features.kinds import LESIONS, Feature
+from cutis.features.kinds import Feature, kind_of
 from cutis.features.skeleton import skeleton
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
@@ -20,7 +20,7 @@ from cutis.training.photos import detector_for, found_marks, labelled_marks
 COLUMNS, ROWS = 3, 3
 TILE_PX = 640
 CAPTION_PX = 28
-PORE_WINDOW = 0.25  # Share of the photo's shorter side: a pore is too small to see in the whole face.
+DOTS_WINDOW = 0.25  # Share of the photo's shorter side: a pore is too small to see in the whole face.
 # Told apart on any skin, and with any common kind of colour blindness.
 COLOURS = {"right": (255, 255, 255), "missed": (0, 150, 255), "false": (255, 225, 0)}
 
@@ -44,12 +44,13 @@ def worst_sheet(evaluation: Evaluation, feature: Feature, detector: str, options
 
 
 def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options) -> Array:
+    shape = kind_of(feature).shape
     photo, found = _find(result, feature, options)
     labelled = labelled_marks(result.sample, photo.size)[feature]
     looked = np.ones_like(found.mask) if labelled.within is None else labelled.within
     found_mask, labelled_mask = found.mask & looked, labelled.mask & looked
 
-    corner, side = _window(found_mask ^ labelled_mask, feature)
+    corner, side = _window(found_mask ^ labelled_mask, shape)
     step = side / TILE_PX
     to_photo = np.column_stack([np.eye(2) * step, corner])
     image = to_uint8(photo.sample(to_photo, (TILE_PX, TILE_PX)))
@@ -57,23 +58,23 @@ def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options
 
     def shown(mask: Mask) -> Mask:
         thickened = cv2.dilate(
-            mask.view(np.uint8), np.ones((round(step) // 2 * 2 + 1 + 2 * (feature == "wrinkles"),) * 2)
+            mask.view(np.uint8), np.ones((round(step) // 2 * 2 + 1 + 2 * (shape == "lines"),) * 2)
         )
         return cv2.warpAffine(thickened, to_photo, (TILE_PX, TILE_PX), flags=flags) > 0
 
     image[~shown(looked)] //= 3
     image[~shown(np.ones_like(looked))] = 0
-    if feature in LESIONS:
+    if shape == "lesions":
         for meaning, lesions in _sort_lesions(found, labelled).items():
             for x, y, radius, _ in lesions:
                 centre = ((np.array([x, y]) - corner) / step).round().astype(int).tolist()
                 cv2.circle(image, centre, round(radius / step) + 4, COLOURS[meaning], 1, cv2.LINE_AA)
     else:
-        for meaning, mask in _sort_pixels(found_mask, labelled_mask, feature).items():
+        for meaning, mask in _sort_pixels(found_mask, labelled_mask, shape).items():
             image[shown(mask)] = COLOURS[meaning]
 
     caption = np.zeros((CAPTION_PX, TILE_PX, 3), np.uint8)
-    score = f"{HEADLINES[feature]} {result.scores[feature, detector].headline:.2f}"
+    score = f"{HEADLINES[shape]} {result.scores[feature, detector].headline:.2f}"
     _write(caption, f"{result.sample.name[-36:]}  {'no skin found' if result.refusal else score}", 6)
     return np.vstack([caption, image])
 
@@ -86,13 +87,13 @@ def _find(result: PhotoResult, feature: Feature, options: Options) -> tuple[Phot
     return face.photo, found_marks(detector_for(options), face, [feature])[feature]
 
 
-def _window(errors: Mask, feature: Feature) -> tuple[Array, float]:
+def _window(errors: Mask, shape: str) -> tuple[Array, float]:
     """The top left corner and the side of a square around the errors, or around most of them for pores."""
     left, top, width, height = cv2.boundingRect(errors.view(np.uint8))
     centre = np.array([left + width / 2, top + height / 2])
     side = min(max(1.15 * width, 1.15 * height, min(errors.shape) / 2), max(errors.shape))
-    if feature == "pores":
-        side = max(PORE_WINDOW * min(errors.shape), 1)
+    if shape == "dots":
+        side = max(DOTS_WINDOW * min(errors.shape), 1)
         density = cv2.blur(errors.astype(np.float32), (int(side),) * 2, borderType=cv2.BORDER_CONSTANT)
         centre = np.array(cv2.minMaxLoc(density)[3])
     spare = np.array(errors.shape[::-1]) - side
@@ -106,8 +107,8 @@ def _sort_lesions(found: Marks, labelled: Marks) -> dict[str, Array]:
     return {"right": labels[right], "missed": np.delete(labels, right, axis=0), "false": guesses[pairs < 0]}
 
 
-def _sort_pixels(found: Mask, labelled: Mask, feature: Feature) -> dict[str, Mask]:
-    if feature == "pores":
+def _sort_pixels(found: Mask, labelled: Mask, shape: str) -> dict[str, Mask]:
+    if shape == "dots":
         return {"missed": labelled & ~found, "false": found & ~labelled, "right": found & labelled}
     found, labelled, tolerance_px = skeleton(found), skeleton(labelled), LINE_TOLERANCE * max(found.shape)
     right = found & near(labelled, tolerance_px)

@@ -14,21 +14,40 @@ Loss = Literal["cross-entropy+f1", "cross-entropy", "l1"]
 
 @dataclass(frozen=True)
 class Preset:
-    """The fields from `architecture` on describe a new network. One that is fine-tuned keeps its own."""
+    """The settings of a training run. `choose_preset` gives one.
+
+    The fields from `architecture` on describe a new network. A network that is fine-tuned keeps its own.
+
+    Attributes:
+        name: Recorded in `model.json`.
+        plan: The optimiser, its schedule, the number of steps and the seed.
+        batch: The number of patches in a step.
+        patch_px: The side of a patch.
+        loss: The name of the loss.
+        augment: Whether to rotate, zoom and tint the patches, and to favour those with marks.
+        fine_tunes: Whether to start from the shipped model.
+        architecture: `slim`, `unet` or `unet++`.
+        widths: The number of channels at each level of the network.
+        encoding: How a photo's colours are given to the network.
+        mm_per_px: The features that the preset is for, each with its scale. By default it trains
+            any feature, at the scale that the feature declares.
+        centres: Whether lesions also get a map of centres, which separates those that touch.
+        whole_face: Whether each patch is centred on the face.
+    """
 
     name: str
     plan: Plan
     batch: int
     patch_px: int
     loss: Loss
-    augment: bool  # Turn, zoom and tint the patches, and favour those with marks.
-    fine_tunes: bool  # Whether it starts from the shipped model.
+    augment: bool
+    fine_tunes: bool
     architecture: str
     widths: tuple[int, ...]
     encoding: Encoding
-    mm_per_px: Mapping[Feature, float]  # For each feature that the preset is meant for.
-    centres: bool = False  # Whether lesions also get a map of centres, which parts those that touch.
-    whole_face: bool = False  # Each patch is centred on the face.
+    mm_per_px: Mapping[Feature, float] | None = None
+    centres: bool = False
+    whole_face: bool = False
 
 
 DEFAULT = Preset(
@@ -42,7 +61,6 @@ DEFAULT = Preset(
     architecture="slim",
     widths=(16, 32, 64, 96),
     encoding="local_log",
-    mm_per_px={"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.4},
     centres=True,
 )
 # Neither paper says how long it trained, nor at how many millimetres a pixel.
@@ -85,7 +103,25 @@ def choose_preset(
     loss: str | None = None,
     seed: int = 0,
 ) -> Preset:
-    """A preset, with whatever the user overrides."""
+    """A training preset, with any of its settings overridden.
+
+    Args:
+        name: `default`, or `paper-pores` or `paper-features` for the methods of the two papers.
+        steps: The number of steps for each network.
+        batch: The number of patches in a step.
+        learning_rate: The peak learning rate, above 0 and at most 1.
+        loss: `cross-entropy+f1`, `cross-entropy` or `l1`.
+        seed: Seeds the split, the patches and the first weights.
+
+    Returns:
+        The preset, to give to `Training`.
+
+    Raises:
+        UsageError: The preset or the loss is unknown, or the learning rate is out of range.
+
+    Example:
+        >>> training = cutis.Training(cutis.choose_preset(steps=2000, seed=1))
+    """
     if name not in PRESETS:
         raise UsageError(f"unknown preset {name!r}: use {', '.join(PRESETS)}")
     base, losses = PRESETS[name], {each: each for each in get_args(Loss)}

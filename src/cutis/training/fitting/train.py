@@ -6,33 +6,18 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from torch import OutOfMemoryError, Tensor
-
 from cutis.analysis.options import Options
-from cutis.errors import UsageError
+from cutis.errors import UsageError, needs_extra
 from cutis.features.kinds import Feature
 from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model
-from cutis.inference.pytorch import torch_device
 from cutis.training.evaluation.detectors import evaluate
 from cutis.training.evaluation.scores import Scores
-from cutis.training.export import export_onnx
-from cutis.training.fitting.examples import Example, prepare, taught_outputs
-from cutis.training.fitting.folder import (
-    carry_over,
-    checkpoint_for,
-    publish,
-    reporting,
-    starting_folders,
-    starting_networks,
-)
-from cutis.training.fitting.losses import LOSSES
-from cutis.training.fitting.patches import batches
+from cutis.training.fitting.examples import Example, prepare
+from cutis.training.fitting.folder import carry_over, publish, reporting, starting_folders
 from cutis.training.fitting.presets import DEFAULT, Preset
 from cutis.training.fitting.thresholds import choose_thresholds
-from cutis.training.labels.dataset import Sample
-from cutis.training.loop import fit
-from cutis.training.networks import Network
-from cutis.training.photos import Run
+from cutis.training.labels.dataset import Sample, keep_features, labelled_features
+from cutis.training.photos import Run, detector_for
 from cutis.training.split import Seen, people_in, people_to_test, people_to_tune, read_seen
 from cutis.version import __version__
 
@@ -41,40 +26,101 @@ Prepared = list[tuple[Sample, dict[str, Example]]]
 
 @dataclass(frozen=True)
 class Training:
+    """What `train` should do. The fields match the options of `cutis train`.
+
+    Attributes:
+        preset: The network, loss, optimiser and number of steps. See `choose_preset`.
+        start: A model folder to fine-tune. By default it is the shipped model.
+        afresh: Start from random weights.
+        holdout: The share of people, from 0 to 0.5, on whom thresholds are chosen.
+        test: The number of photos to keep back for `evaluate`, or their share if it is below 1.
+        device: `cpu` or `cuda`.
+        credits: Whose data the photos are. This is stored with the model.
+        overwrite: Replace a model or an unfinished run that is already in the folder.
+    """
+
     preset: Preset = DEFAULT
-    start: Path | None = None  # A model folder to fine-tune, in place of the shipped one.
+    start: Path | None = None
     afresh: bool = False
-    holdout: float = 0.15  # The share of people on whom thresholds are chosen.
-    test: float = 0  # Photos, or their share, to leave untouched for `cutis evaluate`.
+    holdout: float = 0.15
+    test: float = 0
     device: str = "cpu"
     credits: Sequence[str] = ()
     overwrite: bool = False
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "start", self.start and Path(self.start))
+        if not 0 <= self.holdout <= 0.5:
+            raise UsageError(f"--holdout is a share from 0 to 0.5, not {self.holdout}")
+        if not 0 <= self.test < 1e9:
+            raise UsageError(f"--test is a number of photos or their share, not {self.test}")
+
 
 @dataclass(frozen=True)
 class Trained:
+    """The outcome of `train`. No person is in more than one of its three sets of photos.
+
+    Attributes:
+        model: The contents of `model.json`, including the thresholds.
+        train: The photos that the networks were trained on.
+        tune: The photos on which the thresholds were chosen.
+        test: The photos that were kept back, to give to `evaluate`.
+        before: The starting model's scores on `tune`, for each feature that it finds.
+        after: The new model's scores on `tune`. They are optimistic, as the thresholds were chosen there.
+    """
+
     model: ModelSpec
     train: list[Sample]
     tune: list[Sample]
     test: list[Sample]
-    # On `tune`. The thresholds were chosen there, so `after` is a little flattering.
     before: dict[Feature, Scores]
     after: dict[Feature, Scores]
 
 
 def train(
     samples: Sequence[Sample],
-    folder: Path,
+    folder: Path | str,
     training: Training | None = None,
     options: Options | None = None,
     run: Run | None = None,
 ) -> Trained:
-    """Trains every feature that the samples label. Called again after a break, it goes on where it was."""
+    """Trains a detector for every feature that the samples label, and writes a model folder.
+
+    It needs the `train` extra. If a run is interrupted, the same call resumes it from its checkpoint.
+
+    Args:
+        samples: Labelled photos from `open_dataset`.
+        folder: The model folder to write. Give it to `analyze` as `model`.
+        training: The preset, the model to start from and the split. By default the shipped model is
+            fine-tuned for 6,000 steps, which takes several minutes for each network.
+        options: How to read the photos, such as `closeup` and `mm_per_px`.
+        run: Sets the number of processes, reports progress and collects the refused photos.
+
+    Returns:
+        The model's description, the split of the photos, and the scores before and after training.
+
+    Raises:
+        UsageError: PyTorch is not installed, too few people are labelled, or the folder already holds
+            a model or a different unfinished run.
+
+    Example:
+        >>> quick = cutis.Training(cutis.choose_preset(steps=5, batch=2), holdout=0)
+        >>> with cutis.open_dataset(["labelled"]) as dataset:
+        ...     trained = cutis.train(dataset.samples, "quick", quick)
+    """
+    with needs_extra("train"):
+        from cutis.inference.pytorch import torch_device
+        from cutis.training.export import export_onnx
+        from cutis.training.fitting.optimise import checkpoint_for, fit_network, starting_networks
+
+    folder = Path(folder)
     training, options, run = training or Training(), options or Options(), run or Run()
     preset, seed = training.preset, training.preset.plan.seed
-    samples, features = _for_preset(samples, preset)
-    _check(folder, training)
-    origins = starting_folders(preset, training.start, training.afresh)
+    samples = _for_preset(samples, preset)
+    features = labelled_features(samples)
+    torch_device(training.device)
+    _check_folder(folder, training)
+    origins = starting_folders(features, preset, training.start, training.afresh)
     starts = starting_networks(features, preset, origins)
     seen = read_seen(training.start)
     testers = people_to_test(samples, training.test, seed, people_in(samples, seen.trained + seen.tuned))
@@ -98,12 +144,12 @@ def train(
             examples = [own[spec.file] for _, own in taught if spec.file in own]
             causes = [preset, spec, options, [example.digest for example in examples]]
             checkpoint = checkpoint_for(folder, network, spec, causes, training.overwrite)
-            _fit(network, spec, examples, checkpoint, training, run)
+            fit_network(network, spec, examples, checkpoint, preset, training.device, run)
             export_onnx(network, scratch / spec.file)
             chosen = choose_thresholds(tune, spec, scratch, options, run)
             specs.append(reporting(spec, spec.thresholds | {f: best for f, (best, _) in chosen.items()}))
             after |= {feature: scores for feature, (_, scores) in chosen.items()}
-        before = _scores_before(tune, replace(options, model=training.start), run) if origins and tune else {}
+        before = _scores_before(tune, replace(options, model=training.start), run) if origins else {}
         used = [sample for sample, _ in taught]
         specs += carry_over(training.start, features, scratch)
         model = _describe(specs, folder, origins, training, used, tune)
@@ -113,24 +159,16 @@ def train(
     return Trained(model, used, tune, test, before, after)
 
 
-def _for_preset(samples: Sequence[Sample], preset: Preset) -> tuple[list[Sample], list[Feature]]:
-    if not samples:
+def _for_preset(samples: Sequence[Sample], preset: Preset) -> list[Sample]:
+    features = preset.mm_per_px or labelled_features(samples)
+    if not features or not samples:
         raise UsageError("there is no labelled photo to train on")
-    cut = [replace(s, labels={f: d for f, d in s.labels.items() if f in preset.mm_per_px}) for s in samples]
-    features = [feature for feature in preset.mm_per_px if any(feature in sample.labels for sample in cut)]
-    if not features:
-        raise UsageError(
-            f"the preset {preset.name} needs photos labelled for {' or '.join(preset.mm_per_px)}"
-        )
-    return [sample for sample in cut if sample.labels], features
+    if not (usable := keep_features(samples, features)):
+        raise UsageError(f"the preset {preset.name} needs photos labelled for {' or '.join(features)}")
+    return usable
 
 
-def _check(folder: Path, training: Training) -> None:
-    torch_device(training.device)
-    if not 0 <= training.holdout <= 0.5:
-        raise UsageError(f"--holdout is a share from 0 to 0.5, not {training.holdout}")
-    if not 0 <= training.test < 1e9:
-        raise UsageError(f"--test is a number of photos or their share, not {training.test}")
+def _check_folder(folder: Path, training: Training) -> None:
     if folder.resolve() in (SHIPPED.resolve(), (training.start or SHIPPED).resolve()):
         raise UsageError(f"{folder} is the model to start from: name another folder for the new one")
     if (folder / MANIFEST).exists() and not training.overwrite:
@@ -146,43 +184,11 @@ def _who_has(feature: Feature, prepared: Prepared) -> dict[str, bool]:
     return people
 
 
-def _fit(
-    network: Network,
-    spec: NetworkSpec,
-    examples: Sequence[Example],
-    checkpoint: Path,
-    training: Training,
-    run: Run,
-) -> None:
-    preset, stem = training.preset, Path(spec.file).stem
-    channels = [spec.outputs.index(output) for output in taught_outputs(spec)]
-
-    def loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-        return LOSSES[preset.loss](logits[..., channels, :, :], targets, weights)
-
-    def on_step(done: int, _: float) -> None:
-        run.on_progress(f"Training {stem}", done, preset.plan.steps)
-
-    batch_at = batches(examples, spec, preset)
-    try:
-        fit(
-            network,
-            batch_at,
-            loss,
-            preset.plan,
-            device=training.device,
-            checkpoint=checkpoint,
-            on_step=on_step,
-        )
-    except OutOfMemoryError as error:
-        raise UsageError(f"{preset.batch} patches do not fit in the GPU's memory: lower --batch") from error
-
-
 def _scores_before(tune: Sequence[Sample], options: Options, run: Run) -> dict[Feature, Scores]:
-    evaluation = evaluate(tune, {"start": options}, run)
-    return {
-        f: evaluation.pooled(f, "start") for f in {feature for sample in tune for feature in sample.labels}
-    }
+    if not (known := keep_features(tune, detector_for(options).features)):
+        return {}
+    evaluation = evaluate(known, {"start": options}, run)
+    return {feature: evaluation.pooled(feature, "start") for feature in evaluation.features}
 
 
 def _describe(

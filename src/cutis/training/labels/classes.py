@@ -1,28 +1,24 @@
-"""What labellers call the features."""
+"""Maps the class names that labellers type to features."""
 
 import re
 from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.features.kinds import FEATURES, Feature
+from cutis.features.kinds import CLASS_NAME, FEATURES, KINDS, LESIONS, Feature
 from cutis.tables import column_key
 
-UNCERTAIN = "uncertain"  # Acne or a spot: the skin-feature paper trains both networks on it.
-REGION = "region"  # Where a photo has these, it is labelled inside them alone.
+UNCERTAIN = "uncertain"  # A lesion of unclear kind. As in the skin-feature paper, it counts for each kind.
+REGION = "region"  # A photo that has regions was labelled only inside them.
 IGNORE = "ignore"
-CHECKED = "checked"  # The flag or tag by which a person approves a proposal as it stands.
+CHECKED = "checked"  # The flag or tag with which a person approves a proposal without changing it.
 
-_SPELLINGS = {
-    "acne": "acne, acne lesion, pimple, papule, pustule, nodule, cyst, comedo, comedone, blackhead, "
-    "whitehead, open comedone, closed comedone",
-    "spots": "spot, pigmentation, hyperpigmentation, pigment, pigmented spot, dark spot, brown spot, "
-    "age spot, sun spot, freckle, lentigo, lentigines, mole, nevus, naevus, melasma",
-    "wrinkles": "wrinkle, line, fine line, crows feet, forehead wrinkle",
-    "pores": "pore, enlarged pore, visible pore",
-    UNCERTAIN: "uncertain, unsure, ambiguous",
-    REGION: "region, roi",
-    IGNORE: "ignore, background",
+_RESERVED = (UNCERTAIN, REGION, IGNORE, CHECKED, "skin")  # "skin" names the skin mask.
+_ALIASES = {kind.name: kind.aliases for kind in KINDS.values()} | {
+    UNCERTAIN: ("unsure", "ambiguous"),
+    REGION: ("roi",),
+    IGNORE: ("background",),
 }
 
 
@@ -32,56 +28,99 @@ def _key(name: str) -> str:
     return (re.sub(r"\d+$", "", key) or key).removesuffix("s")
 
 
-_CLASSES = {_key(word): known for known, words in _SPELLINGS.items() for word in words.split(",")}
-
-
-def known_class(name: str) -> str | None:
-    return _CLASSES.get(_key(name))
+_CLASSES = {_key(word): known for known, aliases in _ALIASES.items() for word in (known, *aliases)}
 
 
 def features_of(label_class: str) -> set[Feature]:
-    return {"acne", "spots"} if label_class == UNCERTAIN else {f for f in FEATURES if f == label_class}
+    """The features that a mark of this class counts for."""
+    return set(LESIONS) if label_class == UNCERTAIN else {label_class} - {REGION, IGNORE}
 
 
-def parse_features(names: Iterable[str]) -> tuple[Feature, ...]:
-    """The features in options such as `acne,spots`, in the usual order."""
-    asked = {name.strip(): known_class(name) for text in names for name in text.split(",") if name.strip()}
-    if unknown := [name for name, known in asked.items() if known not in FEATURES]:
-        raise UsageError(f"unknown feature {unknown[0]!r}: use {', '.join(FEATURES)}")
-    return tuple(feature for feature in FEATURES if feature in asked.values())
+def in_order(features: Iterable[Feature]) -> tuple[Feature, ...]:
+    """Each feature once: the built-in ones as they are declared, then a lab's own alphabetically."""
+    return tuple(sorted(set(features), key=lambda name: ([*FEATURES, name].index(name), name)))
+
+
+def parse_features(names: Iterable[str], own: Iterable[Feature] = ()) -> tuple[Feature, ...]:
+    """The features in options such as `acne,scars`.
+
+    A name that is neither built in nor among a model's `own` classes declares a new class.
+    """
+    vocabulary, features = Vocabulary(own=own), []
+    for name in filter(None, (name.strip() for text in names for name in text.split(","))):
+        feature = vocabulary.get(name) or column_key(name)
+        if feature in _RESERVED or feature.endswith("_centres") or not CLASS_NAME.fullmatch(feature):
+            raise UsageError(
+                f"{name!r} cannot be a feature: use {', '.join(FEATURES)}, "
+                f"or name your own class in up to four words of a-z and 0-9, but not {', '.join(_RESERVED)}"
+            )
+        features.append(feature)
+    return in_order(features)
 
 
 class Vocabulary:
-    """Settles each class name: by the user's `rules` (`scar=ignore`), then by the usual spellings."""
+    """Finds the class that a typed name means: by the user's rules first, and then by its spelling.
 
-    def __init__(self, rules: Iterable[str] = (), features: tuple[Feature, ...] = ()) -> None:
+    Args:
+        rules: Such as `scar=ignore`.
+        features: The features that the user asked for, which may include classes of their own.
+        own: Further classes to recognise, such as those of a lab's model.
+    """
+
+    def __init__(
+        self, rules: Iterable[str] = (), features: tuple[Feature, ...] = (), own: Iterable[Feature] = ()
+    ) -> None:
         self.features = features
-        self._rules = {}
+        own = [name for name in in_order([*features, *own]) if name not in KINDS]
+        self._spellings = _CLASSES | {_key(name): name for name in own}
+        self._exact = {name: name for name in own}  # `grade1` and `grade2` have the same key.
+        meanings = {}
         for rule in rules:
             name, _, meaning = rule.rpartition("=")
-            if not (name and (known := known_class(meaning))):
-                raise UsageError(f"--class {rule!r} must be NAME=CLASS, with one of {', '.join(_SPELLINGS)}")
-            self._rules[column_key(name)] = known
+            if not (name and (known := self.get(meaning))):
+                raise UsageError(
+                    f"--class {rule!r} must be NAME=CLASS, with one of {', '.join([*_ALIASES, *own])}, "
+                    "or a class that you name with --feature"
+                )
+            meanings[column_key(name)] = known
+        self._exact |= meanings
 
     def get(self, name: str) -> str | None:
-        return self._rules.get(column_key(name)) or known_class(name)
+        if exact := self._exact.get(column_key(name)):
+            return exact
+        known = self._spellings.get(_key(name))
+        # A number in a lab's own class is part of its name, so `grade3` is not `grade2`.
+        return None if known and known[-1].isdigit() else known
 
-    def settle(self, names: Iterable[str]) -> Mapping[str, str]:
-        """The class of each name. An unknown one is refused, or it would pass for clear skin."""
+    def classify(self, names: Iterable[str]) -> Mapping[str, str]:
+        """The class of each name. An unknown name is refused, or its marks would be taken for clear skin."""
         classes = {name: self.get(name) for name in sorted(set(names))}
         if unknown := [name for name, known in classes.items() if not known]:
             raise UsageError(
                 f"the labels have the unknown class{'es' * (len(unknown) > 1)} "
                 f"{', '.join(map(repr, unknown[:12]))}: say what each is, as in "
-                f"--class '{unknown[0]}=acne' or --class '{unknown[0]}=ignore'"
+                f"--class '{unknown[0]}={LESIONS[0]}' or --class '{unknown[0]}=ignore', "
+                "or name it with --feature to keep it as a class of its own"
             )
         return {name: known for name, known in classes.items() if known}
 
-    def unnamed(self, file: Path) -> str:
-        """The class of marks that `file` gives none: the one feature asked for, or the one in its path."""
+    def default_class(self, file: Path) -> str:
+        """The class of marks that have none in `file`: the one feature asked for, or the one in its path."""
+        parts = (file.stem, *(folder.name for folder in file.absolute().parents[:2]))
+        in_path = [
+            {self._spellings.get(_key(word)) for word in column_key(part).split("_")} for part in parts
+        ]
         if len(self.features) == 1:
-            return self.features[0]
-        for part in (file.stem, *(folder.name for folder in file.absolute().parents[:2])):
-            if len(named := {known_class(word) for word in column_key(part).split("_")} & {*FEATURES}) == 1:
-                return str(named.pop())
-        raise UsageError(f"{file.name} does not say what it marks: give one --feature, such as acne")
+            (feature,) = self.features
+            # Here the labels cannot confirm a new class, so a misspelt feature would be trained as one.
+            is_new = feature not in KINDS and not any(feature in named for named in in_path)
+            if is_new and (close := get_close_matches(feature, FEATURES, 1, 0.75)):
+                raise UsageError(
+                    f"unknown feature {feature!r}: did you mean {close[0]}? "
+                    f"If it is a class of your own, put its name in {file.name} or in that file's name"
+                )
+            return feature
+        for named in in_path:
+            if len(found := named - {None, UNCERTAIN, REGION, IGNORE}) == 1:
+                return str(found.pop())
+        raise UsageError(f"{file.name} does not say what it marks: give one --feature, such as {LESIONS[0]}")

@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.features.kinds import FEATURES, Feature
-from cutis.training.labels.classes import REGION, UNCERTAIN, Vocabulary, features_of
+from cutis.features.kinds import Feature
+from cutis.training.labels.classes import REGION, UNCERTAIN, Vocabulary, features_of, in_order
 from cutis.training.labels.index import PhotoIndex, name_parts
 from cutis.training.labels.rounds import read_proposal
 from cutis.training.labels.shapes import Drawing
@@ -39,7 +39,7 @@ def labels_by_photo(
         ]
         extras = [drawing for drawing, covered in zip(own, covers, strict=True) if not covered]
         labels = {}
-        for feature in FEATURES:
+        for feature in in_order(set().union(*covers)):
             owners = [drawing for drawing, covered in zip(own, covers, strict=True) if feature in covered]
             if len(owners) > 1 and not _are_classes_of_one_set(owners):
                 first, second = (Path(*drawing.file.parts[-2:]) for drawing in owners[:2])
@@ -71,10 +71,12 @@ def _are_classes_of_one_set(drawings: Sequence[Drawing]) -> bool:
 
 def _settle(drawings: Sequence[Drawing], vocabulary: Vocabulary) -> list[Drawing]:
     """Replaces each name as it was typed by its class."""
-    named = vocabulary.settle(name for drawing in drawings for name in drawing.names if name)
+    named = vocabulary.classify(name for drawing in drawings for name in drawing.names if name)
     settled = []
     for drawing in drawings:
-        classes = {name: named[name] if name else vocabulary.unnamed(drawing.file) for name in drawing.names}
+        classes = {
+            name: named[name] if name else vocabulary.default_class(drawing.file) for name in drawing.names
+        }
         mask = drawing.mask
         if mask:
             colours = {colour: classes[name] for colour, name in mask.colours.items()}

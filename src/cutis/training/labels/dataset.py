@@ -1,15 +1,16 @@
 """Photos joined with their labels: what `cutis train`, `cutis label` and `cutis evaluate` work on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.features.kinds import FEATURES, Feature
+from cutis.features.kinds import Feature
+from cutis.features.model import read_model
 from cutis.files import file_digest
-from cutis.training.labels.classes import Vocabulary, parse_features
+from cutis.training.labels.classes import Vocabulary, in_order, parse_features
 from cutis.training.labels.coverage import Labels, labels_by_photo
 from cutis.training.labels.index import PhotoIndex, as_written
 from cutis.training.labels.read import Source, open_source, read_documents, read_text_files
@@ -22,45 +23,119 @@ FORMATS = "PNG masks, COCO, LabelMe, CVAT XML, YOLO or a table of circles"
 
 @dataclass(frozen=True)
 class DataOptions:
-    labels: Sequence[Path] | None = None  # By default, whatever lies among the photos.
-    features: Sequence[str] | None = None  # By default, all that are labelled.
-    classes: Sequence[str] | None = None  # Rules such as "papule=acne".
+    """How `open_dataset` reads labels. The fields match the options of `cutis train`.
+
+    Attributes:
+        labels: Files, folders or zip archives of labels. By default, those among the photos are used.
+        features: The features to keep. By default, all that are labelled. A name that cutis does not
+            know, such as `scars`, declares a class of your own.
+        classes: Rules that say what a label's class means, such as `papule=acne` or `hair=ignore`.
+        subjects: A table with the columns photo, subject and perhaps skin_tone.
+        subject_pattern: A regular expression whose first group finds the subject in a photo's name.
+        unlisted_are_clear: Treat a photo with no labels as clear skin. By default it is left out.
+        accept_unchecked: Use proposals that nobody has changed or ticked.
+        reviewing: Omit the notes on unlabelled and twice-labelled photos, as when comparing labellers.
+        model: A model folder whose own classes are recognised without being named in `features`.
+    """
+
+    labels: Sequence[Path] | None = None
+    features: Sequence[str] | None = None
+    classes: Sequence[str] | None = None
     subjects: Path | None = None
     subject_pattern: str | None = None
     unlisted_are_clear: bool = False
     accept_unchecked: bool = False
-    reviewing: bool = False  # The labels themselves are studied, so no note advises on choosing among them.
+    reviewing: bool = False
+    model: Path | str | None = None
 
 
 @dataclass(frozen=True)
 class Sample:
+    """One photo with its labels. A copy in a round of proposals has the name and digest of its original.
+
+    Attributes:
+        path: The photo's file.
+        name: Its path within the folder that was given.
+        digest: The SHA-256 of the file.
+        labels: The drawings of each feature. A feature that is absent was not looked for.
+        subject: Who is in the photo, or empty if that is unknown.
+        skin_tone: From the table of subjects, or empty.
+        proposal: What a model proposed, if the photo is from a round.
+        unchecked: Whether the labels are a proposal that nobody has changed or ticked.
+    """
+
     path: Path
-    name: str  # Within the folder given. For the copy in a round, the original's.
-    digest: str  # Of the file's bytes. For the copy in a round, the original's.
-    labels: Labels = field(default_factory=dict)  # A feature that is absent was not looked for.
+    name: str
+    digest: str
+    labels: Labels = field(default_factory=dict)
     subject: str = ""
     skin_tone: str = ""
     proposal: Proposal | None = None
-    unchecked: bool = False  # The labels are a proposal that nobody has changed or ticked.
+    unchecked: bool = False
 
     @property
     def person(self) -> str:
+        """The subject. A photo with no known subject counts as a person of its own."""
         return self.subject or self.digest
 
 
 @dataclass(frozen=True)
 class Dataset:
-    samples: list[Sample]  # Each photo once. For each feature, the labels given last.
-    by_labeller: dict[str, list[Sample]]  # Each set of labels on its own, with unchecked proposals.
+    """Labelled photos, as `open_dataset` read them.
+
+    Attributes:
+        samples: Each photo once. Where a feature was labelled twice, the labels given last are used.
+        by_labeller: Each set of labels on its own, including unchecked proposals.
+        features: The features that are labelled.
+        notes: What was left out, and why.
+    """
+
+    samples: list[Sample]
+    by_labeller: dict[str, list[Sample]]
     features: tuple[Feature, ...]
-    notes: list[str]  # What was left out, and why.
+    notes: list[str]
+
+
+def labelled_features(samples: Iterable[Sample]) -> tuple[Feature, ...]:
+    return in_order(feature for sample in samples for feature in sample.labels)
+
+
+def keep_features(samples: Iterable[Sample], features: Collection[Feature]) -> list[Sample]:
+    """The samples that are labelled for any of `features`, without their other labels."""
+    cut = (replace(s, labels={f: drawn for f, drawn in s.labels.items() if f in features}) for s in samples)
+    return [sample for sample in cut if sample.labels]
+
+
+def model_features(model: Path | str | None) -> tuple[Feature, ...]:
+    """The features that a model folder reports."""
+    networks = read_model(Path(model)).networks if model else ()
+    return in_order(feature for network in networks for feature in network.thresholds)
 
 
 @contextmanager
-def open_dataset(paths: Sequence[Path], options: DataOptions | None = None) -> Iterator[Dataset]:
-    """`paths` are photos, folders, archives or label files. Archives stay unpacked during the block."""
+def open_dataset(paths: Sequence[Path | str], options: DataOptions | None = None) -> Iterator[Dataset]:
+    """Reads photos and their labels, in any of the formats that docs/training.md lists.
+
+    Use it in a `with` block. Archives are unpacked to a temporary folder, which lasts until the block ends.
+
+    Args:
+        paths: Photos, folders, zip archives or label files.
+        options: Where the labels are, what their classes mean and who is in each photo.
+
+    Yields:
+        The labelled photos, with notes on any that were left out.
+
+    Raises:
+        UsageError: There are no photos or no labels, a label file is malformed, or a class is unknown.
+
+    Example:
+        >>> with cutis.open_dataset(["labelled"]) as dataset:
+        ...     names = [sample.name for sample in dataset.samples]
+    """
     options = options or DataOptions()
-    vocabulary = Vocabulary(options.classes or (), parse_features(options.features or ()))
+    own_classes = model_features(options.model)
+    asked = parse_features(options.features or (), own_classes)
+    vocabulary = Vocabulary(options.classes or (), asked, own_classes)
     subjects = Subjects(options.subjects, options.subject_pattern)
     notes: list[str] = []
     with ExitStack() as stack:
@@ -99,10 +174,10 @@ def _is_result(mask: Path) -> bool:
     return (mask.parent.parent / "result.json").exists()
 
 
-def list_photos(paths: Sequence[Path]) -> list[Sample]:
-    """The photos under `paths`, each once, without masks or labels."""
+def list_photos(paths: Sequence[Path], features: tuple[Feature, ...] = ()) -> list[Sample]:
+    """The photos under `paths`, each once and without labels. Masks, of `features` too, are skipped."""
     with ExitStack() as stack:
-        sources = [open_source(Path(path), Vocabulary(), stack) for path in paths]
+        sources = [open_source(Path(path), Vocabulary(own=features), stack) for path in paths]
         if empty := [s.given for s in sources if not s.photos or s.root not in (s.given, Path())]:
             raise UsageError(f"{empty[0]} is not a photo or a folder that holds photos")
     samples = (_sample(photo, name, {}, Subjects()) for photo, name in _photo_names(sources).items())
@@ -151,18 +226,12 @@ def _assemble(
     notes: list[str],
 ) -> Dataset:
     every = [sample for samples in by_labeller.values() for sample in samples]
-    present = tuple(feature for feature in FEATURES if any(feature in sample.labels for sample in every))
+    present = labelled_features(every)
     missing = [feature for feature in asked if feature not in present]
     if missing or not present:
         found = f": they mark {', '.join(present)}" if present else ""
-        raise UsageError(
-            "; ".join(
-                [
-                    f"the labels do not mark {' or '.join(missing) or 'anything'} on these photos{found}",
-                    *notes,
-                ]
-            )
-        )
+        problem = f"the labels do not mark {' or '.join(missing) or 'anything'} on these photos{found}"
+        raise UsageError("; ".join([problem, *notes]))
     features = asked or present
 
     listed = {sample.path for sample in every}

@@ -57,8 +57,9 @@ def _from_name(path: Path, vocabulary: Vocabulary) -> tuple[str, str, bool]:
 
     if is_class(stem):  # acne.png beside its photo, or PHOTO/masks/acne.png
         return "" if folder else path.parent.parent.name, stem, True
-    if (parts := re.fullmatch(r"(.+)[-_. ](\w+?)", stem)) and is_class(parts[2]):  # PHOTO_acne.png
-        return parts[1], parts[2], True
+    for gap in reversed([*re.finditer(r"(?<=.)[-_. ]", stem)]):  # PHOTO_acne.png, PHOTO_ice_pick_scars.png
+        if is_class(stem[gap.end() :]):
+            return stem[: gap.start()], stem[gap.end() :], True
     if is_class(folder) and (stem == path.stem or folder != path.parent.name):  # acne/PHOTO.png
         return stem, folder, True
     return stem, "", says_mask

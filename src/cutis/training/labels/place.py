@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 
 from cutis.arrays import Array, Mask
 from cutis.errors import PhotoError
-from cutis.features.kinds import LESIONS, Feature
+from cutis.features.kinds import Feature, kind_of
 from cutis.training.labels.classes import REGION, features_of
 from cutis.training.labels.masks import read_mask
 from cutis.training.labels.shapes import HALF_PIXEL, MOST_PIXELS, Drawing, Shape, oval
@@ -61,7 +61,7 @@ def _draw(drawing: Drawing, feature: Feature, size: tuple[int, int]) -> tuple[Ar
         for name, mask in masks.items():
             if name == REGION or feature in features_of(name):
                 layers[int(name == REGION)] |= mask
-                if name != REGION and feature in LESIONS:
+                if name != REGION and kind_of(feature).shape == "lesions":
                     lesions.append(blob_circles(mask))
         return layers, np.vstack(lesions)
 
@@ -74,7 +74,7 @@ def _draw(drawing: Drawing, feature: Feature, size: tuple[int, int]) -> tuple[Ar
             shape = replace(shape, points=shape.points * size - HALF_PIXEL)
         _check(shape, drawing, (width, height))
         paint(shape, layers[int(shape.name == REGION)], whole_box=shape.name == REGION)
-        if shape.name != REGION and feature in LESIONS:
+        if shape.name != REGION and kind_of(feature).shape == "lesions":
             lesions.append(circles(shape, max(width, height)))
     return layers, np.vstack(lesions)
 
@@ -87,10 +87,13 @@ def _check(shape: Shape, drawing: Drawing, size: tuple[int, int]) -> None:
             f"has a mark at {x:.0f}, {y:.0f}, outside the upright {size[0]}x{size[1]} photo: "
             "it was drawn at another size or rotation",
         )
-    if shape.name == "wrinkles" and shape.kind in ("box", "point"):
-        raise _refusal(drawing, f"marks a wrinkle with a {shape.kind}: draw lines, polygons or masks")
-    if shape.name == "pores" and shape.kind == "point":
-        raise _refusal(drawing, "marks a pore with a point, which has no area: draw circles or masks")
+    kind = kind_of(shape.name)
+    if kind.shape == "lines" and shape.kind in ("box", "point"):
+        raise _refusal(drawing, f"marks a {kind.prefix} with a {shape.kind}: draw lines, polygons or masks")
+    if kind.shape == "dots" and shape.kind == "point":
+        raise _refusal(
+            drawing, f"marks a {kind.prefix} with a point, which has no area: draw circles or masks"
+        )
 
 
 def _fit(
