@@ -152,7 +152,7 @@ def reported_run(workers: int | None) -> Iterator["Run"]:
 
 
 def print_rows(rows: Sequence[Mapping[str, Any]], as_json: bool = False) -> None:
-    """A figure with nothing to count is a dash, or null. A column of dashes is left out."""
+    """Prints a table or JSON lines. NaN becomes a dash or null, and empty columns are left out."""
     import pandas as pd
 
     if as_json:

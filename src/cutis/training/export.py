@@ -1,4 +1,4 @@
-"""From PyTorch to one ONNX file, and back: the file that runs is also the one to fine-tune from."""
+"""Exports a network to ONNX and restores it, so that one file serves for inference and for fine-tuning."""
 
 import json
 import logging
@@ -22,7 +22,7 @@ ARCHITECTURE_KEY = "cutis.architecture"
 
 
 def export_onnx(model: nn.Module, path: Path, *, inputs: int | None = None) -> None:
-    """Writes `model` with a free batch size, height and width.
+    """Writes `model` with a dynamic batch size, height and width.
 
     A model that is not a `Network` must give its number of `inputs`, and cannot be restored.
     """
@@ -32,7 +32,7 @@ def export_onnx(model: nn.Module, path: Path, *, inputs: int | None = None) -> N
         inputs = model.arguments["inputs"]
     free = torch.export.Dim.DYNAMIC
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):  # About PyTorch's own internals.
+    with warnings.catch_warnings(action="ignore"):  # The exporter warns about PyTorch's internals.
         program = torch.onnx.export(
             model.eval(),
             (torch.zeros(2, inputs, 2 * stride_px, 3 * stride_px),),
@@ -41,7 +41,7 @@ def export_onnx(model: nn.Module, path: Path, *, inputs: int | None = None) -> N
             dynamic_shapes=({0: free, 2: free, 3: free},),
             opset_version=OPSET,
             dynamo=True,
-            # This would fold batch normalisation away for good. ONNX Runtime folds it on loading.
+            # Optimising would fold away batch normalisation, which fine-tuning needs.
             optimize=False,
             verbose=False,
         )
@@ -74,7 +74,7 @@ def restore_network(path: Path) -> Network:
 
 
 def _drop_provenance(proto: onnx.ModelProto) -> None:
-    """The exporter notes each node's stack trace, with the paths of the machine that it ran on."""
+    """Removes the stack traces that the exporter stores, because they contain the user's file paths."""
     graph = proto.graph
     del graph.value_info[:]
     nodes = [*graph.node, *(node for function in proto.functions for node in function.node)]

@@ -1,4 +1,4 @@
-"""The one training loop. A step depends only on its number, so a resumed run equals an unbroken one."""
+"""The training loop. Each step is seeded by its number, so resuming a run does not change its result."""
 
 import math
 import pickle
@@ -22,7 +22,7 @@ from cutis.training.plan import Plan
 CHECKPOINT_VERSION = 1
 CHECKPOINT_EVERY_S = 30.0
 
-# The network's input, then whatever the loss takes after the network's output.
+# The network's input, followed by the targets that the loss needs.
 Batch = Sequence[Array | Tensor]
 
 
@@ -43,8 +43,8 @@ def fit(
 ) -> list[float]:
     """Trains `model` in place, leaves it on the CPU ready to predict, and returns each step's loss.
 
-    With `images, *targets = batch_at(step)`, a step lowers `loss(model(images), *targets)` in float32.
-    Training goes on from `checkpoint` if that exists, and saves to it as it goes.
+    Each step takes `images, *targets = batch_at(step)` and minimises `loss(model(images), *targets)`.
+    Training resumes from `checkpoint` if that exists, and saves to it regularly.
     `on_step` is given the number of steps done and the last loss. The caller seeds the first weights.
     """
     where = torch_device(device)
@@ -68,10 +68,10 @@ def fit(
         losses.append(value.item())
         if not math.isfinite(losses[-1]):
             raise UsageError(f"training diverged at step {step + 1}: lower the learning rate")
-        _descend(model, optimiser, value, plan, step)
+        _take_step(model, optimiser, value, plan, step)
         if plan.average:
-            # The decay starts low, so that a short run is not held at its first weights.
-            _blend(average, model, min(plan.average, (step + 1) / (step + 10)))
+            # The decay starts low, so that the average of a short run forgets the initial weights.
+            _update_average(average, model, min(plan.average, (step + 1) / (step + 10)))
         if checkpoint and (step + 1 == plan.steps or time.monotonic() - saved_at >= CHECKPOINT_EVERY_S):
             state = {"model": model.state_dict(), "optimiser": optimiser.state_dict(), "average": average}
             with replacing(checkpoint) as scratch:
@@ -98,7 +98,9 @@ def _optimiser(model: nn.Module, plan: Plan) -> torch.optim.Optimizer:
     return kind(weights, plan.learning_rate, betas=(plan.momentum, 0.999), weight_decay=plan.weight_decay)
 
 
-def _descend(model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, plan: Plan, step: int) -> None:
+def _take_step(
+    model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, plan: Plan, step: int
+) -> None:
     optimiser.zero_grad()
     loss.backward()
     if plan.max_gradient_norm:
@@ -108,7 +110,7 @@ def _descend(model: nn.Module, optimiser: torch.optim.Optimizer, loss: Tensor, p
     optimiser.step()
 
 
-def _blend(average: dict[str, Tensor], model: nn.Module, decay: float) -> None:
+def _update_average(average: dict[str, Tensor], model: nn.Module, decay: float) -> None:
     for name, value in model.state_dict().items():
         if value.is_floating_point():
             average[name].lerp_(value, 1 - decay)

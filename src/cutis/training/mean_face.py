@@ -24,7 +24,7 @@ def main() -> None:
         photo = load_photo(path)
         width, height = photo.size
         mesh = settle_mesh(photo, sight_faces(photo, Window(width / 2, height / 2, height))[0].window)
-        # Smiles count here, as only parted lips tell the upper points from the lower.
+        # Smiling faces are included because the upper and lower lip points differ only on parted lips.
         mirror_cost += cdist(mesh.points, read_mesh(photo, replace(mesh.window, flipped=True)).points)
         if path.parent.name == "neutral_front":
             pupils = crop_eyes(photo, mesh.points).pupils

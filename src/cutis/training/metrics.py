@@ -1,4 +1,4 @@
-"""Scores of detections against labels. Each is a set of counts: add them to pool photos."""
+"""Scores of detections against labels. Each holds counts, which are added to pool photos."""
 
 import math
 from collections.abc import Sequence
@@ -10,13 +10,13 @@ import numpy as np
 
 from cutis.arrays import Array, Mask
 
-# Labels of tiny lesions are drawn no more exactly than this.
+# Labellers cannot place tiny lesions more precisely than this.
 MIN_MATCH_RADIUS_PX = 4.0
 # The width of a drawn wrinkle, as a share of the photo's longer side: 4 px in 1024.
 LINE_TOLERANCE = 4 / 1024
 
 
-def _share(part: float, whole: float) -> float:
+def _ratio(part: float, whole: float) -> float:
     return part / whole if whole else math.nan
 
 
@@ -28,7 +28,7 @@ class _Counts:
 
 @dataclass(frozen=True)
 class Matches(_Counts):
-    """Lesions, or pixels of centre lines, found and labelled. A share of nothing is NaN."""
+    """Counts of detected and labelled lesions, or centre-line pixels. Undefined ratios are NaN."""
 
     found: int = 0
     labelled: int = 0
@@ -37,16 +37,16 @@ class Matches(_Counts):
 
     @property
     def precision(self) -> float:
-        return _share(self.found_right, self.found)
+        return _ratio(self.found_right, self.found)
 
     @property
     def recall(self) -> float:
-        return _share(self.labelled_found, self.labelled)
+        return _ratio(self.labelled_found, self.labelled)
 
     @property
     def f1(self) -> float:
         if not (self.found_right and self.labelled_found):
-            return _share(0, self.found + self.labelled)
+            return _ratio(0, self.found + self.labelled)
         return 2 * self.precision * self.recall / (self.precision + self.recall)
 
     @property
@@ -56,7 +56,7 @@ class Matches(_Counts):
 
 @dataclass(frozen=True)
 class Overlap(_Counts):
-    """Pixels that are in both masks, in one alone, or in neither. A share of nothing is NaN."""
+    """Pixels that are in both masks, in one alone, or in neither. Undefined ratios are NaN."""
 
     both: int = 0
     found_only: int = 0
@@ -65,23 +65,23 @@ class Overlap(_Counts):
 
     @property
     def dice(self) -> float:
-        return _share(2 * self.both, 2 * self.both + self.errors)
+        return _ratio(2 * self.both, 2 * self.both + self.errors)
 
     @property
     def iou(self) -> float:
-        return _share(self.both, self.both + self.errors)
+        return _ratio(self.both, self.both + self.errors)
 
     @property
     def precision(self) -> float:
-        return _share(self.both, self.both + self.found_only)
+        return _ratio(self.both, self.both + self.found_only)
 
     @property
     def recall(self) -> float:
-        return _share(self.both, self.both + self.labelled_only)
+        return _ratio(self.both, self.both + self.labelled_only)
 
     @property
     def accuracy(self) -> float:
-        return _share(self.both + self.neither, self.both + self.neither + self.errors)
+        return _ratio(self.both + self.neither, self.both + self.neither + self.errors)
 
     @property
     def errors(self) -> int:
@@ -94,23 +94,23 @@ class CountAgreement:
 
     spearman: float  # NaN with under three photos, or where either count never varies.
     mean_absolute_error: float
-    bias: float  # Found minus labelled, for the mean photo.
+    bias: float  # Found minus labelled, averaged over the photos.
 
 
 def pair_lesions(found: Array, labelled: Array) -> Array:
     """For each row of `found` (x, y, radius, score), its row of `labelled` (x, y, radius), or -1.
 
-    Strongest first, a detection takes the nearest free label that holds it within the label's radius.
-    The detection's own radius plays no part, so large marks gain nothing.
+    In order of score, each detection is matched to the nearest unmatched label whose circle contains it.
+    The detection's own radius is ignored, so a detector gains nothing by drawing large marks.
     """
     pairs = np.full(len(found), -1)
     if not len(labelled):
         return pairs
-    reach = np.maximum(labelled[:, 2], MIN_MATCH_RADIUS_PX)
+    radii = np.maximum(labelled[:, 2], MIN_MATCH_RADIUS_PX)
     free = np.ones(len(labelled), bool)
     for index in np.argsort(-found[:, 3], kind="stable"):
         distance = np.hypot(*(labelled[:, :2] - found[index, :2]).T)
-        near = np.flatnonzero(free & (distance <= reach))
+        near = np.flatnonzero(free & (distance <= radii))
         if len(near):
             pairs[index] = near[distance[near].argmin()]
             free[pairs[index]] = False
@@ -152,6 +152,6 @@ def count_agreement(found: Sequence[float], labelled: Sequence[float]) -> CountA
     ranked = len(error) >= 3 and len(set(found)) > 1 and len(set(labelled)) > 1
     return CountAgreement(
         spearman=float(spearmanr(found, labelled).statistic) if ranked else math.nan,
-        mean_absolute_error=_share(float(np.abs(error).sum()), len(error)),
-        bias=_share(float(error.sum()), len(error)),
+        mean_absolute_error=_ratio(float(np.abs(error).sum()), len(error)),
+        bias=_ratio(float(error.sum()), len(error)),
     )

@@ -11,16 +11,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# Features cover about 2% of skin. Starting there saves the steps spent on learning that.
+# Features cover about 2% of skin. Starting the output at that prior speeds up training.
 PRIOR_LOGIT = -4.0
 
 
 class Network(nn.Module):
     """Maps images to logits of the same height and width, which must be multiples of `stride_px`."""
 
-    arguments: dict[str, Any]  # What the constructor was given, as JSON can hold it.
+    arguments: dict[str, Any]  # The constructor's arguments, which an exported file stores as JSON.
     stride_px: int
-    reach_px: int  # No input farther than this, along x or y, changes an output pixel.
+    reach_px: int  # The radius of the receptive field, along x or y.
 
 
 def convolve(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
@@ -36,7 +36,10 @@ def convolve_twice(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class SlimUNet(Network):
-    """On a CPU, time goes to moving the fine levels through memory, so they get few operations."""
+    """The architecture of the shipped detectors: a U-Net that adds its skip connections.
+
+    On a CPU, memory traffic at the high-resolution levels takes most of the time, so they have few layers.
+    """
 
     def __init__(self, inputs: int = 3, outputs: int = 1, widths: Sequence[int] = (32, 48, 64)) -> None:
         super().__init__()
@@ -65,7 +68,7 @@ class SlimUNet(Network):
 
 
 class PooledEncoder(Network):
-    """Stored models know their weights by the names of the modules, so those must not change."""
+    """The encoder of the U-Nets that downsample by max pooling."""
 
     def __init__(self, inputs: int, outputs: int, widths: Sequence[int], halved: bool = False) -> None:
         super().__init__()
@@ -89,7 +92,7 @@ class PooledEncoder(Network):
 
 
 class UNet(PooledEncoder):
-    """Padded and batch-normalised, so that a patch's mask is of the patch's size. 31 M weights."""
+    """The pore paper's U-Net (Ronneberger et al., 2015), with padding and batch norm. 31 M weights."""
 
     def __init__(
         self, inputs: int = 3, outputs: int = 1, widths: Sequence[int] = (64, 128, 256, 512, 1024)
@@ -110,7 +113,7 @@ class UNet(PooledEncoder):
 
 
 class _GatedNode(nn.Module):
-    """Joins a level's earlier nodes with the level below, which says where to attend to them."""
+    """A node of UNet++. The level below gates the earlier nodes of this level, and is joined to them."""
 
     def __init__(self, skipped: int, below: int, outputs: int) -> None:
         super().__init__()
@@ -127,11 +130,11 @@ class _GatedNode(nn.Module):
 
 
 class NestedUNet(PooledEncoder):
-    """UNet++ with deep supervision and attention. 9 M weights.
+    """The skin-feature paper's UNet++ (Zhou et al., 2018), with deep supervision and attention. 9 M weights.
 
-    The paper does not say which attention it uses: these are additive gates on the skip paths, which are
-    local, so tiles equal the whole. In training the output has a leading axis, one entry for each
-    supervised depth. Otherwise it is their mean.
+    The paper does not say which attention it uses. These are additive gates on the skip paths. They are
+    local, so tiling a photo does not change the output. In training the output has a leading axis with
+    one entry for each supervised depth. At inference it is their mean.
     """
 
     def __init__(

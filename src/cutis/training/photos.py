@@ -50,7 +50,7 @@ class Run:
         items: Sequence[Item],
         name: Callable[[Item], str] = attrgetter("name"),
     ) -> list[tuple[Item, Result]]:
-        """Each usable item with its result, in order. One worker is this process itself."""
+        """Applies `function` to the items, and returns each usable one with its result, in order."""
         self.on_progress(stage, 0, len(items))
         in_turn = ((item, attempt(function, item)) for item in items)
         results = []
@@ -66,7 +66,7 @@ class Run:
 
 
 def detector_for(options: Options, features: Iterable[Feature] = ()) -> Detector:
-    """The detector that `options` name, which here may also be `photocopy`. It must offer `features`."""
+    """The detector that `options` name, which may also be `photocopy`. It must find `features`."""
     is_weak = options.detector == "photocopy" and not options.model
     detector = (
         PhotocopyDetector() if is_weak else load_detector(options.detector, options.model, options.device)
@@ -79,8 +79,8 @@ def detector_for(options: Options, features: Iterable[Feature] = ()) -> Detector
     return detector
 
 
-def resolved(face: AlignedFace, features: Iterable[Feature]) -> list[Feature]:
-    """Those of `features` that the photo has pixels enough for. Raises PhotoError if that is none."""
+def resolvable_features(face: AlignedFace, features: Iterable[Feature]) -> list[Feature]:
+    """The features for which the photo's resolution is high enough. Raises PhotoError if there are none."""
     limits = {feature: kind_of(feature).limit.mm_per_px for feature in features}
     if not (fine := [feature for feature, limit in limits.items() if face.mm_per_px <= limit]):
         reason = f"{face.mm_per_px:.2f} mm/px is too coarse for {' and '.join(limits)}"
@@ -110,7 +110,7 @@ TONES = {"very light": 55, "light": 41, "intermediate": 28, "tan": 10, "brown": 
 
 
 def typology_angle(face: AlignedFace) -> float:
-    """ITA of the mean skin colour, in degrees. It follows the light as well as the skin."""
+    """ITA of the mean skin colour, in degrees. It depends on the lighting as well as on the skin."""
     view = face.view(2 * MAP_MM)
     if not view.skin.any():
         raise PhotoError("no_skin", "no skin was found")

@@ -1,4 +1,4 @@
-"""How a network is optimised. Free of PyTorch, so that presets can be listed without it."""
+"""How a network is optimised. This module does not import PyTorch, so presets load without it."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Plan:
     weight_decay: float = 0.0
     momentum: float = 0.9  # Adam's first beta; its second is 0.999.
     schedule: Literal["cosine", "constant"] = "cosine"
-    average: float | None = None  # Decay of a moving average of the weights, which then is the result.
+    average: float | None = None  # Decay of a moving average of the weights, which becomes the result.
     max_gradient_norm: float | None = None
     seed: int = 0
 

@@ -53,7 +53,7 @@ def _shuffled(people: Iterable[str], salt: str, last: Collection[str]) -> list[s
 def people_to_test(samples: Sequence[Sample], size: float, seed: int, seen: Collection[str] = ()) -> set[str]:
     """People with about `size` photos among them, or that share of the photos if it is below 1.
 
-    Those whom the starting model has `seen` cannot test it.
+    People in `seen` were used by the starting model, so they are never chosen.
     """
     photos = Counter(sample.person for sample in samples)
     wanted = round(size) if size >= 1 else math.ceil(size * len(samples))
@@ -72,10 +72,11 @@ def people_to_test(samples: Sequence[Sample], size: float, seed: int, seen: Coll
 def people_to_tune(
     marked: Mapping[Feature, Mapping[str, bool]], share: float, seed: int, trained: Collection[str] = ()
 ) -> set[str]:
-    """The people on whom to choose thresholds. `marked` says who was labelled for a feature, and has it.
+    """The people on whom to choose thresholds.
 
-    Each feature keeps someone who has it on both sides. People whom the starting model was `trained` on
-    are taken last.
+    For each feature, `marked` lists the people who were labelled for it, and says whether they have it.
+    Both the training set and the tuning set get someone who has it. People on whom the starting model
+    was `trained` are chosen last.
     """
     chosen: set[str] = set()
     for feature, people in marked.items():

@@ -118,7 +118,7 @@ def _push(rng: Generator, picture: Rgb, site: Site) -> Rgb:
 
 
 def _pull(rng: Generator, picture: Rgb, site: Site, reach: float, filling: Rgb) -> Rgb:
-    """Hitches the lip up like a tent, each flank with its own slope."""
+    """Pulls the lip up to a peak, with a different slope on each side."""
     width_mm = np.where(site.across_mm > 0, *np.asarray(log_uniform(rng, 1.5, 9, 2), np.float32))
     tent = min(reach, 0.95) * np.exp(-(np.abs(site.across_mm / width_mm) ** rng.uniform(0.9, 2)))
     source = np.where((site.down > 0) & (site.down < 1), np.minimum(site.down / (1 - tent), 1), site.down)
@@ -149,7 +149,7 @@ def _blot(rng: Generator, picture: Rgb, site: Site, reach: float, filling: Rgb, 
 
 
 def _slit(rng: Generator, picture: Rgb, clean: Rgb, site: Site, reach: float, landmarks: Points) -> Rgb:
-    """Stands a piece of the face's own mouth on end, which gives a slit with a lip on each side."""
+    """Pastes in a piece of the face's own mouth, rotated upright, to make a slit with a lip on each side."""
     reach = max(reach, 0.4)
     x, y = landmarks[UPPER_LIP_EDGE[int(rng.integers(2, 9))]]
     across = site.across_mm / site.mm_per_px * rng.choice([-1, 1]) * rng.uniform(0.9, 2.2)

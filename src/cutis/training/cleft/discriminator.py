@@ -1,4 +1,4 @@
-"""A small discriminator for 64 px pictures, and the augmentation that it sees them through."""
+"""A small discriminator for 64 px pictures, and the augmentation of its input."""
 
 import math
 from itertools import pairwise
@@ -14,7 +14,7 @@ SPREAD_GROUP = 4
 
 
 class Discriminator(nn.Module):
-    """Judges the whole picture and, because that teaches texture sooner, each of 8x8 patches."""
+    """Scores the whole picture and each of 8x8 patches. The patch scores speed up the learning of texture."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -32,14 +32,14 @@ class Discriminator(nn.Module):
             levels.append(functional.leaky_relu(functional.conv2d(levels[-1], scaled, bias, 2, 1), LEAK))
         patches = self.patches(levels[-2].permute(0, 2, 3, 1).flatten(0, 2)).view(len(x), -1)
         features = levels[-1].flatten(1)
-        # How unlike one another the pictures of a group are, which gives a collapsed generator away.
+        # Minibatch standard deviation, which lets the discriminator detect mode collapse.
         groups = features.float().view(-1, SPREAD_GROUP, features.shape[1])
         spread = (groups.var(dim=1) + 1e-8).sqrt().mean(dim=1).repeat_interleave(SPREAD_GROUP)
         hidden = GAIN * functional.leaky_relu(self.hidden(features), LEAK)
         return torch.cat([self.verdict(torch.cat([hidden, spread[:, None]], dim=1)), patches], dim=1).float()
 
 
-def weigh(losses: Tensor) -> Tensor:
+def weighted_mean(losses: Tensor) -> Tensor:
     """The mean in which the whole picture counts as much as all of its patches."""
     return losses[:, 0].mean() + losses[:, 1:].mean()
 

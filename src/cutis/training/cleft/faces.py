@@ -98,7 +98,7 @@ def crop_face(face: Face) -> Crop:
 
 
 def training_crops(faces: Sequence[Face]) -> list[Crop]:
-    """Of the people who are not held out. Real people and dark skin are rare, so they are repeated."""
+    """Crops of the people who are not held out. Real faces and dark skin are rare, so they are repeated."""
     crops = [crop_face(face) for face in faces if not is_held_out(face.path)]
     levels = np.array([np.median(crop.pixels[CHEEK_PX]) for crop in crops])
     dark = levels < np.quantile(levels, 0.2)

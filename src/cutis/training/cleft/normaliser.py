@@ -20,7 +20,7 @@ from cutis.training.networks import SlimUNet
 from cutis.training.plan import Plan
 
 PLAN = Plan(steps=7000, learning_rate=3e-3, weight_decay=0.05, average=0.995, max_gradient_norm=1, seed=3)
-# Each stage's plan, and what is done to each face of its batches. The second dwells on faint scars.
+# Each stage's plan, and what is done to each face of its batches. The second has more faint scars.
 STAGES: list[tuple[Plan, list[Harm | None]]] = [
     (PLAN, [*[None] * 4, *[damage] * 12]),
     (replace(PLAN, steps=4000, learning_rate=2e-3, seed=4), [*[None] * 3, *[damage] * 7, *[scar] * 6]),

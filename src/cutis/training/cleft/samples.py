@@ -1,4 +1,4 @@
-"""What the normaliser and the locator are shown."""
+"""Training pairs for the normaliser and the locator: a normal face, and the same face with damage."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -26,7 +26,7 @@ def pick(rng: Generator, crops: Sequence[Crop]) -> Crop:
 
 
 def draw_pair(rng: Generator, crops: Sequence[Crop], window: Window, pixels: int, harm: Harm | None) -> Rgb:
-    """(2, pixels, pixels, 3): a normal face, and the same after any `harm`, through one camera."""
+    """(2, pixels, pixels, 3): a normal face, and the same after `harm`, with the same light and noise."""
     crop = pick(rng, crops)
     clean = crop.view(window, pixels)
     landmarks = transform(to_pixels(window, pixels), crop.landmarks_mm)
@@ -45,7 +45,7 @@ def draw_pair(rng: Generator, crops: Sequence[Crop], window: Window, pixels: int
 
 
 def cut_off(rng: Generator, pictures: Rgb, mm_per_px: float) -> Rgb:
-    """As if the photo ended inside the window, and had been padded."""
+    """Simulates a photo that ends inside the window and has been padded."""
     pixels = pictures.shape[1]
     left, right, top, bottom = (math.floor(pixels * share) for share in rng.uniform(-0.1, 0.17, 4).clip(0))
     border = ((top, bottom), (left, right))

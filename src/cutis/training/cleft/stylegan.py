@@ -18,7 +18,7 @@ from torch.nn import functional
 from cutis.cleft.stylegan2.generator import Architecture, Generator
 from cutis.files import replacing
 from cutis.inference.pytorch import half_precision
-from cutis.training.cleft.discriminator import Discriminator, augment, weigh
+from cutis.training.cleft.discriminator import Discriminator, augment, weighted_mean
 from cutis.training.cleft.faces import Crop, draw_window, relight
 from cutis.training.loop import step_rng
 
@@ -42,7 +42,7 @@ def draw_pictures(rng: np.random.Generator, crops: Sequence[Crop], count: int) -
 
 
 def _encoder(crops: Sequence[Crop], generator: Generator) -> Callable[[Tensor], Tensor]:
-    """Also starts the generator's mapping from the components' own spreads, so that the large ones lead."""
+    """A whitening PCA encoder. It also scales the mapping's first layer to favour the main components."""
 
     def coarse(pictures: Tensor) -> Tensor:
         return functional.avg_pool2d(pictures, 2).flatten(1)
@@ -56,20 +56,19 @@ def _encoder(crops: Sequence[Crop], generator: Generator) -> Callable[[Tensor], 
     return lambda pictures: (coarse(pictures) - torch.from_numpy(pca.mean_)) @ axes.T
 
 
-def _judge(discriminator: Discriminator, real: Tensor, fake: Tensor, step: int) -> Tensor:
-    """The discriminator's loss."""
+def _discriminator_loss(discriminator: Discriminator, real: Tensor, fake: Tensor, step: int) -> Tensor:
     regularise = step % R1_EVERY == 0
     real = augment(real).requires_grad_(regularise)
     with half_precision(real.device):
         on_real, on_fake = discriminator(real), discriminator(augment(fake))
-    loss = weigh(functional.softplus(-on_real)) + weigh(functional.softplus(on_fake))
+    loss = weighted_mean(functional.softplus(-on_real)) + weighted_mean(functional.softplus(on_fake))
     if regularise:
-        (slope,) = torch.autograd.grad(weigh(on_real) * len(real), real, create_graph=True)
-        loss = loss + R1_EVERY * R1_WEIGHT / 2 * slope.square().sum() / len(real)
+        (gradient,) = torch.autograd.grad(weighted_mean(on_real) * len(real), real, create_graph=True)
+        loss = loss + R1_EVERY * R1_WEIGHT / 2 * gradient.square().sum() / len(real)
     return loss
 
 
-def _descend(optimiser: torch.optim.Optimizer, loss: Tensor, step: int) -> None:
+def _take_step(optimiser: torch.optim.Optimizer, loss: Tensor, step: int) -> None:
     share = WARM_RATE_SHARE if step < WARM_STEPS else min(1, 0.1 + 3 * (1 - step / STEPS))
     optimiser.param_groups[0]["lr"] = RATE * share
     optimiser.param_groups[0]["betas"] = (0.9 if step < WARM_STEPS else 0.0, 0.99)
@@ -86,7 +85,7 @@ def train_generator(
     generator, discriminator = Generator(ARCHITECTURE), Discriminator()
     encode = _encoder(crops, generator)
     average = copy.deepcopy(generator).requires_grad_(False)
-    draws, judges = (
+    generator_adam, discriminator_adam = (
         torch.optim.Adam(each.parameters(), RATE, betas=(0.0, 0.99), fused=True)
         for each in (generator, discriminator)
     )
@@ -94,8 +93,8 @@ def train_generator(
         average,
         generator,
         discriminator,
-        draws,
-        judges,
+        generator_adam,
+        discriminator_adam,
     )
     first = 0
     if checkpoint.exists():
@@ -115,10 +114,12 @@ def train_generator(
         error = functional.l1_loss(fake[:redrawn], real[:redrawn])
         loss = REDRAW_WEIGHT * error
         if step >= WARM_STEPS:
-            _descend(judges, _judge(discriminator, real, fake.detach(), step), step)
+            _take_step(
+                discriminator_adam, _discriminator_loss(discriminator, real, fake.detach(), step), step
+            )
             with half_precision(z.device):
-                loss = loss + weigh(functional.softplus(-discriminator(augment(fake))))
-        _descend(draws, loss, step)
+                loss = loss + weighted_mean(functional.softplus(-discriminator(augment(fake))))
+        _take_step(generator_adam, loss, step)
         for mean, weight in zip(average.parameters(), generator.parameters(), strict=True):
             mean.lerp_(weight.detach(), 1 - min(AVERAGE, step / (step + 10)))
         if (step + 1) % SAVE_EVERY == 0:

@@ -1,1 +1,1 @@
-"""Two-phase labelling: proposals, corrections, agreement, balance and what to label next."""
+"""`cutis label`: proposals to correct, agreement between labellers, and what to label next."""

@@ -25,14 +25,14 @@ from cutis.training.photos import (
     detector_for,
     found_marks,
     labelled_marks,
-    resolved,
+    resolvable_features,
     tone_of,
     tone_order,
     typology_angle,
 )
 
 OTHER = "other"  # Skin of no named region, and whatever lies off the skin.
-# Left and right teach the same, since training mirrors the photos.
+# Left and right are pooled, because training mirrors the photos.
 _AREA_OF = [OTHER, *(region.removeprefix("left_").removeprefix("right_") for region in REGIONS[1:])]
 AREAS = (*dict.fromkeys(_AREA_OF[1:]), OTHER)
 
@@ -94,7 +94,7 @@ def balance(contents: Sequence[Content]) -> list[dict[str, Any]]:
     return rows
 
 
-# With this much in a region, a photo is one whole example of it. A lone mark may well be a false one.
+# A region counts as one full example once it has this many marks, or mm of lines. Fewer may be false.
 ONE_EXAMPLE = {"dots": 50, "lesions": 3, "lines": 30}
 REASONS_SHOWN = 3
 
@@ -116,7 +116,7 @@ def predicted_content(
 def pick_next(labelled: Sequence[Content], pool: Sequence[tuple[Sample, Content]], count: int) -> list[Pick]:
     """The photos of `pool` that add most where examples are fewest, best first.
 
-    An example is worth 1 / (1 + those already there), so each pick lowers the worth of photos like it.
+    An example is worth 1 / (1 + those already there), so each pick makes similar photos less useful.
     """
     if not pool:
         return []
@@ -143,11 +143,13 @@ def pick_next(labelled: Sequence[Content], pool: Sequence[tuple[Sample, Content]
 
 def _predicted(sample: Sample, features: Sequence[Feature], options: Options) -> Content:
     face = open_face(sample.path, options)
-    return content_of(sample, face, found_marks(detector_for(options), face, resolved(face, features)))
+    return content_of(
+        sample, face, found_marks(detector_for(options), face, resolvable_features(face, features))
+    )
 
 
 def _examples(content: Content) -> dict[tuple[Feature, str], float]:
-    """How much of an example the photo is, from 0 to 1, for each feature in each area and skin tone."""
+    """The photo's weight as an example, from 0 to 1, for each feature in each area and skin tone."""
     shares = {}
     for feature, amounts in content.amounts.items():
         places = {area: amount for area, amount in amounts.items() if area != OTHER}

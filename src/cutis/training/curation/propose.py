@@ -32,7 +32,7 @@ from cutis.training.labels.rounds import (
     record_path,
 )
 from cutis.training.photocopy import PhotocopyDetector
-from cutis.training.photos import Run, detector_for, found_marks, resolved
+from cutis.training.photos import Run, detector_for, found_marks, resolvable_features
 
 
 def default_features(options: Options) -> list[Feature]:
@@ -48,7 +48,7 @@ def propose(
     options: Options,
     run: Run,
 ) -> int:
-    """Adds to the round in `folder` the photos that it lacks, and returns how many that was.
+    """Adds proposals for the photos that the round in `folder` lacks, and returns their number.
 
     Each gets an upright copy without metadata, so that any tool opens it and shows it the same way up.
     """
@@ -72,7 +72,7 @@ def _proposals(folder: Path) -> dict[Path, Proposal]:
 
 
 def _free_stems(samples: Sequence[Sample], folder: Path) -> dict[Path, str]:
-    """A name that nothing in the round has, for each photo whose files are not all there."""
+    """An unused file name for each photo that still needs a proposal."""
     proposals = _proposals(folder)
     earlier = {proposal.digest: copy for copy, proposal in proposals.items()}
     taken = {path.stem.casefold() for path in (*folder.iterdir(), *proposals)}
@@ -91,11 +91,11 @@ def _free_stems(samples: Sequence[Sample], folder: Path) -> dict[Path, str]:
 def _write_proposal(job: tuple[Sample, Path], features: Sequence[Feature], options: Options) -> None:
     sample, copy = job
     face, detector = open_face(sample.path, options), detector_for(options)
-    photo, found = face.photo, found_marks(detector, face, resolved(face, features))
+    photo, found = face.photo, found_marks(detector, face, resolvable_features(face, features))
     shapes = {feature: to_shapes(feature, marks) for feature, marks in found.items()}
     marks = {feature: outline(drawn).round(2).tolist() for feature, drawn in shapes.items()}
     pixels = png_bytes(to_uint8(photo.sample(np.eye(2, 3), photo.size)))
-    # The record goes first: without it, the proposal would pass for a person's labels.
+    # Write the record first. Without it, the proposal would be mistaken for a person's labels.
     proposal = Proposal(photo=sample.name, digest=sample.digest, detector=detector.name, marks=marks)
     write_json(record_path(copy), proposal.model_dump())
     every = [shape for drawn in shapes.values() for shape in drawn]
@@ -119,7 +119,7 @@ def _write_for_cvat(folder: Path) -> None:
 
 
 def write_weak_masks(samples: Sequence[Sample], folder: Path, options: Options, run: Run) -> int:
-    """Writes `NAME_pores.png` for each photo that has none yet, and returns how many that was."""
+    """Writes `NAME_pores.png` for each photo that has none yet, and returns their number."""
     write = partial(_write_weak_mask, folder=folder, options=options)
     fresh = [sample for sample in samples if not _mask_path(sample, folder).exists()]
     return len(run.each("Filtering", write, fresh))
@@ -132,7 +132,7 @@ def _mask_path(sample: Sample, folder: Path) -> Path:
 
 def _write_weak_mask(sample: Sample, folder: Path, options: Options) -> None:
     face = open_face(sample.path, options)
-    mask = found_marks(PhotocopyDetector(), face, resolved(face, ["pores"]))["pores"].mask
+    mask = found_marks(PhotocopyDetector(), face, resolvable_features(face, ["pores"]))["pores"].mask
     if (path := _mask_path(sample, folder)).exists():
         raise PhotoError("name_clash", f"another photo's mask is named {path.name}: give their common folder")
     write_bytes(path, png_bytes(mask))

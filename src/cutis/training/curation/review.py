@@ -1,4 +1,4 @@
-"""What people made of the proposals, and how well they agree with each other."""
+"""Counts how labellers corrected the proposals, and measures their agreement with each other."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
@@ -80,6 +80,6 @@ def _compare(versions: tuple[tuple[str, Sample], ...]) -> dict[tuple[str, str, F
 
 
 def _both_ways(feature: Feature, first: Marks, second: Marks) -> Scores:
-    """Matching uses the radii of one side. Neither labeller is the reference, so each takes a turn."""
+    """Scores with each labeller as the reference in turn, because matching uses the reference's radii."""
     forth, back = score_photo(feature, first, second), score_photo(feature, second, first)
     return replace(forth, matches=forth.matches + back.matches)

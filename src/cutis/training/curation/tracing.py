@@ -15,7 +15,7 @@ from cutis.training.metrics import LINE_TOLERANCE
 
 
 def to_shapes(feature: Feature, marks: Marks) -> list[Shape]:
-    """Circles for lesions, lines for wrinkles and outlines for pores."""
+    """Circles for lesions, polylines for lines and outlines for dots."""
     shape = kind_of(feature).shape
     if shape == "lesions":
         return [oval(feature, lesion[:2], lesion[2]) for lesion in marks.lesions]
@@ -25,14 +25,14 @@ def to_shapes(feature: Feature, marks: Marks) -> list[Shape]:
 
 
 def trace_outlines(mask: Mask) -> list[Points]:
-    """Polygons that hold the centres of the mask's pixels and no others, but for holes."""
+    """Polygons around the mask's components, which give the same pixels when filled. Holes are lost."""
     doubled = cv2.resize(mask.view(np.uint8), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
     rings, _ = cv2.findContours(doubled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     return [ring[:, 0] / 2 - 0.25 for ring in rings]
 
 
 def trace_lines(mask: Mask) -> list[Points]:
-    """The mask's centre lines with few corners: the longest path of each piece, then its branches."""
+    """The mask's centre lines as polylines: the longest path of each component, then its branches."""
     tolerance_px = max(LINE_TOLERANCE * max(mask.shape), 2)
     pixels = np.argwhere(skeleton(mask))[:, ::-1]
     lines = []
@@ -45,19 +45,19 @@ def trace_lines(mask: Mask) -> list[Points]:
 
 
 def _longest_paths(pixels: Points) -> list[list[int]]:
-    """The pixel farthest from any pixel ends a longest path, and the one farthest from that starts it."""
+    """Each component's longest path, by two searches: to its farthest pixel, then onward from there."""
     pairs = KDTree(pixels).query_pairs(1.5, output_type="ndarray").astype(np.int32)
     graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(len(pixels),) * 2).tocsr()
-    _, pieces = connected_components(graph, directed=False)
+    _, components = connected_components(graph, directed=False)
 
-    def best_of_each_piece(values: Array) -> Array:
+    def argmax_by_component(values: Array) -> Array:
         order = np.argsort(-values, kind="stable")
-        return order[np.unique(pieces[order], return_index=True)[1]]
+        return order[np.unique(components[order], return_index=True)[1]]
 
-    ends = best_of_each_piece(np.zeros(len(pixels)))
+    ends = argmax_by_component(np.zeros(len(pixels)))
     for _ in range(2):
         distance, before, _ = dijkstra(graph, False, ends, return_predecessors=True, min_only=True)
-        ends = best_of_each_piece(distance)
+        ends = argmax_by_component(distance)
     paths = [[end] for end in ends.tolist()]
     for path in paths:
         while before[path[-1]] >= 0:

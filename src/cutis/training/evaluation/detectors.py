@@ -78,7 +78,7 @@ class Evaluation:
             for tone, group in groups.items():
                 people = _grouped(group, lambda photo: photo.sample.person).values()
                 inside, labelled = np.sum([photo.on_skin[feature] for photo in group], axis=0).tolist()
-                reach = {"labels_on_skin": inside / labelled if labelled else np.nan}
+                coverage = {"labels_on_skin": inside / labelled if labelled else np.nan}
                 for detector in (name for name in self.detectors if (feature, name) in group[0].scores):
                     by_subject = [pool(photo.scores[feature, detector] for photo in own) for own in people]
                     low, high = headline_interval(by_subject)
@@ -88,7 +88,9 @@ class Evaluation:
                         "detector": detector,
                         "weights": self.detectors[detector],
                     }
-                    rows.append(where | pool(by_subject).figures() | {"ci_low": low, "ci_high": high} | reach)
+                    rows.append(
+                        where | pool(by_subject).figures() | {"ci_low": low, "ci_high": high} | coverage
+                    )
         return rows
 
     def photo_rows(self) -> list[dict[str, Any]]:
@@ -113,7 +115,7 @@ def _grouped(
 
 
 def with_baselines(options: Options) -> dict[str, Options]:
-    """The detector that `options` name, then those to compare it with: the shipped and the classical."""
+    """The detector that `options` name, followed by the shipped and classical ones for comparison."""
     shipped = replace(options, model=None)
     named = {"model": options} if options.model else {}
     name = "shipped" if options.detector == "network" else options.detector
@@ -128,7 +130,7 @@ def unseen(samples: Sequence[Sample], model: Path | str | None) -> list[Sample]:
     if samples and not fresh:
         raise UsageError(
             "the model was trained or tuned on everyone here: give other photos, train with --test, "
-            "or add --include-seen for a flattering score"
+            "or add --include-seen for an optimistic score"
         )
     return fresh
 

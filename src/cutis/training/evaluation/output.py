@@ -66,7 +66,7 @@ def _photos(row: Mapping[str, Any]) -> str:
 
 
 def write_evaluation(evaluation: Evaluation, detectors: Mapping[str, Options], folder: Path) -> None:
-    """`scores.csv`, `photos.csv`, and for the first detector `worst-FEATURE.png`."""
+    """Writes `scores.csv` and `photos.csv`, and `worst-FEATURE.png` for the first detector."""
     write_frame(folder / "scores.csv", pd.DataFrame(evaluation.rows()))
     write_frame(folder / "photos.csv", pd.DataFrame(evaluation.photo_rows()))
     name, options = next(iter(detectors.items()))

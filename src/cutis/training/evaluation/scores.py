@@ -1,4 +1,4 @@
-"""Every figure for one feature, on one photo or pooled over many."""
+"""The scores of one feature, on one photo or pooled over many."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,15 +13,15 @@ from cutis.training.metrics import Matches, Overlap, count_agreement, match_lesi
 
 HEADLINES = {"dots": "Dice", "lesions": "lesion F1", "lines": "centre-line F1"}  # For each shape of feature
 RESAMPLES = 500
-FEWEST_FOR_INTERVAL = 5
+MIN_SUBJECTS_FOR_INTERVAL = 5
 
 
 @dataclass(frozen=True)
 class Scores:
     feature: Feature
     pixels: Overlap
-    matches: Matches  # Of lesions or of centre lines; none for pores.
-    # For each photo, found and labelled: lesions, pores, or centre line in shares of the longer side.
+    matches: Matches  # Of lesions or of centre lines; empty for dots.
+    # Each photo's detected and labelled amount: a count, or a line length relative to its longer side.
     counts: tuple[tuple[float, float], ...]
 
     @property
@@ -30,7 +30,7 @@ class Scores:
 
     @property
     def headline(self) -> float:
-        """The figure that thresholds are chosen by. `HEADLINES` names it."""
+        """The main score, by which thresholds are chosen: Dice for dots, and otherwise F1."""
         return self.pixels.dice if self.shape == "dots" else self.matches.f1
 
     @property
@@ -38,7 +38,7 @@ class Scores:
         return (self.pixels if self.shape == "dots" else self.matches).errors
 
     def figures(self) -> dict[str, float]:
-        """NaN where a figure does not apply or has nothing to count."""
+        """All scores by name. A score is NaN where it does not apply or has nothing to count."""
         agreement = count_agreement([c[0] for c in self.counts], [c[1] for c in self.counts])
         return {
             "photos": len(self.counts),
@@ -83,7 +83,7 @@ def lesions_within(lesions: Array, within: Mask | None) -> Array:
 
 
 def pool(scores: Iterable[Scores]) -> Scores:
-    """The scores of one or more photos, as if they were one."""
+    """Adds up the counts behind the scores of one or more photos."""
     parts = list(scores)
     return Scores(
         parts[0].feature,
@@ -94,8 +94,8 @@ def pool(scores: Iterable[Scores]) -> Scores:
 
 
 def headline_interval(by_subject: Sequence[Scores]) -> tuple[float, float]:
-    """The 95% interval of the pooled headline, from resampling the subjects. NaN for too few."""
-    if len(by_subject) < FEWEST_FOR_INTERVAL:
+    """The 95% bootstrap interval of the pooled main score, over subjects. NaN if there are too few."""
+    if len(by_subject) < MIN_SUBJECTS_FOR_INTERVAL:
         return np.nan, np.nan
     rows = np.array([(*vars(s.pixels).values(), *vars(s.matches).values()) for s in by_subject])
     draws = np.random.default_rng(0).multinomial(len(rows), np.full(len(rows), 1 / len(rows)), RESAMPLES)

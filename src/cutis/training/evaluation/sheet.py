@@ -1,4 +1,4 @@
-"""A picture of the photos on which a detector erred most."""
+"""A contact sheet of the photos on which a detector made the most errors."""
 
 import cv2
 import numpy as np
@@ -21,16 +21,16 @@ COLUMNS, ROWS = 3, 3
 TILE_PX = 640
 CAPTION_PX = 28
 DOTS_WINDOW = 0.25  # Share of the photo's shorter side: a pore is too small to see in the whole face.
-# Told apart on any skin, and with any common kind of colour blindness.
+# These can be told apart on any skin tone, and with the common kinds of colour blindness.
 COLOURS = {"right": (255, 255, 255), "missed": (0, 150, 255), "false": (255, 225, 0)}
 
 
 def worst_sheet(evaluation: Evaluation, feature: Feature, detector: str, options: Options) -> Array | None:
-    """As 8-bit RGB, or None if there is no error to show."""
-    erring = [
+    """The sheet as 8-bit RGB, or None if there is no error to show."""
+    with_errors = [
         p for p in evaluation.photos if feature in p.sample.labels and p.scores[feature, detector].errors
     ]
-    worst = sorted(erring, key=lambda photo: -photo.scores[feature, detector].errors)[: COLUMNS * ROWS]
+    worst = sorted(with_errors, key=lambda photo: -photo.scores[feature, detector].errors)[: COLUMNS * ROWS]
     if not worst:
         return None
     tiles = [_tile(result, feature, detector, options) for result in worst]
@@ -47,8 +47,8 @@ def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options
     shape = kind_of(feature).shape
     photo, found = _find(result, feature, options)
     labelled = labelled_marks(result.sample, photo.size)[feature]
-    looked = np.ones_like(found.mask) if labelled.within is None else labelled.within
-    found_mask, labelled_mask = found.mask & looked, labelled.mask & looked
+    scored = np.ones_like(found.mask) if labelled.within is None else labelled.within
+    found_mask, labelled_mask = found.mask & scored, labelled.mask & scored
 
     corner, side = _window(found_mask ^ labelled_mask, shape)
     step = side / TILE_PX
@@ -62,8 +62,8 @@ def _tile(result: PhotoResult, feature: Feature, detector: str, options: Options
         )
         return cv2.warpAffine(thickened, to_photo, (TILE_PX, TILE_PX), flags=flags) > 0
 
-    image[~shown(looked)] //= 3
-    image[~shown(np.ones_like(looked))] = 0
+    image[~shown(scored)] //= 3
+    image[~shown(np.ones_like(scored))] = 0
     if shape == "lesions":
         for meaning, lesions in _sort_lesions(found, labelled).items():
             for x, y, radius, _ in lesions:
@@ -88,7 +88,7 @@ def _find(result: PhotoResult, feature: Feature, options: Options) -> tuple[Phot
 
 
 def _window(errors: Mask, shape: str) -> tuple[Array, float]:
-    """The top left corner and the side of a square around the errors, or around most of them for pores."""
+    """The top left corner and the side of a square around the errors, or around most of them for dots."""
     left, top, width, height = cv2.boundingRect(errors.view(np.uint8))
     centre = np.array([left + width / 2, top + height / 2])
     side = min(max(1.15 * width, 1.15 * height, min(errors.shape) / 2), max(errors.shape))
@@ -101,10 +101,14 @@ def _window(errors: Mask, shape: str) -> tuple[Array, float]:
 
 
 def _sort_lesions(found: Marks, labelled: Marks) -> dict[str, Array]:
-    guesses, labels = (lesions_within(marks.lesions, labelled.within) for marks in (found, labelled))
-    pairs = pair_lesions(guesses, labels)
+    detections, labels = (lesions_within(marks.lesions, labelled.within) for marks in (found, labelled))
+    pairs = pair_lesions(detections, labels)
     right = pairs[pairs >= 0]
-    return {"right": labels[right], "missed": np.delete(labels, right, axis=0), "false": guesses[pairs < 0]}
+    return {
+        "right": labels[right],
+        "missed": np.delete(labels, right, axis=0),
+        "false": detections[pairs < 0],
+    }
 
 
 def _sort_pixels(found: Mask, labelled: Mask, shape: str) -> dict[str, Mask]:

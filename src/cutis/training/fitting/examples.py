@@ -1,4 +1,4 @@
-"""Labelled photos as a network sees them. They wait on disk, so memory does not grow with the data."""
+"""Converts labelled photos to network inputs and targets. These are kept on disk, to limit memory."""
 
 import hashlib
 from collections.abc import Sequence
@@ -21,10 +21,10 @@ from cutis.training.centres import centre_map
 from cutis.training.labels.dataset import Sample
 from cutis.training.labels.place import Marks
 from cutis.training.metrics import near
-from cutis.training.photos import labelled_marks, resolved
+from cutis.training.photos import labelled_marks, resolvable_features
 
-PLACES_KEPT = 256  # Of skin and of marks, in each photo, for patches to be centred near.
-RIM_MM = 3.0  # The skin mask stops short of the jaw and the hairline, where there is still much to learn.
+POINTS_KEPT = 256  # Points sampled from each photo's skin and marks, as centres for patches.
+RIM_MM = 3.0  # Labels are also used this far outside the skin mask, which stops short of the jaw.
 PEAK_WEIGHT = 4.0  # Centres are rare, and would otherwise be learnt slowly.
 # A lesion's area is read only around a centre, so it matters little elsewhere.
 NEAR_LESION_MM = 1.5
@@ -35,13 +35,13 @@ FAR_FROM_LESION_WEIGHT = 0.02
 class Example:
     # Float16 planes: the three of the input, then the targets, then the loss's weights for each target.
     path: Path
-    digest: str  # Of the photo and its labels: the planes may differ in their last bits between machines.
+    digest: str  # Of the photo and its labels, because the planes' rounding can differ between machines.
     skin: Points
     marks: Points
     marked_px: dict[Feature, int]  # For each feature that was labelled.
 
 
-def taught_outputs(spec: NetworkSpec) -> list[str]:
+def trained_outputs(spec: NetworkSpec) -> list[str]:
     """The outputs that get a target: those of the features that `spec` reports."""
     return [output for output in spec.outputs if output.removesuffix("_centres") in spec.thresholds]
 
@@ -49,9 +49,9 @@ def taught_outputs(spec: NetworkSpec) -> list[str]:
 def prepare(
     sample: Sample, specs: Sequence[NetworkSpec], options: Options, folder: Path
 ) -> dict[str, Example]:
-    """The photo's example for each network that it has labels for, by the network's file."""
+    """The photo's example for each network that it has labels for, keyed by the network's file name."""
     face = open_face(sample.path, options)
-    usable = resolved(face, sample.labels)
+    usable = resolvable_features(face, sample.labels)
     marks = labelled_marks(sample, face.photo.size)
     examples = {}
     for spec in specs:
@@ -65,16 +65,16 @@ def _example(
     view: SkinView, marks: dict[Feature, Marks], spec: NetworkSpec, path: Path, photo: str
 ) -> Example:
     digest = hashlib.sha256(photo.encode())
-    outputs = taught_outputs(spec)
+    outputs = trained_outputs(spec)
     targets, weights = np.zeros((2, len(outputs), *view.skin.shape), np.float32)
     marked_px: dict[Feature, int] = {}
     labelled, marked = np.zeros((2, *view.skin.shape), bool)
     rim = near(view.skin, RIM_MM / view.mm_per_px)
     for feature, own in marks.items():
         digest.update(np.packbits(own.mask).tobytes() + own.lesions.round(2).tobytes())
-        looked = rim & (_to_view(np.ones_like(own.mask) if own.within is None else own.within, view) > 0.5)
+        in_loss = rim & (_to_view(np.ones_like(own.mask) if own.within is None else own.within, view) > 0.5)
         area, index = _to_view(own.mask, view), outputs.index(feature)
-        targets[index], weights[index] = area, looked
+        targets[index], weights[index] = area, in_loss
         present = area > 0.25
         if f"{feature}_centres" in outputs:
             peaks = centre_map(_lesions_in_view(own.lesions, view), view.skin.shape, view.mm_per_px)
@@ -82,15 +82,15 @@ def _example(
             around = near(present, NEAR_LESION_MM / view.mm_per_px)
             weights[index] *= np.maximum(around, FAR_FROM_LESION_WEIGHT)
             index = outputs.index(f"{feature}_centres")
-            targets[index], weights[index] = peaks, looked * (1 + PEAK_WEIGHT * peaks)
-        marked_px[feature] = int((present & looked).sum())
-        marked |= present & looked
-        labelled |= looked
+            targets[index], weights[index] = peaks, in_loss * (1 + PEAK_WEIGHT * peaks)
+        marked_px[feature] = int((present & in_loss).sum())
+        marked |= present & in_loss
+        labelled |= in_loss
     if not labelled.any():
         raise PhotoError("no_skin", "no skin was found where it was labelled")
     image = encode(view.rgb, view.skin, view.mm_per_px, spec.encoding)
     np.save(path, np.concatenate([image, targets, weights]).astype(np.float16, order="C"))
-    return Example(path, digest.hexdigest(), _places(labelled), _places(marked), marked_px)
+    return Example(path, digest.hexdigest(), _sample_points(labelled), _sample_points(marked), marked_px)
 
 
 def _to_view(mask: Array, view: SkinView) -> Map:
@@ -106,6 +106,6 @@ def _lesions_in_view(lesions: Array, view: SkinView) -> Array:
     return np.column_stack([centres, lesions[:, 2] * view.photo_mm_per_px / view.mm_per_px])
 
 
-def _places(mask: Array) -> Points:
+def _sample_points(mask: Array) -> Points:
     points = np.argwhere(mask)[:, ::-1].astype(np.int16)
-    return np.random.default_rng(0).choice(points, min(len(points), PLACES_KEPT), replace=False)
+    return np.random.default_rng(0).choice(points, min(len(points), POINTS_KEPT), replace=False)

@@ -29,7 +29,7 @@ def reporting(spec: NetworkSpec, thresholds: dict[Feature, float]) -> NetworkSpe
 
 
 def carry_over(start: Path | None, features: Sequence[Feature], scratch: Path) -> list[NetworkSpec]:
-    """Keeps what a lab's model had learnt of the features that this run did not train."""
+    """Copies the starting model's networks for the features that this run did not train."""
     kept = []
     for spec in read_model(start).networks if start else ():
         if start and (rest := {f: value for f, value in spec.thresholds.items() if f not in features}):
@@ -39,7 +39,7 @@ def carry_over(start: Path | None, features: Sequence[Feature], scratch: Path) -
 
 
 def publish(model: ModelSpec, seen: Seen, scratch: Path, folder: Path) -> None:
-    """The manifest goes first and comes back last, so new networks never run at old thresholds."""
+    """Writes the model. `model.json` is absent until the end, so new networks never use old thresholds."""
     (folder / MANIFEST).unlink(missing_ok=True)
     for spec in model.networks:
         with replacing(folder / spec.file) as path:

@@ -1,6 +1,6 @@
 """Losses of (logits, targets, weights), each (batch, outputs, height, width).
 
-The logits of a deeply supervised network have one more axis in front, and every depth counts alike.
+The logits of a deeply supervised network have one more axis in front, and the depths are averaged.
 """
 
 from collections.abc import Callable
@@ -18,13 +18,13 @@ def cross_entropy(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     return _weighted_mean(each, weights)
 
 
-def f1_shortfall(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """One less the soft F1 of the whole batch. The squares put its least value at a soft target too."""
+def f1_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """One minus the soft F1 of the batch. Squaring the terms keeps the minimum at a fractional target."""
     scores = logits.sigmoid()
     both = (weights * scores * targets).sum(_PIXELS)
     either = (weights * (scores.square() + targets.square())).sum(_PIXELS)
-    shortfall = 1 - (2 * both + 1) / (either + 1)
-    return shortfall.mean() * len(weights[0]) / _labelled_outputs(weights)
+    each = 1 - (2 * both + 1) / (either + 1)
+    return each.mean() * len(weights[0]) / _labelled_outputs(weights)
 
 
 def l1(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ def _labelled_outputs(weights: Tensor) -> Tensor:
 
 
 LOSSES: dict[Loss, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
-    "cross-entropy+f1": lambda *batch: cross_entropy(*batch) + f1_shortfall(*batch),
+    "cross-entropy+f1": lambda *batch: cross_entropy(*batch) + f1_loss(*batch),
     "cross-entropy": cross_entropy,
     "l1": l1,
 }

@@ -11,7 +11,7 @@ from cutis.errors import UsageError
 from cutis.features.kinds import Feature, kind_of
 from cutis.features.model import NetworkSpec, read_model
 from cutis.training.export import restore_network
-from cutis.training.fitting.examples import Example, taught_outputs
+from cutis.training.fitting.examples import Example, trained_outputs
 from cutis.training.fitting.folder import reporting
 from cutis.training.fitting.losses import LOSSES
 from cutis.training.fitting.patches import batches
@@ -26,7 +26,7 @@ FIRST_THRESHOLD = 0.5
 def starting_networks(
     features: Sequence[Feature], preset: Preset, folders: Sequence[Path]
 ) -> list[tuple[NetworkSpec, Network]]:
-    """Networks that between them report `features`, and nothing else. What no folder has starts afresh."""
+    """Restores networks for `features` from `folders`. A feature that none of them has gets a new one."""
     starts, wanted = [], list(features)
     for folder in folders:
         for spec in read_model(folder).networks:
@@ -54,10 +54,10 @@ def _new_network(feature: Feature, preset: Preset) -> tuple[NetworkSpec, Network
 
 
 def checkpoint_for(
-    folder: Path, network: Network, spec: NetworkSpec, causes: object, overwrite: bool
+    folder: Path, network: Network, spec: NetworkSpec, settings: object, overwrite: bool
 ) -> Path:
-    """Named for the first weights and all else that shapes the run, so it is never resumed on other data."""
-    identity, stem = hashlib.sha256(repr(causes).encode()), Path(spec.file).stem
+    """The checkpoint's path. It holds a hash of the weights and `settings`, so only this run resumes it."""
+    identity, stem = hashlib.sha256(repr(settings).encode()), Path(spec.file).stem
     for weight in network.state_dict().values():
         identity.update(weight.numpy().tobytes())
     path = folder / f"checkpoint.{stem}.{identity.hexdigest()[:16]}.pt"
@@ -78,7 +78,7 @@ def fit_network(
     device: str,
     run: Run,
 ) -> None:
-    channels = [spec.outputs.index(output) for output in taught_outputs(spec)]
+    channels = [spec.outputs.index(output) for output in trained_outputs(spec)]
 
     def loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
         return LOSSES[preset.loss](logits[..., channels, :, :], targets, weights)

@@ -1,4 +1,4 @@
-"""The presets of `cutis train`: the default, and the two papers' presets as they state them."""
+"""The presets of `cutis train`: the default, and the two papers' settings as they state them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -38,7 +38,7 @@ def choose_thresholds(
 
 
 def best_of(curve: Sequence[float]) -> int:
-    """The middle of the curve's top. A few people give a jagged curve, whose highest point is luck."""
+    """The index of the smoothed curve's maximum. With few people, the raw maximum is mostly noise."""
     heights = np.nan_to_num(curve)
     smooth = np.convolve(np.pad(heights, 1, mode="edge"), [0.25, 0.5, 0.25], mode="valid")
     top = np.flatnonzero(smooth >= smooth.max() - 1e-9)

@@ -123,34 +123,36 @@ def train(
     origins = starting_folders(features, preset, training.start, training.afresh)
     starts = starting_networks(features, preset, origins)
     seen = read_seen(training.start)
-    testers = people_to_test(samples, training.test, seed, people_in(samples, seen.trained + seen.tuned))
-    test = [sample for sample in samples if sample.person in testers]
+    test_people = people_to_test(samples, training.test, seed, people_in(samples, seen.trained + seen.tuned))
+    test = [sample for sample in samples if sample.person in test_people]
     folder.mkdir(parents=True, exist_ok=True)
 
     with TemporaryDirectory(prefix="cutis-") as name:
         scratch = Path(name)
         work = partial(prepare, specs=[spec for spec, _ in starts], options=options, folder=scratch)
-        prepared = run.each("Preparing photos", work, [s for s in samples if s.person not in testers])
+        prepared = run.each("Preparing photos", work, [s for s in samples if s.person not in test_people])
         if not prepared:
             raise UsageError("no photo can be trained on")
         marked = {feature: _who_has(feature, prepared) for feature in features}
-        tuners = people_to_tune(marked, training.holdout, seed, people_in(samples, seen.trained))
-        tune = [sample for sample, _ in prepared if sample.person in tuners]
-        taught = [(sample, examples) for sample, examples in prepared if sample.person not in tuners]
+        tune_people = people_to_tune(marked, training.holdout, seed, people_in(samples, seen.trained))
+        tune = [sample for sample, _ in prepared if sample.person in tune_people]
+        for_training = [
+            (sample, examples) for sample, examples in prepared if sample.person not in tune_people
+        ]
 
         specs = []
         after: dict[Feature, Scores] = {}
         for spec, network in starts:
-            examples = [own[spec.file] for _, own in taught if spec.file in own]
-            causes = [preset, spec, options, [example.digest for example in examples]]
-            checkpoint = checkpoint_for(folder, network, spec, causes, training.overwrite)
+            examples = [own[spec.file] for _, own in for_training if spec.file in own]
+            settings = [preset, spec, options, [example.digest for example in examples]]
+            checkpoint = checkpoint_for(folder, network, spec, settings, training.overwrite)
             fit_network(network, spec, examples, checkpoint, preset, training.device, run)
             export_onnx(network, scratch / spec.file)
             chosen = choose_thresholds(tune, spec, scratch, options, run)
             specs.append(reporting(spec, spec.thresholds | {f: best for f, (best, _) in chosen.items()}))
             after |= {feature: scores for feature, (_, scores) in chosen.items()}
         before = _scores_before(tune, replace(options, model=training.start), run) if origins else {}
-        used = [sample for sample, _ in taught]
+        used = [sample for sample, _ in for_training]
         specs += carry_over(training.start, features, scratch)
         model = _describe(specs, folder, origins, training, used, tune)
         trained = tuple(sorted({*seen.trained, *(sample.digest for sample in used)}))

@@ -1,1 +1,1 @@
-"""Labels, in the formats that labelling tools write."""
+"""Reads and writes the label formats of labelling tools, and matches labels to photos."""

@@ -1,4 +1,7 @@
-"""Which features a photo was labelled for. No mark means clear skin only where someone looked."""
+"""Decides which features each photo was labelled for.
+
+A photo with no marks of a feature counts as clear only if the labeller was looking for that feature.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,29 +15,30 @@ from cutis.training.labels.index import PhotoIndex, name_parts
 from cutis.training.labels.rounds import read_proposal
 from cutis.training.labels.shapes import Drawing
 
-# For each feature, the drawings that hold it, cut down to its shapes and the regions. Names are classes.
+# For each feature, its drawings, reduced to that feature's shapes and any regions.
 Labels = Mapping[Feature, tuple[Drawing, ...]]
 
 
 def labels_by_photo(
     drawings: Sequence[Drawing], index: PhotoIndex, vocabulary: Vocabulary, notes: list[str]
 ) -> dict[Path, Labels]:
-    """One labeller's drawings, joined to the photos.
+    """Matches one labeller's drawings to the photos.
 
-    A file of many photos covers the features that it marks anywhere, and so does a set of one-photo files.
+    If a file marks a feature on any photo, all of its photos count as labelled for that feature.
+    Files that each describe a single photo are treated together as one such file.
     """
-    settled = _settle(drawings, vocabulary)
+    classified = _classify(drawings, vocabulary)
     marked: dict[Path | None, set[Feature]] = defaultdict(set)
-    for drawing in settled:
-        marked[_batch(drawing)] |= _features(drawing)
+    for drawing in classified:
+        marked[_scope(drawing)] |= _features(drawing)
 
     labelled: dict[Path, Labels] = {}
-    for photo, own in _by_photo(settled, index, notes).items():
+    for photo, own in _by_photo(classified, index, notes).items():
         proposal = read_proposal(photo)
         covers = [
             {*proposal.marks, *_features(drawing)}
             if proposal and not drawing.mask
-            else marked[_batch(drawing)] or set(() if drawing.mask else vocabulary.features)
+            else marked[_scope(drawing)] or set(() if drawing.mask else vocabulary.features)
             for drawing in own
         ]
         extras = [drawing for drawing, covered in zip(own, covers, strict=True) if not covered]
@@ -52,27 +56,27 @@ def labels_by_photo(
     return labelled
 
 
-def _batch(drawing: Drawing) -> Path | None:
-    # The masks of one legend are one set, like one-photo files; a mask of one class stands alone.
+def _scope(drawing: Drawing) -> Path | None:
+    """The file whose features apply to `drawing`. One-photo files and multi-class masks all share None."""
     return None if drawing.whole_file or (drawing.mask and drawing.mask.colours) else drawing.file
 
 
 def _features(drawing: Drawing) -> set[Feature]:
     if drawing.mask and drawing.mask.name == UNCERTAIN:
-        return set()  # It adds to the masks of acne and spots, but is no full account of either.
+        return set()  # It adds to the masks of lesions, but does not label any kind completely.
     return {feature for name in drawing.names for feature in features_of(name)}
 
 
 def _are_classes_of_one_set(drawings: Sequence[Drawing]) -> bool:
-    """Such as the masks of papules and of pustules."""
+    """Whether these are masks of different subclasses of a feature, such as papules and pustules."""
     spellings = {d.mask.spelling.casefold() for d in drawings if d.mask and d.mask.spelling}
     return len(spellings) == len(drawings)
 
 
-def _settle(drawings: Sequence[Drawing], vocabulary: Vocabulary) -> list[Drawing]:
+def _classify(drawings: Sequence[Drawing], vocabulary: Vocabulary) -> list[Drawing]:
     """Replaces each name as it was typed by its class."""
     named = vocabulary.classify(name for drawing in drawings for name in drawing.names if name)
-    settled = []
+    classified = []
     for drawing in drawings:
         classes = {
             name: named[name] if name else vocabulary.default_class(drawing.file) for name in drawing.names
@@ -82,8 +86,8 @@ def _settle(drawings: Sequence[Drawing], vocabulary: Vocabulary) -> list[Drawing
             colours = {colour: classes[name] for colour, name in mask.colours.items()}
             mask = replace(mask, name=classes.get(mask.name, ""), colours=colours)
         shapes = tuple(replace(shape, name=classes[shape.name]) for shape in drawing.shapes)
-        settled.append(replace(drawing, shapes=shapes, mask=mask))
-    return settled
+        classified.append(replace(drawing, shapes=shapes, mask=mask))
+    return classified
 
 
 def _by_photo(drawings: Iterable[Drawing], index: PhotoIndex, notes: list[str]) -> dict[Path, list[Drawing]]:
@@ -99,10 +103,10 @@ def _by_photo(drawings: Iterable[Drawing], index: PhotoIndex, notes: list[str]) 
             absent.append(drawing.photo or drawing.file.name)
     by_photo: dict[Path, list[Drawing]] = defaultdict(list)
     for (photo, _), own in found.items():
-        meant = _meant(own, photo, index)
-        absent += [drawing.photo for drawing in own if drawing not in meant]
-        if meant:
-            by_photo[photo].append(replace(meant[0], shapes=tuple(s for d in meant for s in d.shapes)))
+        matching = _referring_to(own, photo, index)
+        absent += [drawing.photo for drawing in own if drawing not in matching]
+        if matching:
+            by_photo[photo].append(replace(matching[0], shapes=tuple(s for d in matching for s in d.shapes)))
     if absent:
         notes.append(
             f"{len(set(absent))} of the labelled photos are not among those given, such as {absent[0]}"
@@ -110,8 +114,12 @@ def _by_photo(drawings: Iterable[Drawing], index: PhotoIndex, notes: list[str]) 
     return by_photo
 
 
-def _meant(drawings: Sequence[Drawing], photo: Path, index: PhotoIndex) -> list[Drawing]:
-    """One file may spell a photo in several ways, or name its namesakes in folders that were not given."""
+def _referring_to(drawings: Sequence[Drawing], photo: Path, index: PhotoIndex) -> list[Drawing]:
+    """The drawings of one file that really refer to `photo`.
+
+    A file may spell one photo's path in several ways. It may also list other photos of the same name,
+    in folders that were not given.
+    """
     whole = [d for d in drawings if index.fit(photo, d.photo) == len(name_parts(d.photo))]
     best = max(index.fit(photo, drawing.photo) for drawing in drawings)
     nearest = [d for d in drawings if d not in whole and index.fit(photo, d.photo) == best]

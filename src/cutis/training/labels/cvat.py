@@ -24,7 +24,7 @@ from cutis.training.labels.shapes import (
 
 
 def read_cvat(path: Path) -> list[Drawing]:
-    """Nothing, if the file is some other XML."""
+    """The drawings in a CVAT file. Other XML files give an empty list."""
     root = ElementTree.parse(path).getroot()
     if root.tag != "annotations":
         return []

@@ -152,7 +152,7 @@ def open_dataset(paths: Sequence[Path | str], options: DataOptions | None = None
         index = PhotoIndex(names)
         by_labeller: dict[str, list[Sample]] = {}
         for source, drawings in zip(sources, documents, strict=True):
-            # The masks of an analysis are a model's word, and labels only if the user says so.
+            # Masks that cutis analyze wrote are predictions. They count only if --labels names them.
             masks = [mask for mask in source.masks if source in named or not _is_result(mask.file)]
             drawings = [*drawings, *masks, *read_text_files(source.files, index)]
             if not drawings and source in (*named, *label_files):
@@ -194,14 +194,14 @@ def _photo_names(sources: Iterable[Source]) -> dict[Path, str]:
 
 
 def _photos_written(documents: Iterable[list[Drawing]]) -> dict[Path, str]:
-    """When only labels were given: the photos that lie where the labels say."""
+    """The photos at the paths that the labels give, for when the user names only label files."""
     drawings = (drawing for drawings in documents for drawing in drawings)
     return {path.resolve(): d.photo for d in drawings if (path := as_written(d.photo, d.file))}
 
 
 def _sample(photo: Path, name: str, labels: Labels, subjects: Subjects) -> Sample:
     drawings = [drawing for drawings in labels.values() for drawing in drawings]
-    # Without the round's record, a change cannot be seen, and only the tick counts.
+    # Without the round's record, edits cannot be detected, so only the `checked` flag counts.
     proposal, unchecked = read_proposal(photo), any(drawing.checked is False for drawing in drawings)
     if proposal:
         name, digest = proposal.photo, proposal.digest

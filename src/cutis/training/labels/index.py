@@ -1,4 +1,4 @@
-"""Finds the photo that a label file means, though it was written on another machine."""
+"""Matches the photo names in label files to photos on disk, even if their folders have moved."""
 
 import filecmp
 import operator
@@ -15,7 +15,7 @@ from cutis.training.labels.rounds import record_path
 
 
 def name_parts(name: str | Path) -> tuple[str, ...]:
-    """The stem, then the folders outwards, without letter case. Either kind of slash will do."""
+    """A path's stem and then its folders, innermost first and in lower case. Both slashes are accepted."""
     path = PureWindowsPath(str(name))
     stem = path.stem if path.suffix.lower() in SUFFIXES else path.name
     return tuple(keyword(part) for part in (stem, *reversed(path.parent.parts)) if part != "..")
@@ -40,7 +40,7 @@ class PhotoIndex:
         return keyword(stem) in self._by_stem
 
     def fit(self, photo: Path, written: str) -> int:
-        """How many parts of the written name are the photo's."""
+        """How many parts of the written name, from the stem outwards, match the photo's path."""
         return shared_parts(name_parts(written), self._parts[photo])
 
     def beside(self, file: Path) -> Path | None:
@@ -49,9 +49,9 @@ class PhotoIndex:
         return next((photo for photo in namesakes if photo.absolute().parent == file.absolute().parent), None)
 
     def find(self, written: str, file: Path, *, of_round: bool = False) -> Path | None:
-        """The photo that `file` calls `written`; with no name, the only photo beside it.
+        """The photo that `file` calls `written`. If no name is written, it is the only photo beside `file`.
 
-        Corrections that are `of_round` mean the round's copy, even if its original is there too.
+        With `of_round`, the copy in a round of proposals is preferred to the original photo.
         """
         if not written:
             beside = self._by_folder.get(file.absolute().parent, [])
@@ -63,7 +63,7 @@ class PhotoIndex:
         if exact := as_written(written, file):
             copies = (photo for photo in candidates if filecmp.cmp(photo, exact, shallow=False))
             return self._by_place.get(exact.resolve()) or next(copies, None)
-        if parts[1:2] and parts[1] in self._folders:  # Then a namesake in another folder is someone else.
+        if parts[1:2] and parts[1] in self._folders:  # The folder is known, so it must match too.
             candidates = [photo for photo in candidates if self.fit(photo, written) > 1]
         around = set(name_parts(file.absolute())[1:])
         ranks = {
@@ -77,7 +77,7 @@ class PhotoIndex:
         top = max(ranks.values(), default=None)
         best = [photo for photo, rank in ranks.items() if rank == top]
         if len(best) > 1 and len(parts) > ranks[best[0]][0]:
-            return None  # Its folder is none of theirs.
+            return None  # The written folder matches none of the candidates.
         if len(best) > 1:
             raise UsageError(
                 f"{file.name} labels {written!r}, which could be {best[0]} or {best[1]}: "

@@ -13,12 +13,12 @@ from cutis.errors import PhotoError, UsageError
 from cutis.training.labels.classes import REGION, Vocabulary
 from cutis.training.labels.shapes import Drawing, MaskFile, reading
 
-MOST_COLOURS = 1024  # A soft brush leaves hundreds of colours, and a photo of skin thousands.
-MOST_CLASS_NUMBER = 31  # A grey level up to this is a number, not a shade.
-INVERTED_ABOVE = 0.75  # No feature covers this much of a photo: the mask is black on white.
+MAX_COLOURS = 1024  # A mask painted with a soft brush has hundreds of colours. A photo has thousands.
+MAX_CLASS_NUMBER = 31  # A grey level up to this is a class number, not a shade.
+INVERTED_ABOVE = 0.75  # A mask with more white than this is drawn in black on white.
 _MASK_WORD = r"(masks?|labels?|annotations?|gt|seg|segmentations?)"
 _ENDS_IN_MASK = re.compile(rf"(^|[-_. ]){_MASK_WORD}$", re.IGNORECASE)
-# The other folders of masks that CVAT and LabelMe write beside the one of classes.
+# CVAT and LabelMe write these folders beside the class masks. They are ignored.
 _DERIVED = ("segmentationobject", "segmentationclassvisualization", "segmentationobjectvisualization")
 
 
@@ -52,7 +52,7 @@ def _from_name(path: Path, vocabulary: Vocabulary) -> tuple[str, str, bool]:
     says_mask = stem != path.stem or any(_ENDS_IN_MASK.search(part.name) for part in path.parents[:2])
 
     def is_class(word: str) -> bool:
-        # A number would make `acne_01.png` a class rather than a photo's name.
+        # `acne_01.png` is the name of a photo, not of a class.
         return not word[-1:].isdigit() and vocabulary.get(word) is not None
 
     if is_class(stem):  # acne.png beside its photo, or PHOTO/masks/acne.png
@@ -72,10 +72,10 @@ def _read_legend(path: Path) -> dict[tuple[int, ...], str]:
 
 
 def _colours(path: Path) -> set[tuple[int, ...]] | None:
-    """None for a photo, and for a file that the photo reader will refuse with its own reason."""
+    """The colours of a mask. None if the file is a photo or is unreadable, which is reported later."""
     try:
         with Image.open(path, formats=["PNG"]) as image:
-            counted = image.convert("RGBA").getcolors(MOST_COLOURS)
+            counted = image.convert("RGBA").getcolors(MAX_COLOURS)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
     return {colour[:3] for _, colour in counted} if counted else None  # type: ignore[index]
@@ -103,13 +103,13 @@ def _marked(pixels: Array, file: MaskFile) -> Mask:
     if file.name != REGION and (pixels.min(-1) > 127).mean() > INVERTED_ABOVE:
         pixels = pixels.max() - pixels
     level = pixels.max(-1)
-    if level.max() <= MOST_CLASS_NUMBER or pixels.dtype != np.uint8:
+    if level.max() <= MAX_CLASS_NUMBER or pixels.dtype != np.uint8:
         marked = level > 0
         kinds = len(np.unique(pixels[marked], axis=0))
     else:
-        # A soft edge counts from half its strength. A level that fills an area is no edge, however faint.
+        # Soft edges are cut at half strength. A flat area is kept however faint, as it is not an edge.
         is_flat = cv2.morphologyEx(level, cv2.MORPH_GRADIENT, SQUARE) == 0
-        filled = np.unique(level[is_flat & (level > MOST_CLASS_NUMBER)])
+        filled = np.unique(level[is_flat & (level > MAX_CLASS_NUMBER)])
         marked = (level >= level.max() / 2) | np.isin(level, filled)
         hues = np.unique(np.round(pixels[marked] / level[marked, None]), axis=0)
         kinds = max(len(hues), len(filled))

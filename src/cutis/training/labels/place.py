@@ -13,12 +13,12 @@ from cutis.errors import PhotoError
 from cutis.features.kinds import Feature, kind_of
 from cutis.training.labels.classes import REGION, features_of
 from cutis.training.labels.masks import read_mask
-from cutis.training.labels.shapes import HALF_PIXEL, MOST_PIXELS, Drawing, Shape, oval
+from cutis.training.labels.shapes import HALF_PIXEL, MAX_PIXELS, Drawing, Shape, oval
 from cutis.training.metrics import LINE_TOLERANCE
 
-SAME_SHAPE = 0.01  # Resizing rounds a photo's sides, and so changes their ratio a little.
-# For each EXIF orientation that swaps the sides: after swapping, whether x and y run backwards.
-_BACKWARDS = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
+ASPECT_TOLERANCE = 0.01  # Resizing rounds a photo's sides, and so changes their ratio a little.
+# For each EXIF orientation that swaps the sides: after swapping, whether x and y are flipped.
+_FLIPPED_AXES = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Marks:
     """One feature in the pixels of the upright photo, as labelled or as found."""
 
     mask: Mask
-    # For acne and spots: x, y, radius and score, which is 1 for a label.
+    # For lesions: x, y, radius and score, which is 1 for a label.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4)))
     within: Mask | None = None  # Where the labeller looked, if not everywhere.
 
@@ -37,7 +37,7 @@ def place(drawings: Sequence[Drawing], feature: Feature, photo: Path, size: tupl
     lesions = [np.empty((0, 3))]
     for drawing in drawings:
         layers, found = _draw(drawing, feature, size)
-        layers, found = _fit(layers, found, drawing, photo, size)
+        layers, found = _to_upright(layers, found, drawing, photo, size)
         mask |= layers[0]
         within |= layers[1]
         lesions.append(found)
@@ -45,7 +45,7 @@ def place(drawings: Sequence[Drawing], feature: Feature, photo: Path, size: tupl
     return Marks(mask, np.column_stack([rows, np.ones(len(rows))]), within if within.any() else None)
 
 
-def _refusal(drawing: Drawing, problem: str) -> PhotoError:
+def _bad_labels(drawing: Drawing, problem: str) -> PhotoError:
     return PhotoError("bad_labels", f"{drawing.file.name} {problem}")
 
 
@@ -55,7 +55,7 @@ def _draw(drawing: Drawing, feature: Feature, size: tuple[int, int]) -> tuple[Ar
         try:
             masks = read_mask(drawing.mask)
         except (OSError, SyntaxError) as error:
-            raise _refusal(drawing, "cannot be read") from error
+            raise _bad_labels(drawing, "cannot be read") from error
         layers = np.zeros((2, *next(iter(masks.values())).shape), bool)
         lesions = [np.empty((0, 3))]
         for name, mask in masks.items():
@@ -66,8 +66,8 @@ def _draw(drawing: Drawing, feature: Feature, size: tuple[int, int]) -> tuple[Ar
         return layers, np.vstack(lesions)
 
     width, height = drawing.size or size
-    if width * height > MOST_PIXELS:
-        raise _refusal(drawing, f"gives the photo's size as {width}x{height}")
+    if width * height > MAX_PIXELS:
+        raise _bad_labels(drawing, f"gives the photo's size as {width}x{height}")
     layers, lesions = np.zeros((2, height, width), bool), [np.empty((0, 3))]
     for shape in drawing.shapes:
         if drawing.relative:
@@ -82,38 +82,40 @@ def _draw(drawing: Drawing, feature: Feature, size: tuple[int, int]) -> tuple[Ar
 def _check(shape: Shape, drawing: Drawing, size: tuple[int, int]) -> None:
     if (shape.bounds[0] > np.add(size, 1)).any() or (shape.bounds[1] < -1).any():
         x, y = shape.bounds.mean(0)
-        raise _refusal(
+        raise _bad_labels(
             drawing,
             f"has a mark at {x:.0f}, {y:.0f}, outside the upright {size[0]}x{size[1]} photo: "
             "it was drawn at another size or rotation",
         )
     kind = kind_of(shape.name)
     if kind.shape == "lines" and shape.kind in ("box", "point"):
-        raise _refusal(drawing, f"marks a {kind.prefix} with a {shape.kind}: draw lines, polygons or masks")
+        raise _bad_labels(
+            drawing, f"marks a {kind.prefix} with a {shape.kind}: draw lines, polygons or masks"
+        )
     if kind.shape == "dots" and shape.kind == "point":
-        raise _refusal(
+        raise _bad_labels(
             drawing, f"marks a {kind.prefix} with a point, which has no area: draw circles or masks"
         )
 
 
-def _fit(
+def _to_upright(
     layers: Array, lesions: Array, drawing: Drawing, photo: Path, size: tuple[int, int]
 ) -> tuple[Array, Array]:
-    """From the frame that was drawn in, which may be resized or not yet turned upright, to the photo's."""
+    """Maps labels to the upright photo from the image that was drawn on, which may be resized or rotated."""
     drawn = layers.shape[2], layers.shape[1]
     if not _same_shape(drawn, size):
-        backwards = _BACKWARDS.get(_orientation(photo)) if _same_shape(drawn[::-1], size) else None
+        flipped = _FLIPPED_AXES.get(_orientation(photo)) if _same_shape(drawn[::-1], size) else None
         sizes = f"is for {drawn[0]}x{drawn[1]} pixels, but the upright photo has {size[0]}x{size[1]}"
-        if backwards is None:
-            raise _refusal(drawing, sizes)
+        if flipped is None:
+            raise _bad_labels(drawing, sizes)
         if not drawing.size_is_sure:
-            raise _refusal(
+            raise _bad_labels(
                 drawing,
                 f"{sizes}, and COCO does not say whether its shapes follow the EXIF rotation: "
                 "export it as YOLO, CVAT XML or masks",
             )
         layers, lesions, drawn = layers.transpose(0, 2, 1), lesions[:, [1, 0, 2]], drawn[::-1]
-        for axis in np.flatnonzero(backwards).tolist():
+        for axis in np.flatnonzero(flipped).tolist():
             layers = np.flip(layers, 2 - axis)
             lesions[:, axis] = drawn[axis] - 1 - lesions[:, axis]
     if drawn == size:
@@ -127,18 +129,18 @@ def _fit(
 
 
 def _same_shape(one: tuple[int, int], other: tuple[int, int]) -> bool:
-    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) <= SAME_SHAPE
+    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) <= ASPECT_TOLERANCE
 
 
 def _orientation(photo: Path) -> int:
     try:
         with Image.open(photo) as image:
             return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except OSError:  # HEIF, which every reader turns upright.
+    except OSError:  # HEIF files, which every labelling tool shows upright.
         return 1
 
 
-# A click has no size, so it gets that of a common papule on a face that fills the photo.
+# A point has no size, so it gets the radius of a typical papule, as a share of the photo's longer side.
 POINT_RADIUS = 6 / 1024
 
 

@@ -113,7 +113,7 @@ def read_json(path: Path) -> list[Drawing]:
 
 
 def read_text_files(files: Sequence[Path], index: PhotoIndex) -> list[Drawing]:
-    """YOLO's labels. A text file is one only if a photo has its name."""
+    """The YOLO labels among `files`: those text files that have the name of a photo."""
     texts = [path for path in files if path.suffix.lower() == ".txt" and path.stem in index]
     lists = class_names(files) if texts else {}
     drawings = []

@@ -1,4 +1,4 @@
-"""The record that a round of proposals keeps, so that unchecked ones are never taken for a person's labels.
+"""Records what a model proposed, so that an unchecked proposal is not mistaken for a person's labels.
 
 A round is a folder of photo copies, each with a LabelMe file, and in `proposals/` a record of each.
 """
@@ -24,7 +24,7 @@ UNMOVED_PX = 1.0
 
 class Proposal(BaseModel):
     version: int = VERSION
-    photo: str  # The original's name and digest: the copy stands for it.
+    photo: str  # The name and digest are those of the original photo, not of its copy.
     digest: str
     detector: str
     marks: dict[Feature, list[tuple[float, float, float, float, float, float]]]  # See `outline`.
@@ -39,14 +39,14 @@ def record_path(copy: Path) -> Path:
 
 
 def read_proposal(copy: Path) -> Proposal | None:
-    """None if the photo is not one of a round."""
+    """None if the photo is not part of a round."""
     if not (path := record_path(copy)).is_file():
         return None
     return read_versioned(path, Proposal, VERSION, "a proposal's record", "restore it from a copy", "version")
 
 
 def outline(shapes: Sequence[Shape]) -> Array:
-    """Each shape's bounds and middle: enough to tell whether someone has changed it."""
+    """Each shape's bounds and centre, which are enough to tell whether someone has changed it."""
     rows = [
         [*s.bounds.ravel(), *(s.points if s.kind in ("line", "polygon") else s.bounds).mean(0)]
         for s in shapes

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""The shapes and drawings that every label format is converted to."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +14,7 @@ from cutis.errors import UsageError
 
 # Labelling tools put the origin at a pixel's corner, and cutis at its centre.
 HALF_PIXEL = 0.5
-MOST_PIXELS = 250e6  # More than any camera gives: a file that claims this is damaged.
+MAX_PIXELS = 250e6  # More than any camera gives, so a file that states a larger size is damaged.
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +59,14 @@ class MaskFile:
 
 @dataclass(frozen=True)
 class Drawing:
-    """What one file says of one photo. With no shapes and no mask, it says that the skin is clear."""
+    """One file's labels for one photo. With no shapes and no mask, it means that the skin is clear."""
 
     file: Path
     photo: str  # As the file spells it.
     shapes: tuple[Shape, ...] = ()
     mask: MaskFile | None = None
     size: tuple[int, int] | None = None  # Width and height of the image that was drawn on.
-    # What `size` proves if it is the photo's size before the EXIF turn. See `place.py`.
+    # False for COCO, where `size` may be from before the EXIF rotation and the shapes from after it.
     size_is_sure: bool = True
     relative: bool = False  # Coordinates are shares of the width and the height.
     whole_file: bool = False  # The file is about this photo alone, and has its stem.
@@ -83,7 +83,7 @@ class Drawing:
 
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
-    """Turns whatever a malformed file makes its reader raise into one line that names the file."""
+    """Converts the errors that a malformed file causes into a UsageError that names the file."""
     try:
         yield
     except UsageError:
@@ -127,10 +127,11 @@ def box(name: str, corners: Points, degrees: float = 0.0) -> Shape:
 def from_runs(runs: Any, length: int, lines: int) -> tuple[int, Mask]:
     """Decodes alternate runs of off and on over `lines` lines of `length` pixels.
 
-    Returns the first line that is touched and the touched lines: the rest of a photo costs nothing.
+    Returns the index of the first marked line, and the lines from there to the last marked one.
+    A small lesion in a large photo therefore takes little time and memory.
     """
     ends = np.cumsum(np.array(runs, np.int64))
-    if length * lines > MOST_PIXELS or not len(ends) or ends[-1] != length * lines or min(runs) < 0:
+    if length * lines > MAX_PIXELS or not len(ends) or ends[-1] != length * lines or min(runs) < 0:
         raise ValueError("a mask's run lengths do not add up to its size")
     if len(ends) < 2:
         return 0, np.zeros((0, length), bool)
@@ -140,7 +141,7 @@ def from_runs(runs: Any, length: int, lines: int) -> tuple[int, Mask]:
 
 
 def bitmaps(name: str, mask: Mask, corner: Any = (0, 0)) -> list[Shape]:
-    """`mask` cut down to what it marks: one shape, or none."""
+    """`mask` cropped to its bounding box, as a list of one shape. The list is empty if nothing is marked."""
     if not mask.any():
         return []
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask).view(np.uint8))

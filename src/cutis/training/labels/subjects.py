@@ -1,4 +1,4 @@
-"""Who is in each photo, so that nobody is on both sides of a split."""
+"""Finds who is in each photo, so that nobody is in both the training set and the test set."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,7 @@ from cutis.training.labels.index import name_parts, shared_parts
 
 
 class Subjects:
-    """From a table of photo, subject and skin tone, or from a pattern in the photos' names."""
+    """Looks photos up in a table of subjects and skin tones, or matches a pattern in their names."""
 
     def __init__(self, table: Path | None = None, pattern: str | None = None) -> None:
         try:
@@ -55,5 +55,5 @@ class Subjects:
 
 
 def _subject_key(text: str) -> str:
-    """A spreadsheet turns 007 into 7. Taking two people for one costs little; the reverse is a leak."""
+    """Ignores leading zeros, which spreadsheets drop. Splitting one person in two would leak test data."""
     return re.sub(r"(?<!\d)0+(?=\d)", "", keyword(text))
