@@ -62,6 +62,7 @@ def test_a_mask_is_named_after_an_own_class(photo, tmp_path):
         (["scar"], {"features": ["scras"]}, "unknown class 'scar'"),
         (["acne"], {"features": ["acnee"]}, "do not mark acnee on these photos: they mark acne"),
         ([], {"features": ["acnee"]}, "did you mean acne"),
+        (["texture"], {"features": ["texture"]}, "clashes"),
         (["keloid"], {"classes": ["keloid=scars"]}, "a class that you name with --feature"),
         *(
             (["acne"], {"features": [name]}, "cannot be a feature")

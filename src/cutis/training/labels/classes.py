@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, FEATURES, KINDS, LESIONS, Feature
+from cutis.measures.catalogue import catalogue_with
 from cutis.tables import column_key
 
 UNCERTAIN = "uncertain"  # A lesion of unclear kind. As in the skin-feature paper, it counts for each kind.
@@ -55,6 +56,7 @@ def parse_features(names: Iterable[str], own: Iterable[Feature] = ()) -> tuple[F
                 f"or name your own class in up to four words of a-z and 0-9, but not {', '.join(_RESERVED)}"
             )
         features.append(feature)
+    catalogue_with(features)  # Refuses a name that would clash with a measure, before any training.
     return in_order(features)
 
 
