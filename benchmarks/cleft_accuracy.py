@@ -21,10 +21,10 @@ from sklearn.metrics import roc_auc_score
 
 from cutis.cleft.frame import cut
 from cutis.cleft.locate import locate
-from cutis.cleft.options import CleftOptions
+from cutis.cleft.options import CleftOptions, Scoring
 from cutis.cleft.pair import PIXELS, NormalisedPair
 from cutis.cleft.reference import Reference, store_reference
-from cutis.cleft.scoring import Scoring, score
+from cutis.cleft.scoring import score
 from cutis.errors import PhotoError
 from cutis.face.expression import read_expression
 from cutis.face.window import transform

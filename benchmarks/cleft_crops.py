@@ -16,7 +16,8 @@ from sklearn.metrics import roc_auc_score
 from cutis.cleft.frame import place_by_mesh
 from cutis.cleft.locate import locate
 from cutis.cleft.network import NetworkNormaliser
-from cutis.cleft.scoring import Scoring, score
+from cutis.cleft.options import Scoring
+from cutis.cleft.scoring import score
 from cutis.errors import PhotoError
 from cutis.photo.load import load_photo
 

@@ -15,8 +15,9 @@ from cutis.analysis.pipeline import analyze
 from cutis.errors import PhotoError
 from cutis.features.kinds import FEATURES
 from cutis.simulation.display import display
-from cutis.simulation.loop import AS_MEASURED, realise
-from cutis.simulation.prepare import AREAS, prepare
+from cutis.simulation.loop import realise
+from cutis.simulation.prepare import prepare
+from cutis.simulation.ratios import AREAS, AS_MEASURED
 
 RATIOS = (0.5, 0.7, 0.9)
 TARGET = 0.07

@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
+from simulated_people import INFORMATIVE, simulate_people
 
 import cutis
 from cutis.cohort.fit import fit_cohort, score_people
-from cutis.cohort.simulated import INFORMATIVE, simulate_people
 from cutis.cohort.sources import read_people
-from cutis.cohort.terms import Method, fit_terms, tone_gap
+from cutis.cohort.terms import CohortMethod, fit_terms, tone_gap
 from cutis.photo.colour import to_linear, to_srgb
 from cutis.photo.encode import to_uint8
 from cutis.youthfulness.index import YEARS_PER_POINT, index_change, published_age
@@ -34,7 +34,7 @@ def simulated(cohorts):
         for seed in range(cohorts):
             people = simulate_people(seed=seed)
             found.append(
-                {term.measure for term in fit_terms(people, people.ages, Method(select_by=by)).terms}
+                {term.measure for term in fit_terms(people, people.ages, CohortMethod(select_by=by)).terms}
             )
         exact = sum(each == INFORMATIVE for each in found)
         noisy = sum(bool(each - INFORMATIVE) for each in found)
@@ -62,13 +62,13 @@ def indexed(people):
 
 
 def against_age(title, people):
-    table, published = indexed(people), Method(weights="published")
+    table, published = indexed(people), CohortMethod(weights="published")
     index, age = table["youthfulness"], table["age"]
     print(f"{title}: {len(table)} of {len(people)} people have the full variant")
     print(f"  Spearman with age: {index.corr(age, method='spearman'):+.2f}; SD {index.std():.2f}")
     print(f"  lightest less darkest third by ITA, at equal age: {tone_gap(index, age, table['ita']):+.2f} SD")
     print(f"  error per person on the paper's line: {(published_age(index) - age).abs().mean():.1f} years")
-    for method in (published, Method()):
+    for method in (published, CohortMethod()):
         cohort = fit_cohort(people, title, method).cohort
         name = max(cohort.variants, key=len)
         line = cohort.variants[name].age

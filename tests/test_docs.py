@@ -17,7 +17,7 @@ from cutis.cli import app
 ROOT = Path(__file__).parents[1]
 PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 NVIDIAS = "import legacy"  # That example runs in NVIDIA's checkout.
-TOO_SLOW = "training.md"  # Its example trains for minutes, so only its imports are run.
+TESTED_APART = ("training.md", "reference.md")  # By tests/training/test_manual.py, and by name below.
 
 
 def text(name):
@@ -40,7 +40,11 @@ def desk(tmp_path_factory, portrait):
         (subject, day, arm, side, "cheek", measure, level + rng.normal(0, 3))
         for subject in range(8)
         for arm, side in (("serum", "left"), ("vehicle", "right"))
-        for measure, level in (("pore_area_mm2", rng.normal(90, 9)), ("pore_count", rng.normal(500, 50)))
+        for measure, level in (
+            ("pore_area_mm2", rng.normal(90, 9)),
+            ("pore_count", rng.normal(500, 50)),
+            ("wrinkle_score", rng.normal(200, 20)),
+        )
         for day in (0, 7, 14, 28)
     ]
     columns = ["subject", "day", "arm", "side", "region", "measure", "value"]
@@ -50,20 +54,40 @@ def desk(tmp_path_factory, portrait):
         ages = rng.integers(20, 60, 80)
         people = {"age": ages, "wrinkle_score": ages * rng.lognormal(2, 0.2, 80)}
         pd.DataFrame(people).to_csv(folder / f"{name}.csv", index=False)
+    cutis.fit_forecast(cutis.read_study(folder / "trial")).save(folder / "forecast.json")
     return folder
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if blocks(name, "python")])
+@pytest.mark.parametrize(
+    "name", [name for name in PAGES if blocks(name, "python") and name not in TESTED_APART]
+)
 def test_python_examples_run(name, desk, monkeypatch):
     monkeypatch.chdir(desk)
     code, names = "\n".join(blocks(name, "python")), {}
     if name == "study-statistics.md":  # It goes on from the page before.
         names["result"] = cutis.Study("trial.csv").run()
-    if name == TOO_SLOW:
-        pytest.importorskip("torch")
-        code = "\n".join(re.findall("^from .*", code, re.MULTILINE))
     exec(code, names)
     assert names.keys() > {"__builtins__"}
+
+
+REFERENCE = runpy.run_path(str(ROOT / "docs/reference.py"))
+EXAMPLES = {
+    name: REFERENCE["example"](body)
+    for topic, names in REFERENCE["topics"]().items()
+    for name in names
+    if topic != "Training" and (body := REFERENCE["sections"](getattr(cutis, name)).get("Example"))
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_docstring_examples_run(name, desk, monkeypatch):
+    monkeypatch.chdir(desk)
+    exec(EXAMPLES[name], {"cutis": cutis})
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_examples_import_from_cutis_alone(name):
+    assert not re.findall(r"(?:from|import) cutis\.\S*", "".join(blocks(name, "python")))
 
 
 def commands():

@@ -4,11 +4,11 @@ from functools import partial
 
 import pandas as pd
 from inputs import DATA
+from simulated_people import simulate_people
 
 from cutis.cohort.fit import fit_cohort
-from cutis.cohort.simulated import simulate_people
 from cutis.cohort.sources import read_people
-from cutis.report.cohort import cohort_files, save_cohort
+from cutis.report.cohort import save_cohort
 
 PHOTOS = 30
 
@@ -28,4 +28,4 @@ def run(bench):
 
 
 def _cohort(bench, path):
-    save_cohort(fit_cohort(read_people(path), "Panel"), cohort_files(bench.inputs.fresh()))
+    save_cohort(fit_cohort(read_people(path), "Panel"), bench.inputs.fresh())

@@ -13,8 +13,8 @@ import cutis
 from cutis.face.view import SkinView
 from cutis.features.kinds import FEATURES
 from cutis.photo.encode import jpeg_bytes
+from cutis.simulation.display import make_preview
 from cutis.simulation.prepare import prepare
-from cutis.simulation.preview import make_preview
 from cutis.simulation.warp import enclose_pores, warp_pores
 from cutis.synthetic.pores import draw_pores
 from cutis.synthetic.scene import record

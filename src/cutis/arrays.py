@@ -1,11 +1,11 @@
-"""Names for the kinds of array that pass between modules, and the few tools that many of them use."""
+"""Type aliases for the arrays that pass between modules, and two small array functions."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-# The dtypes are left open because OpenCV's annotations do not keep them.
+# These do not specify a dtype, because OpenCV's type annotations lose it.
 Array: TypeAlias = NDArray[Any]
 Rgb: TypeAlias = Array  # (height, width, 3) float32, sRGB-encoded, 0 to 1
 Map: TypeAlias = Array  # (height, width) float32
@@ -17,7 +17,7 @@ SQUARE = np.ones((3, 3), np.uint8)  # A pixel with its neighbours, to dilate or 
 
 
 def ramp(values: Array, ends: tuple[float, float]) -> Array:
-    """A soft threshold, which a little noise cannot flip: 0 at the first of `ends`, and 1 at the second."""
+    """A soft threshold: rises linearly from 0 at the first of `ends` to 1 at the second."""
     return ((values - ends[0]) / (ends[1] - ends[0])).clip(0, 1)
 
 

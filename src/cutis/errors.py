@@ -1,11 +1,11 @@
-"""Errors that a user can mend. Each message is one line that says how."""
+"""Errors that a user can correct. Each message says how."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 
 class CutisError(Exception):
-    """Base of every error that cutis raises on purpose."""
+    """The base class of every error that cutis raises on purpose."""
 
 
 class UsageError(CutisError, ValueError):
@@ -13,7 +13,12 @@ class UsageError(CutisError, ValueError):
 
 
 class PhotoError(CutisError):
-    """One photo cannot be used. A batch goes on without it, and the command exits with 1."""
+    """One photo cannot be used. A batch goes on without it, and the command exits with 1.
+
+    Attributes:
+        code: A stable name for the cause, such as `no_face`.
+        reason: The cause and what to do about it, in words.
+    """
 
     def __init__(self, code: str, reason: str) -> None:
         super().__init__(code, reason)

@@ -12,7 +12,7 @@ import cv2
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_AT_ONCE = 4  # One photo has few parts, and each one under way holds memory.
+MAX_THREADS = 4  # One photo has few independent parts, and each running part takes memory.
 
 _limit: int | None = None  # OpenCV on macOS neither keeps a limit nor reports the cores.
 
@@ -29,36 +29,36 @@ def thread_count() -> int:
 
 
 @cache
-def _helpers(count: int, process: int) -> ThreadPoolExecutor:
-    """A forked process inherits no threads, so it needs its own."""
+def _pool(count: int, process: int) -> ThreadPoolExecutor:
+    """The thread pool. It is cached by process id, because a forked process inherits no threads."""
     return ThreadPoolExecutor(count, "cutis")
 
 
-def _offer(job: Callable[[], Result]) -> Future[Result]:
-    """A future that can still be cancelled is one that no thread has begun."""
-    if (count := min(thread_count(), MOST_AT_ONCE)) > 1:
+def _submit(job: Callable[[], Result]) -> Future[Result]:
+    """Submits `job` to the pool. Without a pool, returns a pending future, so `_result` runs the job."""
+    if (count := min(thread_count(), MAX_THREADS)) > 1:
         with suppress(RuntimeError):  # The main thread has ended, and this one carries on.
-            return _helpers(count - 1, os.getpid()).submit(job)
+            return _pool(count - 1, os.getpid()).submit(job)
     return Future()
 
 
-def _take(job: Callable[[], Result], offer: Future[Result]) -> Result:
-    """Nobody waits for a job that has not begun, so jobs may start jobs without deadlock."""
-    return job() if offer.cancel() else offer.result()
+def _result(job: Callable[[], Result], future: Future[Result]) -> Result:
+    """Waits for a job, or runs it here if it has not started. Nested jobs therefore cannot deadlock."""
+    return job() if future.cancel() else future.result()
 
 
 def start(job: Callable[[], Result]) -> Callable[[], Result]:
-    """Offers `job` to a free thread, and returns the function to call, once, for its result."""
-    return partial(_take, job, _offer(job))
+    """Starts `job` on a free thread if there is one. Returns a function to call, once, for its result."""
+    return partial(_result, job, _submit(job))
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`function` of each item, in order."""
+    """Applies `function` to the items on several threads, and returns the results in order."""
     jobs = [partial(function, item) for item in items]
-    offers = [*map(_offer, jobs[:-1]), Future()]
+    futures = [*map(_submit, jobs[:-1]), Future()]
     try:
-        # Helpers work from the front and this thread from the back, so neither waits until they meet.
-        return [_take(job, offer) for job, offer in zip(jobs[::-1], offers[::-1], strict=False)][::-1]
+        # The pool works from the first job and this thread from the last, so neither waits until they meet.
+        return [_result(job, future) for job, future in zip(jobs[::-1], futures[::-1], strict=False)][::-1]
     finally:
-        for offer in offers:
-            offer.cancel()
+        for future in futures:
+            future.cancel()

@@ -8,21 +8,21 @@ from cleft_accuracy import reshoot
 from PIL import ExifTags, Image
 
 import cutis
-from cutis.cleft.change import compare, read_ages
+from cutis.cleft.change import compare_appraisals, read_ages
 from cutis.photo.load import load_photo
 
 
 def test_a_repair_is_real_and_a_reshoot_is_not(appraised, drawn):
     before = appraised["complete"]
     again = cutis.appraise_cleft(reshoot(drawn["complete"][0], np.random.default_rng(1)))
-    assert compare(before, again).verdict == "within_noise"
-    assert compare(before, appraised["scar"]).verdict == "better"
-    assert compare(appraised["scar"], before).verdict == "worse"
+    assert compare_appraisals(before, again).verdict == "within_noise"
+    assert compare_appraisals(before, appraised["scar"]).verdict == "better"
+    assert compare_appraisals(appraised["scar"], before).verdict == "worse"
 
 
 @pytest.mark.parametrize(("ages", "wide"), [("3m,6m", False), ("12 weeks, 5y", True), ("20,24", False)])
 def test_ages(appraised, ages, wide):
-    gap = compare(appraised["complete"], appraised["scar"], read_ages(ages)).age_gap
+    gap = compare_appraisals(appraised["complete"], appraised["scar"], read_ages(ages)).age_gap
     assert (gap.wide, gap.basis, gap.warning is not None) == (wide, "ages", wide)
 
 
@@ -39,14 +39,14 @@ def test_ages_as_a_clinic_writes_them(ages):
 
 def test_without_ages_dates_and_proportions_tell(appraised):
     before, after = appraised["complete"], appraised["scar"]
-    assert compare(before, after).age_gap.wide is None
-    gap = compare(
+    assert compare_appraisals(before, after).age_gap.wide is None
+    gap = compare_appraisals(
         replace(before, taken=datetime(2019, 1, 1)), replace(after, taken=datetime(2024, 1, 1))
     ).age_gap
     assert (gap.wide, gap.years) == (True, 5.0)
     grown = replace(after.pair.placement, nose_share=1.1 * before.pair.placement.nose_share)
     assert (
-        compare(before, replace(after, pair=replace(after.pair, placement=grown))).age_gap.basis
+        compare_appraisals(before, replace(after, pair=replace(after.pair, placement=grown))).age_gap.basis
         == "proportions"
     )
 
@@ -65,5 +65,5 @@ def test_the_date_comes_from_exif(face, written, read):
 def test_scores_made_in_different_ways_are_not_compared(appraised, face, points):
     other = cutis.appraise_cleft(face, points=points, erosion="none")
     with pytest.raises(cutis.UsageError):
-        compare(appraised["normal"], other)
-    assert "verdict" not in compare(other, other).to_dict()["change"]
+        compare_appraisals(appraised["normal"], other)
+    assert "verdict" not in compare_appraisals(other, other).to_dict()["change"]

@@ -3,12 +3,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from cutis.cleft.ratings.ablation import Scored
+from cutis.cleft.options import Scoring
 from cutis.cleft.ratings.agreement import correlation, fit_line, intraclass, rater_against_rest
-from cutis.cleft.ratings.evaluation import evaluate_ratings
+from cutis.cleft.ratings.evaluation import Scored, evaluate_ratings
 from cutis.cleft.ratings.table import read_ratings
 from cutis.cleft.scale import read_scale
-from cutis.cleft.scoring import Scoring
 from cutis.errors import UsageError
 
 # Shrout and Fleiss (1979), table 2: six targets and four judges.

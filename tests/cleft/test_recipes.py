@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cutis.cleft.frame import SIDE_MM
-from cutis.cleft.locator import corrected
+from cutis.cleft.locate import corrected
 from cutis.photo.encode import png_bytes
 from cutis.training.cleft.damage import damage
 from cutis.training.cleft.faces import Face, crop_face, draw_window, is_held_out

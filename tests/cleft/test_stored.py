@@ -5,7 +5,7 @@ import json
 import pytest
 
 import cutis
-from cutis.cleft.change import compare
+from cutis.cleft.change import compare_appraisals
 from cutis.cleft.options import CleftOptions
 from cutis.cleft.points import parse_points
 from cutis.photo.encode import png_bytes
@@ -50,7 +50,9 @@ def test_points_of_schema_1(points):
 
 
 def test_a_result_keeps_the_fields_of_schema_1(appraised):
-    assert fields(compare(appraised["complete"], appraised["scar"]).to_dict()) >= fields(json.loads(RESULT))
+    assert fields(compare_appraisals(appraised["complete"], appraised["scar"]).to_dict()) >= fields(
+        json.loads(RESULT)
+    )
 
 
 def test_a_folder_of_schema_1_is_reused(face, tmp_path):

@@ -1,7 +1,7 @@
 import pytest
+from simulated_people import simulate_people
 
 from cutis.cohort.fit import fit_cohort
-from cutis.cohort.simulated import simulate_people
 
 
 @pytest.fixture(scope="session")

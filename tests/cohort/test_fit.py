@@ -4,15 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from simulated_people import INFORMATIVE, simulate_people
 
 from cutis.cohort import validation
 from cutis.cohort.fit import fit_cohort, score_people
-from cutis.cohort.groups import age_groups, compare_groups
 from cutis.cohort.people import People
-from cutis.cohort.regression import regress
-from cutis.cohort.simulated import INFORMATIVE, simulate_people
-from cutis.cohort.terms import Method, fit_terms
-from cutis.cohort.weights import critical_r, select_forward, weigh
+from cutis.cohort.terms import CohortMethod, fit_terms
+from cutis.cohort.validation import regress
+from cutis.cohort.weights import age_groups, compare_groups, critical_r, select_forward, weigh
 from cutis.errors import UsageError
 from cutis.report.cohort import cohort_page
 from cutis.youthfulness.index import PUBLISHED_WEIGHTS
@@ -74,10 +73,10 @@ def test_a_lone_parameter_whose_group_means_line_up_by_chance_is_no_index():
 def test_a_held_out_age_cannot_reach_its_own_prediction():
     people = simulate_people(90)
     groups = people.ages.copy()
-    folds = validation.fit_folds(people, groups, Method())
+    folds = validation.fit_folds(people, groups, CohortMethod())
     assert (sum(~fold.fitted for fold in folds) == 1).all()
     seen = people.only(people.ages.index[folds[0].fitted])
-    assert folds[0].measures == [term.measure for term in fit_terms(seen, seen.ages, Method()).terms]
+    assert folds[0].measures == [term.measure for term in fit_terms(seen, seen.ages, CohortMethod()).terms]
     assert len({tuple(fold.measures) for fold in folds}) > 1
     unseen, ages = ~folds[0].fitted, people.ages.to_numpy()
     first, second = (validation.ages_by_index(folds, each)[unseen] for each in (ages, ages + 30 * unseen))
@@ -176,7 +175,7 @@ def test_published_weights_do_not_reward_lighter_skin_and_a_fitted_cohort_owns_u
         wrinkles = people.inputs["wrinkle_score"] * np.exp(-0.04 * light)
         return with_values(people, lightness=light, ita=3 * light - 150, wrinkle_score=wrinkles)
 
-    cohort = fit_cohort(toned(0), "toned", Method(weights="published")).cohort
+    cohort = fit_cohort(toned(0), "toned", CohortMethod(weights="published")).cohort
     assert {term.measure: term.weight for term in cohort.terms} == PUBLISHED_WEIGHTS
     others = toned(1)
     index = score_people(cohort, others)["youthfulness"]

@@ -3,8 +3,8 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from simulated_people import STRUCTURE
 
-from cutis.cohort.simulated import STRUCTURE
 from cutis.errors import UsageError
 from cutis.youthfulness.reference import PERCENTS, read_cohort, write_cohort
 from cutis.youthfulness.score import percentile, score

@@ -80,7 +80,7 @@ def test_a_mark_found_as_two_kinds_fades_once():
     prepared = prepared_with(marked, {"acne": shape > 0.5, "spots": shape > 0.5})
     both = prepared.render({"acne": 0.5, "spots": 0.5}).pixels
     assert np.array_equal(both, prepared.render({"acne": 0.5}).pixels)
-    assert not np.array_equal(both, prepared.subject.photo.pixels)
+    assert not np.array_equal(both, prepared.face.photo.pixels)
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
@@ -92,7 +92,7 @@ def test_a_mark_at_the_border_of_a_shaded_photo(mirrored):
 
 
 def test_an_eyelids_crease_is_not_a_wrinkle_to_fade(portrait):
-    landmarks = prepare(portrait, features=["pores"]).subject.landmarks.round().astype(np.int32)
+    landmarks = prepare(portrait, features=["pores"]).face.landmarks.round().astype(np.int32)
     crease = cv2.polylines(
         np.zeros(portrait.shape[:2], np.uint8), [landmarks[[30, 29, 27, 28, 56]]], False, 1, 3
     )

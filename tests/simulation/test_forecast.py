@@ -8,8 +8,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 from cutis.errors import UsageError
 from cutis.simulation.fit import fit_forecast
-from cutis.simulation.forecast import read_forecast
-from cutis.simulation.forest import SMALLEST_LEAF, TREES, fit_forest, predict_forest
+from cutis.simulation.forecast import SMALLEST_LEAF, TREES, fit_forest, predict_forest, read_forecast
 from cutis.study.result import read_study
 
 UNEVEN = EFFECTS["larger pores gain more"]

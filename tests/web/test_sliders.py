@@ -5,9 +5,8 @@ import pytest
 from PIL import Image
 
 from cutis.analysis.options import Options
-from cutis.simulation.display import display
+from cutis.simulation.display import display, make_preview
 from cutis.simulation.prepare import prepare
-from cutis.simulation.preview import make_preview
 from cutis.web import held
 from cutis.web.routes import simulate
 

@@ -1,4 +1,4 @@
-"""One photo to one appraisal."""
+"""Appraises the nose and lip in one photo."""
 
 import os
 from dataclasses import asdict, dataclass
@@ -24,15 +24,30 @@ from cutis.photo.photo import Photo
 from cutis.version import __version__
 
 SCHEMA, KIND = 1, "cleft"
-UNUSUAL_PERCENTILE = 95.0  # Below it the hottest place is one that normal faces have too, and is not named.
+UNUSUAL_PERCENTILE = 95.0  # Below this, normal faces have such peaks too, so the peak's side is not given.
 MIDLINE_MM = 2.0
-VISIBLE_CHANGE = 0.05  # Of white, in any channel
+VISIBLE_CHANGE = 0.05  # On a scale of 0 to 1, in any channel
 NO_REFERENCE = "enough normal faces have been scored only with the default normaliser and steps"
 WITHHOLDABLE = (("percentile", "no_reference", NO_REFERENCE), ("asymmetry_percent", "turned", TURNED))
 
 
 @dataclass(frozen=True, eq=False)
 class Appraisal:
+    """How far the nose and lip in one photo are from normal.
+
+    Attributes:
+        photo: The photo's path, if it was given as one.
+        size: Its width and height, upright.
+        taken: When it was taken, by the camera's clock.
+        options: How it was appraised.
+        normaliser: Identifies the weights that redrew the lip.
+        pair: The `original` picture and its `normalised` version.
+        score: The `heat` map of their difference, and the `mask` that was scored.
+        asymmetry: The difference from the mirror image, or None if the head is turned.
+        reference: The scores of normal faces, or None if there are none for these options.
+        rating: On a team's scale from 1 (least normal) to 7, if `scale` was given.
+    """
+
     photo: str | None
     size: tuple[int, int]
     taken: datetime | None
@@ -42,7 +57,7 @@ class Appraisal:
     score: Score
     asymmetry: Asymmetry | None
     reference: Reference | None
-    rating: float | None  # On the team's scale, from 1 (least normal) to 7
+    rating: float | None
 
     @property
     def severity(self) -> float:
@@ -56,12 +71,12 @@ class Appraisal:
 
     @property
     def percentile(self) -> float | None:
-        """The share of normal faces whose severity is lower."""
+        """The percentage of normal faces whose severity is lower."""
         return None if self.reference is None else self.reference.percentile(self.severity)
 
     @property
     def peak(self) -> tuple[float, float]:
-        """The hottest place, in the pixels of the upright photo."""
+        """The place that differs most from normal, in the pixels of the upright photo."""
         x, y = transform(self.pair.window.to_photo(self.pair.pixels), self.score.peak)
         return float(x), float(y)
 
@@ -86,6 +101,7 @@ class Appraisal:
         return float((changed & self.score.mask).sum() * pixel_mm**2)
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as `cutis cleft --json` prints it."""
         placement = self.pair.placement
         optional = {
             "percentile": self.percentile,
@@ -120,10 +136,23 @@ class Appraisal:
 
 
 def appraise_cleft(source: Source, *, points: HandPoints | None = None, **options: Any) -> Appraisal:
-    """Scores the nose and lip in a path, bytes, PIL image or RGB array against their normalised version.
+    """Scores a nose and lip by how much a network must change them to look normal.
 
-    `options` are the fields of `CleftOptions` and of `Scoring`. Raises `PhotoError` for a photo that cannot
-    be scored; its code is "needs_points" if `points` would help.
+    Args:
+        source: A path, bytes, a PIL image or an RGB array.
+        points: Three or more points placed by hand, such as `{"nose_tip": (x, y), ...}`, for a photo in
+            which the nose and mouth are not found.
+        **options: Fields of `CleftOptions` and of `Scoring`.
+
+    Returns:
+        The appraisal, with its `severity` and `percentile`.
+
+    Raises:
+        PhotoError: The photo cannot be scored. The code is `needs_points` if `points` would help.
+        UsageError: An option or a point is wrong.
+
+    Example:
+        >>> severity = cutis.appraise_cleft("photo.jpg").severity
     """
     return appraise_with(source, CleftOptions.named(**options), points)
 

@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Map, Mask, Rgb
-from cutis.cleft.frame import SIDE_MM, Placement, cut, distance_outside
-from cutis.cleft.masks import region
+from cutis.cleft.frame import SIDE_MM, Placement, cut, distance_outside, region
 from cutis.cleft.pair import PIXELS, resized
 from cutis.face.window import Window, transform
 from cutis.photo.photo import Photo
@@ -36,7 +35,7 @@ class Asymmetry:
 
 
 def measure_asymmetry(photo: Photo, placement: Placement) -> Asymmetry | None:
-    """None if the head is turned, which makes any face lopsided."""
+    """Compares the nose and lips with their mirror image. Returns None if the head is turned too far."""
     if placement.pose and abs(placement.pose.yaw) > LARGEST_YAW:
         return None
 

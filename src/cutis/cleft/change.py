@@ -13,8 +13,8 @@ UNITS = {"d": 1 / DAYS_A_YEAR, "w": 7 / DAYS_A_YEAR, "m": 1 / 12, "y": 1.0}
 NUMBER, UNIT = r"\d+(?:\.\d*)?|\.\d+", r"d(?:ays?)?|w(?:ks?|eeks?)?|m(?:onths?|os?)?|y(?:rs?|ears?)?"
 AGE = re.compile(f"{NUMBER}|(?:(?:{NUMBER}) *(?:{UNIT}) *)+")
 OLDEST_YEARS = 120
-# A face changes with the ratio of ages, counted from a year before birth: 3 to 11 months is as wide a gap
-# as 5 to 8 years, or 20 to 31. This is a convention, not a finding.
+# An age gap is judged by the ratio of the ages, each plus one year. So 3 to 11 months is as wide a gap as
+# 5 to 8 years, or 20 to 31. This is a convention, not a finding.
 WIDE_AGE_RATIO = 1.5
 WIDE_YEARS = 1.0  # Between two photos of a person whose age is unknown, and who may be an infant
 # In log `nose_share`. A smile moved it by 0.044 at most in 77 adults; generated infants lie 0.09 below them.
@@ -23,7 +23,7 @@ WIDE_GROWTH = 0.05
 
 @dataclass(frozen=True)
 class AgeGap:
-    wide: bool | None  # None when nothing tells.
+    wide: bool | None  # None if it cannot be judged.
     basis: str | None = None  # "ages", "dates" or "proportions"
     years: float | None = None
 
@@ -40,7 +40,15 @@ class AgeGap:
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class CleftChange:
+    """The change between two appraisals of one person.
+
+    Attributes:
+        before: The earlier appraisal.
+        after: The later one.
+        age_gap: Whether the photos are so far apart that growth may explain part of the change.
+    """
+
     before: Appraisal
     after: Appraisal
     age_gap: AgeGap
@@ -58,6 +66,7 @@ class Change:
 
     @property
     def verdict(self) -> str | None:
+        """`better`, `worse` or `within_noise`; None if the noise is unknown for these options."""
         if self.noise is None:
             return None
         return (
@@ -77,11 +86,29 @@ class Change:
         return self.after.to_dict() | {"change": change}
 
 
-def compare(before: Appraisal, after: Appraisal, ages: tuple[float, float] | None = None) -> Change:
-    """`ages` are in years. Without them, the photos' dates and the face's proportions tell the gap."""
+def compare_appraisals(
+    before: Appraisal, after: Appraisal, ages: tuple[float, float] | None = None
+) -> CleftChange:
+    """Compares appraisals from before and after surgery.
+
+    Args:
+        before: The earlier appraisal.
+        after: The later one.
+        ages: The person's ages in years. Without them, the gap is judged from the photos' dates and the
+            face's proportions.
+
+    Returns:
+        The change in `severity`, with a `verdict` against the noise of retaking a photo.
+
+    Raises:
+        UsageError: The two were appraised with different options.
+
+    Example:
+        >>> change = cutis.compare_appraisals(*map(cutis.appraise_cleft, ["day0.jpg", "day28.jpg"]))
+    """
     if (before.normaliser, before.options.scoring) != (after.normaliser, after.options.scoring):
         raise UsageError("the two photos were scored in different ways: appraise both with the same options")
-    return Change(before, after, _age_gap(before, after, ages))
+    return CleftChange(before, after, _age_gap(before, after, ages))
 
 
 def _age_gap(before: Appraisal, after: Appraisal, ages: tuple[float, float] | None) -> AgeGap:

@@ -1,4 +1,4 @@
-"""Where the nose and mouth lie in a photo, and the squares of it that normalisers look at.
+"""Where the nose and mouth lie in a photo, the square pictures that are cut there, and the scored regions.
 
 Millimetres here are those of the mean adult face, so an infant's lip is measured as if it were grown.
 """
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Map, Points, Rgb
+from cutis.arrays import Array, Map, Mask, Points, Rgb
 from cutis.face import anatomy
 from cutis.face.shape import Pose, fit_mean_face, mean_face
 from cutis.face.window import Window, compose, direction, transform
@@ -21,7 +21,12 @@ EYES_MM = np.array([[-31.5, -53.0], [31.5, -53.0]])  # From the window's centre,
 MOUTH_MM = np.array([0.0, 15.0])
 PADDING_BLUR_MM = 4.0
 NOSE_TIP = 4
-LOWER_BRIDGE = 5  # Hung from this landmark, the window has the upper lip within 3 mm (SD) at any age.
+LOWER_BRIDGE = 5  # Anchored to this landmark, the window locates the upper lip to 3 mm (SD) at any age.
+# Half of the outline of the nose's wings and tip and of both lips, from the centre of the window.
+_HALF_MM = np.array([(9, -29), (21, -20), (24, -6), (31, 7), (31, 16), (18, 26)], float)
+MOUTH_OUTLINE_MM = np.vstack([_HALF_MM, _HALF_MM[::-1] * (-1, 1)])
+EYE_RADII_MM = (21, 12)  # Lids and lashes too: no generator draws their reflections.
+SUBPIXEL_BITS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +37,7 @@ class Placement:
     found_by: str  # "face", "crop" or "points"
     seen_eyes: Points | None = None
     pose: Pose | None = None
-    nose_share: float | None = None  # Its length over the width of both eyes, which grows through childhood
+    nose_share: float | None = None  # Nose length over the span of the eyes. It grows through childhood.
 
     @property
     def mm_per_px(self) -> float:
@@ -40,7 +45,7 @@ class Placement:
 
     @property
     def eyes(self) -> Points:
-        """In the photo. Where it does not show them, where the mean face has them."""
+        """The eyes in the photo's pixels. If they are not visible, they are placed as on the mean face."""
         return self.to_photo(EYES_MM) if self.seen_eyes is None else self.seen_eyes
 
     def to_photo(self, points_mm: Points) -> Points:
@@ -60,7 +65,7 @@ class Placement:
 
 
 def place_by_mesh(mesh: Points) -> Placement:
-    """From the eyes and the bridge of the nose. The mesh expects a normal lip, so its lip is not used."""
+    """Places the window by the eyes and the bridge of the nose. The mesh's lips are unreliable on a cleft."""
     fit = fit_mean_face(mesh)
     x, y, _ = mesh[LOWER_BRIDGE] + fit.place(CENTRE_MM) - fit.place(mean_face()[LOWER_BRIDGE])
     eyes = np.array([mesh[outline, :2].mean(axis=0) for outline in anatomy.EYES])
@@ -113,3 +118,22 @@ def distance_outside(size: tuple[int, int], window: Window, pixels: int) -> Map:
     half = np.array(size) / 2
     beyond = np.abs(transform(window.to_photo(pixels), grid) + 0.5 - half) - half
     return np.maximum(np.maximum(beyond[..., 0], beyond[..., 1]), 0).astype(np.float32)
+
+
+def region(name: str, placement: Placement, window: Window, pixels: int) -> Mask:
+    """The mask to score: `mouth` (with the nose), `face` (without the eyes) or `none` (everything)."""
+
+    def filled(outline_mm: Points) -> Mask:
+        corners = np.rint(placement.to_pixels(outline_mm, window, pixels) * 2**SUBPIXEL_BITS).astype(np.int32)
+        return cv2.fillPoly(np.zeros((pixels, pixels), np.uint8), [corners], 1, shift=SUBPIXEL_BITS) > 0
+
+    if name == "none":
+        return np.ones((pixels, pixels), bool)
+    if name == "mouth":
+        return filled(MOUTH_OUTLINE_MM)
+    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    eye = np.column_stack([np.cos(angles), np.sin(angles)]) * EYE_RADII_MM
+    eyes_mm = (
+        transform(cv2.invertAffineTransform(placement.window.axes()), placement.eyes) * placement.mm_per_px
+    )
+    return filled(face_points_mm(anatomy.OUTLINE)) & ~filled(eyes_mm[0] + eye) & ~filled(eyes_mm[1] + eye)

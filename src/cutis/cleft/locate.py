@@ -1,21 +1,38 @@
-"""Finds the nose and mouth by the face, by themselves or by hand, and refuses what cannot be scored."""
+"""Finds the nose and mouth, and refuses photos that cannot be scored.
 
-from cutis.cleft.frame import Placement, distance_outside, place_by_mesh
-from cutis.cleft.locator import MARGIN, find_mouth, look
-from cutis.cleft.masks import region
+They are placed by the face mesh, by points given by hand, or by a small locator network. The locator needs no
+eyes, so it also works on crops.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from cutis.arrays import Array, Mask, Rgb
+from cutis.cleft.frame import Placement, distance_outside, place_by_mesh, region
+from cutis.cleft.network import WEIGHTS, encode, mean_colour
 from cutis.cleft.points import HandPoints, place_by_points
 from cutis.errors import PhotoError
-from cutis.face.search import find_mesh
+from cutis.face.search import QUARTER_TURNS, find_mesh
+from cutis.face.window import Window, transform
+from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
 
 LARGEST_YAW, LARGEST_PITCH = 30.0, 35.0  # Degrees; 99% of the training faces are within them.
 COARSEST_MM_PER_PX = 1.6  # Half of the network's resolution: a face of about 90 px from ear to ear
-LEAST_SEEN = 0.75  # Of the nose and mouth
+LEAST_SEEN = 0.75  # The share of the nose and mouth that must lie inside the photo
 CHECK_PIXELS = 48
+LOCATOR_FILE = WEIGHTS / "locator.onnx"
+LOCATOR_PIXELS = 64
+MARGIN = 1.3  # A refining view is this many times the size of the nose-and-mouth window.
+FIRST_VIEWS = (1.3, 1.0, 0.7, 0.5)  # Their sizes, as multiples of the photo's longer edge
+CANDIDATES, PASSES = 3, 4
+MIN_LOGIT = 3.0
 
 
 def locate(photo: Photo, points: HandPoints | None = None, closeup: bool = False) -> Placement:
-    """With `closeup`, no whole face is looked for."""
+    """Places the nose-and-mouth window, or raises PhotoError. With `closeup`, no whole face is looked for."""
     placement = _find(photo, closeup) if points is None else place_by_points(points, photo.size)
     pose = placement.pose
     if pose and (abs(pose.yaw) > LARGEST_YAW or abs(pose.pitch) > LARGEST_PITCH):
@@ -52,3 +69,43 @@ def _find(photo: Photo, closeup: bool) -> Placement:
 
 def _agree(one: Placement, other: Placement) -> bool:
     return one.window.grown(0.4).holds(other.window) and 0.7 < one.mm_per_px / other.mm_per_px < 1.4
+
+
+def locator_input(picture: Rgb, inside: Mask) -> Array:
+    """The locator's input for a picture. Pixels outside the photo are set to zero."""
+    colour = mean_colour(np.where(inside[..., None], picture, picture[inside].mean(axis=0)))
+    return encode(picture, colour) * inside
+
+
+def corrected(looked: Window, answer: Array) -> Window:
+    """Applies the locator's output to a window: a shift in window sides, a log scale and a rotation."""
+    x, y = transform(looked.axes(), answer[:2] * looked.side)
+    turn = float(-answer[3] if looked.flipped else answer[3])
+    return Window(x, y, looked.side * math.exp(answer[2]), looked.angle + turn)
+
+
+@cache
+def _network() -> OnnxNetwork:
+    return OnnxNetwork(LOCATOR_FILE)
+
+
+def look(photo: Photo, view: Window) -> tuple[float, Window]:
+    """The logit that `view` shows an upright nose and mouth, and their window."""
+    inside = distance_outside(photo.size, view, LOCATOR_PIXELS) == 0
+    if not inside.any():
+        return -math.inf, view
+    seen = locator_input(photo.sample(view.to_photo(LOCATOR_PIXELS), (LOCATOR_PIXELS,) * 2), inside)
+    plain, flipped = _network()(np.array([seen, seen[..., ::-1]])).reshape(2, -1)
+    answer = (plain + flipped * (-1, 1, 1, -1, 1)) / 2
+    return float(answer[4]), corrected(view, answer)
+
+
+def find_mouth(photo: Photo) -> Window | None:
+    """The nose-and-mouth window of a crop that lies any way up, or None if it shows none."""
+    x, y = (np.array(photo.size) - 1) / 2
+    views = [Window(x, y, share * max(photo.size), angle) for angle in QUARTER_TURNS for share in FIRST_VIEWS]
+    candidates = sorted((look(photo, view) for view in views), key=lambda each: -each[0])[:CANDIDATES]
+    for _ in range(PASSES):
+        candidates = [look(photo, window.grown(MARGIN)) for logit, window in candidates if logit > 0]
+    logit, window = max(candidates, key=lambda each: each[0], default=(-math.inf, None))
+    return window if logit >= MIN_LOGIT else None

@@ -16,7 +16,7 @@ WEIGHTS = Path(__file__).with_name("weights")
 NETWORK_FILE = WEIGHTS / "normaliser.onnx"
 NETWORK_PIXELS = 96  # 0.8 mm each, which is as fine as most of the training pictures are.
 DARKEST_LEVEL = 0.05
-LARGE_CHANGE = (0.08, 0.2)  # Of white: from where seams start to show, to where they always do
+LARGE_CHANGE = (0.08, 0.2)  # Seams start to show at the first change in colour, and always do at the second.
 SEAM_PX = 1.2
 
 
@@ -25,13 +25,13 @@ def weights_name(kind: str, path: Path) -> str:
 
 
 def mean_colour(picture: Rgb) -> Array:
-    """Of the middle of the picture, where there is no background."""
+    """The mean colour of the middle of the picture, which holds no background."""
     margin = len(picture) // 6
     return np.maximum(cv2.mean(picture[margin:-margin, margin:-margin])[:3], DARKEST_LEVEL).astype(np.float32)
 
 
 def encode(picture: Rgb, colour: Array) -> Array:
-    """(3, height, width), relative to the picture's mean colour: tone and exposure then hardly matter."""
+    """Network input of shape (3, height, width), divided by the mean colour to cancel tone and exposure."""
     return (picture / colour - 1).transpose(2, 0, 1)
 
 
@@ -58,7 +58,7 @@ class NetworkNormaliser:
     def redraw(self, original: Rgb) -> Rgb:
         small = resized(original, NETWORK_PIXELS)
         colour = mean_colour(small)
-        # The mean with the mirror image's answer treats a left and a right cleft alike.
+        # Averaging with the output for the mirror image treats left and right clefts alike.
         plain, flipped = self._network(np.array([encode(each, colour) for each in (small, small[:, ::-1])]))
         answer = ((plain + flipped[..., ::-1]) / 2).transpose(1, 2, 0)
         drawn = resized(_without_seams(small, answer[..., :3] * colour), len(original))

@@ -1,29 +1,97 @@
-"""How a cleft is appraised."""
+"""The options of a cleft appraisal. The command's help imports this, so it needs no NumPy."""
 
 import math
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cutis.cleft.network import NetworkNormaliser
-from cutis.cleft.pair import Normaliser
-from cutis.cleft.scoring import Scoring, check_choice
 from cutis.errors import UsageError, needs_extra
 
+if TYPE_CHECKING:
+    from cutis.cleft.pair import Normaliser
+
+CHOICES = {
+    "heat_map": ("pse", "ssim", "lpips"),
+    "colour": ("ycbcr", "rgb"),
+    "erosion": ("heat", "images", "none"),
+    "mask": ("mouth", "face", "none"),
+}
+LARGEST_EROSION_MM = 10.0
 NORMALISERS = ("network", "stylegan2")
 PROJECTION_STEPS, ADAPTATION_STEPS = 450, 50
 
 
 @dataclass(frozen=True)
+class Scoring:
+    """How a picture is compared with its normalised version. The defaults are the paper's best combination.
+
+    Attributes:
+        heat_map: The measure of difference: `pse` (squared error by pixel), `ssim` or `lpips`.
+        colour: The colour space of the comparison: `ycbcr` or `rgb`.
+        erosion: What is eroded to remove thin differences: `heat`, `images` or `none`.
+        erosion_mm: Anything narrower is erased. The default is the paper's 3 px of a 1024 px face.
+        mask: What is scored: `mouth` (with the nose), `face` (less the eyes) or `none` (everything).
+        even_exposure: Brings dark and light pictures to one level first. The paper does not, but without
+            it the same cleft scores lower on darker skin.
+
+    Raises:
+        UsageError: A value is not one of these.
+
+    Example:
+        >>> options = cutis.CleftOptions(scoring=cutis.Scoring(heat_map="ssim"))
+    """
+
+    heat_map: str = "pse"
+    colour: str = "ycbcr"
+    erosion: str = "heat"
+    erosion_mm: float = 0.8
+    mask: str = "mouth"
+    even_exposure: bool = True
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
+        if not 0 <= self.erosion_mm <= LARGEST_EROSION_MM:
+            raise UsageError(f"the erosion is from 0 to {LARGEST_EROSION_MM:g} mm, not {self.erosion_mm}")
+
+
+def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise UsageError(f"unknown {name.replace('_', ' ')} {value!r}: use {' or '.join(choices)}")
+
+
+@dataclass(frozen=True)
 class CleftOptions:
+    """How a cleft is appraised.
+
+    Attributes:
+        normaliser: What redraws the lip: `network`, or `stylegan2`, which needs PyTorch.
+        checkpoint: Your own StyleGAN2 of FFHQ, instead of the shipped one of the nose and mouth.
+        projection_steps: Steps of StyleGAN2's search for the nearest face.
+        adaptation_steps: Steps of StyleGAN2's adaptation to the photo; 0 switches it off.
+        device: `cpu` or `cuda`.
+        scoring: How the two pictures are compared.
+        scale: A team's rating scale, from `cutis evaluate --ratings`.
+        closeup: The photo is a crop of the nose and mouth, so no face is looked for.
+        mirrored: The photo is a flipped selfie.
+        chart: Corrects colour by a 24-patch chart in the photo.
+        mm_per_px: The photo's scale, if it is known.
+
+    Raises:
+        UsageError: A value is wrong, or belongs to the other normaliser.
+
+    Example:
+        >>> options = cutis.CleftOptions(mirrored=True)
+    """
+
     normaliser: str = "network"
-    checkpoint: Path | None = None  # A StyleGAN2 of FFHQ, in place of the shipped one of the nose and mouth
+    checkpoint: Path | None = None
     projection_steps: int = PROJECTION_STEPS
     adaptation_steps: int = ADAPTATION_STEPS
     device: str = "cpu"
     scoring: Scoring = field(default_factory=Scoring)
-    scale: Path | None = None  # A team's rating scale, from `cutis evaluate --ratings`
+    scale: Path | None = None
     closeup: bool = False
     mirrored: bool = False
     chart: bool = False
@@ -44,13 +112,13 @@ class CleftOptions:
 
     @classmethod
     def named(cls, **options: Any) -> "CleftOptions":
-        """From these fields and those of `Scoring`, side by side as the command has them."""
+        """Builds the options from one flat set of keywords: these fields and those of `Scoring`."""
         steps = {each.name: options.pop(each.name) for each in fields(Scoring) if each.name in options}
         if unknown := options.keys() - NAMES:
             raise UsageError(f"unknown option {min(unknown)!r}")
         return cls(scoring=Scoring(**steps), **options)
 
-    def load_normaliser(self) -> Normaliser:
+    def load_normaliser(self) -> "Normaliser":
         path = Path(self.checkpoint) if self.checkpoint else None
         changed = path.stat().st_mtime_ns if path and path.exists() else 0
         return _load(
@@ -62,8 +130,10 @@ NAMES = {each.name for each in (*fields(CleftOptions), *fields(Scoring))} - {"sc
 
 
 @lru_cache(maxsize=3)
-def _load(kind: str, device: str, path: Path | None, _changed: int, *steps: int) -> Normaliser:
+def _load(kind: str, device: str, path: Path | None, _changed: int, *steps: int) -> "Normaliser":
     if kind == "network":
+        from cutis.cleft.network import NetworkNormaliser
+
         return NetworkNormaliser(device)
     with needs_extra("stylegan2"):
         from cutis.cleft.stylegan2.normaliser import StyleGan2Normaliser

@@ -57,7 +57,7 @@ def checked(points: Any) -> dict[str, tuple[float, float]]:
 
 
 def place_by_points(points: HandPoints, size: tuple[int, int]) -> Placement:
-    """The least-squares similarity from the mean face. Left and right may be either way round."""
+    """Fits the mean face to the points by a least-squares similarity. Left and right may be swapped."""
     points = checked(points)
     for name, place in points.items():
         if not all(-1 <= value <= edge for value, edge in zip(place, size, strict=True)):
@@ -75,7 +75,7 @@ def place_by_points(points: HandPoints, size: tuple[int, int]) -> Placement:
 
 
 def read_points(path: Path | None, photos: Sequence[Path]) -> dict[Path, HandPoints]:
-    """The points of those `photos` that a JSON file or a table has any for."""
+    """Reads a JSON file or a table of points, and returns those that belong to `photos`, by photo."""
     if path is None:
         return {}
     if not path.is_file():

@@ -1,4 +1,4 @@
-"""The scores of normal faces, and how far a score moves on a re-shoot, for a normaliser."""
+"""The scores of normal faces for each normaliser, and how much a score varies when a photo is retaken."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from cutis.cleft.network import WEIGHTS
-from cutis.cleft.scoring import Scoring
+from cutis.cleft.options import Scoring
 from cutis.files import write_json
 
 REFERENCE_FILE = WEIGHTS / "reference.json"
@@ -37,12 +37,12 @@ def _stored() -> list[Reference]:
 
 
 def find_reference(normaliser: str, scoring: Scoring) -> Reference | None:
-    """There is none for other weights or other steps, whose scores lie on another scale."""
+    """The reference for this normaliser. Other weights or scoring steps, on another scale, have none."""
     return next((each for each in _stored() if each.normaliser == normaliser and scoring == Scoring()), None)
 
 
 def store_reference(reference: Reference) -> None:
-    """In place of that of the same kind of normaliser."""
+    """Saves `reference`, replacing that of the same kind of normaliser."""
     kind = reference.normaliser.partition("-")[0]
     kept = [each for each in _stored() if not each.normaliser.startswith(kind)]
     write_json(

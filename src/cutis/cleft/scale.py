@@ -1,10 +1,10 @@
-"""A team's own rating scale, as a straight line through the score."""
+"""A team's own rating scale: a straight line from severity to rating."""
 
 from pathlib import Path
 
 from pydantic import BaseModel, FiniteFloat
 
-from cutis.cleft.scoring import Scoring
+from cutis.cleft.options import Scoring
 from cutis.errors import UsageError
 from cutis.formats import read_versioned
 

@@ -7,47 +7,17 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Array, Map, Mask, Rgb
-from cutis.cleft.frame import distance_outside
-from cutis.cleft.masks import region
+from cutis.cleft.frame import distance_outside, region
+from cutis.cleft.options import Scoring
 from cutis.cleft.pair import NormalisedPair
-from cutis.errors import UsageError, needs_extra
+from cutis.errors import needs_extra
 
-CHOICES = {
-    "heat_map": ("pse", "ssim", "lpips"),
-    "colour": ("ycbcr", "rgb"),
-    "erosion": ("heat", "images", "none"),
-    "mask": ("mouth", "face", "none"),
-}
-LARGEST_EROSION_MM = 10.0
 # The error that rounding to 8 bits leaves. It is added to the mean, so a perfect match has a finite score.
 ERROR_FLOOR = 1 / 255**2 / 12
 STANDARD_LEVEL, DARKEST_LEVEL = 0.5, 0.08
 SSIM_WINDOW_MM = 1.2  # The Gaussian's standard deviation
 SSIM_CONSTANTS = (0.01**2, 0.03**2)
 PEAK_SMOOTHING_MM = 1.0
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """The steps after normalisation. The defaults are the paper's best combination."""
-
-    heat_map: str = "pse"
-    colour: str = "ycbcr"
-    erosion: str = "heat"
-    erosion_mm: float = 0.8  # The paper's 3 px of a 1024 px face. Anything narrower than this is erased.
-    mask: str = "mouth"
-    even_exposure: bool = True  # Not in the paper. Without it, one cleft scores lower on darker skin.
-
-    def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            check_choice(name, getattr(self, name), choices)
-        if not 0 <= self.erosion_mm <= LARGEST_EROSION_MM:
-            raise UsageError(f"the erosion is from 0 to {LARGEST_EROSION_MM:g} mm, not {self.erosion_mm}")
-
-
-def check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise UsageError(f"unknown {name.replace('_', ' ')} {value!r}: use {' or '.join(choices)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +34,12 @@ class Score:
 
     @property
     def severity(self) -> float:
-        """The same, turned round: 0 when nothing was redrawn, and 1 more for e times the error."""
+        """A natural logarithm: 0 if nothing was redrawn, and an increase of 1 is 2.7 times the error."""
         return math.log(self.error / ERROR_FLOOR)
 
 
 def score(pair: NormalisedPair, photo_size: tuple[int, int], scoring: Scoring, device: str = "cpu") -> Score:
-    """Padding is never scored. Its area counts as without error, so a tighter crop does not raise a score."""
+    """Scores a pair. Padding counts as free of error, so that a tighter crop cannot raise a score."""
     whole = region(scoring.mask, pair.placement, pair.window, pair.pixels)
     mask = whole & (distance_outside(photo_size, pair.window, pair.pixels) == 0)
     pictures = [pair.original, pair.normalised]
@@ -83,7 +53,7 @@ def score(pair: NormalisedPair, photo_size: tuple[int, int], scoring: Scoring, d
 
 
 def exposure_gain(picture: Rgb, mask: Mask) -> float:
-    """What brings the skin to one standard level, whatever its tone and the exposure."""
+    """The gain that brings the skin to a standard brightness, whatever its tone and the exposure."""
     return STANDARD_LEVEL / max(float(np.quantile(to_ycbcr(picture)[mask, 0], 0.7)), DARKEST_LEVEL)
 
 
@@ -115,7 +85,11 @@ def erode(image: Array, width_px: float) -> Array:
 
 
 def structural_similarity(one: Array, other: Array, window_px: float) -> Map:
-    """SSIM (Wang et al., 2004) of each pixel, averaged over the channels."""
+    """SSIM (Wang et al., 2004) of each pixel, averaged over the channels.
+
+    scikit-image cuts its Gaussian window shorter and treats borders differently, so its values would not
+    match the rating scales that teams have fitted. The tests compare the two.
+    """
 
     def local(values: Array) -> Array:
         return cv2.GaussianBlur(values, (0, 0), window_px)

@@ -1,13 +1,22 @@
 """Options that several subcommands share."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
+
+from cutis.cli.groups import option_group
+from cutis.features.kinds import FEATURES
+
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
 
 _PHOTO = "About the photo"
 _MODEL = "Detector"
 
+Photos = Annotated[list[Path], Argument(metavar="PHOTO_OR_FOLDER...", show_default=False)]
+JsonLines = Annotated[bool, Option("--json", help="Print one JSON object for each photo.")]
 Closeup = Annotated[
     bool, Option("--closeup", help="A patch of skin, with no face in frame.", rich_help_panel=_PHOTO)
 ]
@@ -34,12 +43,14 @@ Measures = Annotated[
     str | None,
     Option(
         metavar="A,B",
-        help="Only these measures, or groups: area, colour, texture, pores, wrinkles, spots, acne, "
-        "youthfulness.",
+        help=f"Only these measures, or groups: area, colour, texture, {', '.join(FEATURES)}, youthfulness.",
     ),
 ]
 Cohort = Annotated[
     Path | None, Option(metavar="FILE", help="Your own reference for youthfulness, from cutis cohort.")
+]
+Scale = Annotated[
+    Path | None, Option(metavar="FILE", help="Your cleft rating scale, from cutis evaluate --ratings.")
 ]
 DetectorName = Annotated[
     str,
@@ -52,3 +63,26 @@ Device = Annotated[str, Option(metavar="cpu|cuda", help="Where networks run.", r
 Workers = Annotated[
     int | None, Option(min=1, metavar="N", help="Processes to use.", show_default="one a core")
 ]
+
+
+def _options(
+    measures: Measures = None,
+    cohort: Cohort = None,
+    closeup: Closeup = False,
+    mm_per_px: MmPerPx = None,
+    mirrored: Mirrored = False,
+    chart: Chart = False,
+    parallel: Parallel = None,
+    uv: Uv = None,
+    detector: DetectorName = "network",
+    model: Model = None,
+    device: Device = "cpu",
+) -> "Options":
+    given = dict(locals())
+    from cutis.analysis.options import Options
+
+    return Options(**given)
+
+
+# A decorator that adds these options to a command, which receives them as `options`.
+analysis_options = partial(option_group, "options", _options)

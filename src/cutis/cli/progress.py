@@ -1,8 +1,10 @@
-"""The progress bar, on standard error."""
+"""What a command shows while it works: the progress bar, and each photo's result."""
 
+import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 
 @contextmanager
@@ -26,3 +28,15 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+def print_result(
+    result: Mapping[str, Any], summary: Callable[[Mapping[str, Any]], str], as_json: bool
+) -> None:
+    """Prints one result. A refusal goes to standard error and, with `as_json`, also among the results."""
+    if result["status"] == "refused":
+        print(summary(result), file=sys.stderr)
+    if as_json:
+        print(json.dumps(result), flush=True)
+    elif result["status"] == "ok":
+        print(summary(result))

@@ -55,6 +55,6 @@ def age_lookup(path: Path) -> AgeOf:
 
 
 def _key(text: str) -> str:
-    """A spreadsheet turns the subject 007 into 7."""
+    """Normalises a path or a subject for matching. Leading zeros go, since a spreadsheet turns 007 into 7."""
     key = "/".join(part.strip("\\") for part in PureWindowsPath(keyword(text)).parts)
     return (key.lstrip("0") or "0") if key.isdecimal() else key

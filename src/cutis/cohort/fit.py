@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from cutis.cohort import validation
-from cutis.cohort.groups import age_groups, compare_groups
 from cutis.cohort.people import People, complete_cases
-from cutis.cohort.regression import Regression, regress
-from cutis.cohort.terms import Method, fit_terms, term_points, tone_gap
-from cutis.cohort.weights import Criterion, Step, line
+from cutis.cohort.terms import CohortMethod, fit_terms, term_points, tone_gap
+from cutis.cohort.validation import Regression, regress
+from cutis.cohort.weights import Criterion, Step, age_groups, compare_groups, line
 from cutis.errors import UsageError
 from cutis.measures.catalogue import select_measures
 from cutis.version import __version__
@@ -28,19 +27,38 @@ UNRANKED = ("pore_orientation",)  # An angle that wraps around has no order.
 
 @dataclass(frozen=True)
 class CohortFit:
+    """A fitted cohort, with the figures of its report.
+
+    Attributes:
+        cohort: The reference itself, which `save_cohort` stores as `cohort.json`.
+        method: How it was fitted.
+        people: Those who took part.
+        absent: The parameters that could not be used, with the reasons.
+        factors: Each parameter's correlation with age, impact, weight and sign.
+        steps: The steps of forward selection, by people and by groups.
+        members: Each person's age, group, youthfulness and cross-validated `skin_age`.
+        groups: Each age group's size, mean index, SD and predicted ages.
+        group_line: The intercept and slope of age on the groups' mean index, as in the paper.
+        anova: A one-way ANOVA of the index between age groups.
+        neighbours: Tukey-Kramer tests between each age group and the next.
+        regression: The multiple regression of age on the parameters, for comparison.
+        errors: The cross-validated `mean`, `rms` and `largest` error in years, for each way of predicting.
+        tone_gap_sd: How much the index favours lighter skin at equal age, in standard deviations.
+    """
+
     cohort: Cohort
-    method: Method
-    people: People  # Those who took part
-    absent: dict[str, str]  # Parameters that could not, and why
-    factors: pd.DataFrame  # r, linear, sig_co, max_impact_percent, impact, weight and sign by parameter
+    method: CohortMethod
+    people: People
+    absent: dict[str, str]
+    factors: pd.DataFrame
     steps: dict[Criterion, list[Step]]
-    members: pd.DataFrame  # age, group, youthfulness and the held-out `skin_age` of each person
-    groups: pd.DataFrame  # people, youthfulness, sd, and the age `by_index` and `by_regression`
-    group_line: tuple[float, float]  # The paper's: intercept and slope of age on the groups' mean index
+    members: pd.DataFrame
+    groups: pd.DataFrame
+    group_line: tuple[float, float]
     anova: dict[str, float]
     neighbours: pd.DataFrame
     regression: Regression
-    errors: pd.DataFrame  # Held-out `mean`, `rms` and `largest` error per person, by way of predicting
+    errors: pd.DataFrame
     tone_gap_sd: float | None
 
 
@@ -53,9 +71,29 @@ def choose_parameters(without: str | Sequence[str] = ()) -> list[str]:
 
 
 def fit_cohort(
-    people: People, name: str, method: Method | None = None, parameters: Sequence[str] = tuple(PARAMETERS)
+    people: People,
+    name: str,
+    method: CohortMethod | None = None,
+    parameters: Sequence[str] = tuple(PARAMETERS),
 ) -> CohortFit:
-    method = method or Method()
+    """Builds a reference for the youthfulness index and skin age from people of known age.
+
+    Args:
+        people: From `read_people`.
+        name: What results will call the cohort.
+        method: How to fit it.
+        parameters: The parameters that the index may use. By default, all.
+
+    Returns:
+        The cohort, with its cross-validated errors.
+
+    Raises:
+        UsageError: Fewer than 20 people are usable, or their ages fill fewer than three groups.
+
+    Example:
+        >>> fit = cutis.fit_cohort(cutis.read_people("panel.csv"), "Panel")
+    """
+    method = method or CohortMethod()
     people, absent = complete_cases(people, parameters)
     groups, ages = age_groups(people.ages, method.group_years), people.ages.to_numpy()
     fitted = fit_terms(people, groups, method)
@@ -131,7 +169,22 @@ def fit_cohort(
 
 
 def score_people(cohort: Cohort, people: People) -> pd.DataFrame:
-    """The index and skin age of people outside the cohort, who were measured as its own were."""
+    """Gives an index and a skin age to people outside a cohort.
+
+    Args:
+        cohort: The `cohort` of a fit.
+        people: From `read_people`, measured in the same way as the cohort.
+
+    Returns:
+        A row for each person: `youthfulness`, `skin_age` with its interval, or the `reason` for none.
+
+    Raises:
+        UsageError: The people were measured in another way.
+
+    Example:
+        >>> fit = cutis.fit_cohort(cutis.read_people("panel.csv"), "Panel")
+        >>> scores = cutis.score_people(fit.cohort, cutis.read_people("others.csv", need_ages=False))
+    """
     pairs: list[tuple[object, object]] = [(cohort.basis, people.basis), (cohort.polarised, people.polarised)]
     pairs += [(model, people.models.get(kind)) for kind, model in cohort.models.items()]
     if any(ours != theirs and None not in (ours, theirs) for ours, theirs in pairs):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cutis.cohort.fit import fit_cohort
 from cutis.cohort.sources import read_people
-from cutis.cohort.terms import Method
+from cutis.cohort.terms import CohortMethod
 from cutis.youthfulness.reference import BUNDLED, Cohort, write_cohort
 
 CREDIT = (
@@ -21,7 +21,7 @@ LIMITS = (
 def build_london(data: Path, workers: int | None = None) -> Cohort:
     folder = data / "train" / "london"
     people = read_people(folder / "neutral_front", folder / "subjects.csv", workers=workers)
-    cohort = fit_cohort(people, "London", Method(weights="published")).cohort
+    cohort = fit_cohort(people, "London", CohortMethod(weights="published")).cohort
     return cohort.model_copy(update={"credit": CREDIT, "limits": (*LIMITS, *cohort.limits)})
 
 

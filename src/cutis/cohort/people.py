@@ -23,16 +23,28 @@ class Record:
 
 @dataclass(frozen=True)
 class People:
-    """The three tables share an index of names. What is unknown is NaN."""
+    """The people of a cohort. The three tables are indexed by name, and unknown values are NaN.
+
+    Attributes:
+        ages: In years.
+        inputs: The parameters of the youthfulness index.
+        face: Measures of the whole face.
+        basis: Whether the parameters come from the whole `face`, its `regions` or a `closeup`.
+        models: The models that measured the photos.
+        polarised: Whether translucency came from polarised pairs, if that is known.
+        left_out: Each person or photo that was left out, with the reason.
+        refused: The number of photos that were refused.
+        unused_columns: Columns of the table that were not read.
+    """
 
     ages: pd.Series
-    inputs: pd.DataFrame  # The index's parameters
-    face: pd.DataFrame  # Measures of the whole face
+    inputs: pd.DataFrame
+    face: pd.DataFrame
     basis: Basis = "face"
     models: Mapping[str, str] = field(default_factory=dict)
     polarised: bool | None = None
-    left_out: tuple[tuple[str, str], ...] = ()  # Who, and why
-    refused: int = 0  # Photos
+    left_out: tuple[tuple[str, str], ...] = ()
+    refused: int = 0
     unused_columns: tuple[str, ...] = ()
 
     def __len__(self) -> int:
@@ -42,13 +54,13 @@ class People:
         return replace(self, ages=self.ages[names], inputs=self.inputs.loc[names], face=self.face.loc[names])
 
     def without(self, reasons: pd.Series) -> "People":
-        """`reasons` says why each of some people must go."""
+        """Leaves out the people who index `reasons`, and records why."""
         kept = self.only(self.ages.index.difference(reasons.index, sort=False))
         return replace(kept, left_out=(*self.left_out, *reasons.items()))
 
     @property
     def tone_measure(self) -> ToneMeasure:
-        """Plain L* lets the exposure move the index, but other instruments have no other."""
+        """The measure of skin tone. Relative lightness is best, but other instruments give only L*."""
         known = self.face.reindex(columns=["relative_lightness", "lightness"]).count()
         return "relative_lightness" if known.iloc[0] >= max(KEPT_SHARE * known.iloc[1], 1) else "lightness"
 
@@ -58,7 +70,7 @@ class People:
 
 
 def gather(records: Iterable[Record], basis: Basis) -> People:
-    """A person's records are averaged, so that nobody is both fitted and tested. Only one age is kept."""
+    """Averages each person's records at their youngest age, so that nobody is in both a fit and its test."""
     rows = [
         (each.person, each.age, read_inputs(each.regions, basis), each.regions.get("face", {}))
         for each in records
@@ -79,7 +91,7 @@ def gather(records: Iterable[Record], basis: Basis) -> People:
 
 
 def complete_cases(people: People, wanted: Sequence[str]) -> tuple[People, dict[str, str]]:
-    """Those with an age and every parameter that can take part; and why each other one of `wanted` cannot."""
+    """Keeps the people with an age and every usable parameter. Also says why each other one is unusable."""
     people = people.without(pd.Series("no age is given", people.ages.index[people.ages.isna()]))
     known = people.inputs.reindex(columns=wanted).notna()
     people = people.without(pd.Series("no parameter was measured", known.index[~known.any(axis=1)]))

@@ -1,19 +1,20 @@
-"""Finds a cohort's people in a folder of photos, a table of photos, or a table of measures."""
+"""Reads a cohort's people from a folder of photos, a table of photos, or a table of measures."""
 
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from cutis.analysis.options import Options
+from cutis.analysis.pipeline import analyze_with
+from cutis.batch.pool import run_each
 from cutis.cohort.ages import ALIASES, AgeOf, age_lookup, read_ages, subjects
-from cutis.cohort.people import People, Record, gather
-from cutis.cohort.photos import Sitting, measure_people
-from cutis.errors import UsageError
+from cutis.cohort.people import FEWEST_PEOPLE, People, Record, gather
+from cutis.errors import PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.folders import find_photos
 from cutis.tables import Table, column_key, read_table
@@ -42,6 +43,14 @@ KNOWN = {
 }
 
 
+@dataclass(frozen=True)
+class PersonPhoto:
+    person: str
+    age: float
+    photo: Path
+    options: Options
+
+
 def read_people(
     source: Path | str,
     ages: Path | str | None = None,
@@ -51,15 +60,33 @@ def read_people(
     workers: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> People:
-    """`ages` is a table of ages, for a source that has none. `options` hold for photos that set no others."""
+    """Reads the people of a cohort, and measures their photos if they have any.
+
+    Args:
+        source: A folder of photos, or a table with a `photo` column or with measures.
+        ages: A table of ages by photo or subject, if `source` has no `age` column.
+        options: How to measure the photos, where a row does not say.
+        need_ages: False for people who are only to be scored.
+        workers: The number of processes. By default there is one for each core.
+        progress: Called with the number of photos done and the total.
+
+    Returns:
+        The people. Those whose photo was refused are listed in `left_out`.
+
+    Raises:
+        UsageError: A table is wrong, or ages are missing.
+
+    Example:
+        >>> people = cutis.read_people("panel.csv")
+    """
     source, options = Path(source), options or Options()
     age_of = None if ages is None else age_lookup(Path(ages))
     if source.is_dir():
         if age_of is None and need_ages:
             raise UsageError("a folder of photos needs --ages: a table with the columns photo and age")
         age_of = age_of or (lambda name: (name, math.nan))
-        sittings = [Sitting(*age_of(str(path)), path, options) for path, _ in find_photos([source])]
-        return measure_people(sittings, need_ages, workers, progress)
+        photos = [PersonPhoto(*age_of(str(path)), path, options) for path, _ in find_photos([source])]
+        return measure_people(photos, need_ages, workers, progress)
 
     table = read_table(source, [("photo", "value", *PARAMETERS)], ALIASES | SPELLINGS)
     if age_of is None and need_ages and "age" not in table:
@@ -69,7 +96,7 @@ def read_people(
     if "value" in table or any(name in table for name in PARAMETERS):
         people = _from_measures(table, who, options.closeup)
     else:
-        people = measure_people(_sittings(table, who, options), need_ages, workers, progress)
+        people = measure_people(_listed_photos(table, who, options), need_ages, workers, progress)
     return replace(people, unused_columns=unused)
 
 
@@ -93,13 +120,13 @@ def _who(table: Table, age_of: AgeOf | None) -> pd.DataFrame:
     )
 
 
-def _sittings(table: Table, who: pd.DataFrame, options: Options) -> list[Sitting]:
+def _listed_photos(table: Table, who: pd.DataFrame, options: Options) -> list[PersonPhoto]:
     own = read_photos(table, FLAGS)
-    photos = own.pop("photo")
-    table.complain(photos.index[table.empty("photo")], "the photo is empty")
+    paths = own.pop("photo")
+    table.complain(paths.index[table.empty("photo")], "the photo is empty")
     table.check()
     return [
-        Sitting(person, age, photos[row], replace(options, **own.loc[row].dropna().to_dict()))
+        PersonPhoto(person, age, paths[row], replace(options, **own.loc[row].dropna().to_dict()))
         for row, person, age in who.itertuples()
     ]
 
@@ -142,7 +169,7 @@ def _from_measures(table: Table, who: pd.DataFrame, closeup: bool) -> People:
 
 
 def _with_provenance(people: People, folder: Path, photos: set[str]) -> People:
-    """`cutis analyze -o` leaves each photo's result beside its table, and those name the models."""
+    """Adds the models that measured the people, from the results that `cutis analyze -o` left in `folder`."""
     models: set[tuple[str, str]] = set()
     methods = set()
     for path in folder.glob("*/result.json"):
@@ -160,3 +187,45 @@ def _with_provenance(people: People, folder: Path, photos: set[str]) -> People:
     ((polarised, closeup),) = methods
     basis = "closeup" if closeup else people.basis
     return replace(people, models=dict(sorted(models)), polarised=polarised, basis=basis)
+
+
+def measure_people(
+    photos: Sequence[PersonPhoto], need_ages: bool, workers: int | None, progress: Callable[[int, int], None]
+) -> People:
+    """Measures the photos. One that is refused is left out, with its reason."""
+    left_out = []
+    if need_ages:
+        left_out = [(str(each.photo), "no age is given") for each in photos if math.isnan(each.age)]
+        photos = [each for each in photos if not math.isnan(each.age)]
+        if (count := len({each.person for each in photos})) < FEWEST_PEOPLE:
+            example = f"; {left_out[0][0]} has none, for one" if left_out else ""
+            raise UsageError(f"a cohort needs {FEWEST_PEOPLE} people with ages, not {count}{example}")
+    # A polarised pair and one photo measure different things as translucency, so only one kind can stay.
+    polarised = 2 * sum(each.options.parallel is not None for each in photos) > len(photos)
+    records, refused = [], 0
+    models: dict[str, str] = {}
+    progress(0, len(photos))
+    for done, (each, outcome) in enumerate(run_each(_measure, photos, workers), 1):
+        if isinstance(outcome, PhotoError):
+            left_out.append((str(each.photo), outcome.reason))
+            refused += 1
+        else:
+            regions, used = outcome
+            models |= used
+            if (each.options.parallel is not None) != polarised:
+                for values in regions.values():
+                    values.pop("translucency", None)
+            records.append(Record(each.person, each.age, regions))
+        progress(done, len(photos))
+    people = gather(records, "closeup" if photos[0].options.closeup else "regions")
+    return replace(
+        people, models=models, polarised=polarised, left_out=(*left_out, *people.left_out), refused=refused
+    )
+
+
+def _measure(each: PersonPhoto) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
+    options = each.options
+    analysis = analyze_with(each.photo, replace(options, measures=options.wanted, cohort=None))
+    if analysis.landmarks is None and not options.closeup:
+        raise PhotoError("no_landmarks", "a cohort needs whole faces, or --closeup for patches of skin")
+    return analysis.regions, analysis.models

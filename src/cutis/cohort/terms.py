@@ -1,4 +1,4 @@
-"""From people to the terms of their index. Cross-validation repeats all of this in each fold."""
+"""Fits the terms of a cohort's index. Cross-validation repeats all of this in each fold."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from cutis.cohort.groups import ALPHA
 from cutis.cohort.people import People
-from cutis.cohort.weights import Criterion, Step, residuals, select_forward, weigh
+from cutis.cohort.weights import ALPHA, Criterion, Step, residuals, select_forward, weigh
 from cutis.errors import UsageError
 from cutis.youthfulness.index import PARAMETERS, PUBLISHED_WEIGHTS, floor_of, tone_depth
 from cutis.youthfulness.reference import Term, ToneTrend
@@ -18,7 +17,22 @@ Weights = Literal["fitted", "published"]
 
 
 @dataclass(frozen=True)
-class Method:
+class CohortMethod:
+    """How a cohort's index is fitted.
+
+    Attributes:
+        weights: `fitted` to these people, or the paper's `published` ones.
+        select_by: Whether parameters are selected by how well they predict the ages of `people` or, as in
+            the paper, of `groups`.
+        group_years: The width of an age group.
+
+    Raises:
+        UsageError: A value is not one of these, or the width is outside 1 to 50 years.
+
+    Example:
+        >>> method = cutis.CohortMethod(weights="published")
+    """
+
     weights: Weights = "fitted"
     select_by: Criterion = "people"
     group_years: float = 5.0
@@ -35,12 +49,12 @@ class Method:
 @dataclass(frozen=True)
 class Fitted:
     terms: tuple[Term, ...]
-    weights: Weights  # Published, too, if selection keeps no parameter.
+    weights: Weights  # Falls back to published if selection keeps no parameter.
     factors: pd.DataFrame  # From `weigh`
     steps: list[Step]
 
 
-def fit_terms(people: People, groups: pd.Series, method: Method) -> Fitted:
+def fit_terms(people: People, groups: pd.Series, method: CohortMethod) -> Fitted:
     values = people.inputs + [PARAMETERS[name].offset for name in people.inputs]
     floors = values.apply(lambda column: floor_of(column.to_numpy()))
     values = values.clip(lower=floors, axis=1)
@@ -77,7 +91,7 @@ def term_points(terms: tuple[Term, ...], people: People) -> pd.DataFrame:
 
 
 def tone_gap(index: pd.Series, ages: pd.Series, tone: pd.Series) -> float:
-    """How far the lightest third's index lies above the darkest third's at equal age, in SD at equal age."""
+    """The lightest third's mean index minus the darkest third's, adjusted for age, in standard deviations."""
     at_equal_age = pd.Series(residuals(ages.to_numpy(), index.to_numpy()), index.index)
     dark, light = tone.quantile([1 / 3, 2 / 3])
     return float(
@@ -86,8 +100,11 @@ def tone_gap(index: pd.Series, ages: pd.Series, tone: pd.Series) -> float:
 
 
 def _tone_trend(logs: pd.Series, people: People) -> ToneTrend | None:
-    """The published weights come from people of one skin tone, but a glint or a shadow has another contrast
-    on other tones. So a parameter that follows lightness is set against what is usual at that lightness."""
+    """How a parameter follows skin tone at equal age, if it does so significantly.
+
+    The published weights come from people of one skin tone, but highlights and shadows have a different
+    contrast on other tones. Such a parameter is therefore compared with what is usual for the person's tone.
+    """
     known = people.lightness.notna()
     depth, ages = tone_depth(people.lightness[known].to_numpy()), people.ages[known].to_numpy()
     if len(set(depth)) < 3 or logs[known].nunique() < 2:

@@ -40,6 +40,7 @@ class FeatureKind:
         colour: Of its overlay, in 8-bit sRGB.
         aliases: What labellers also call it.
         simulation: `warp` changes its area, and `fade` changes its contrast.
+        outcomes: Its measures without the prefix, best first, by which a simulation follows a study.
         needs_colour: Whether it is withheld from a greyscale photo.
     """
 
@@ -52,6 +53,7 @@ class FeatureKind:
     colour: Colour
     aliases: tuple[str, ...] = ()
     simulation: Literal["warp", "fade"] = "fade"
+    outcomes: tuple[str, ...] = ("area_percent", "area_mm2", "area", "count")
     needs_colour: bool = False
 
 
@@ -69,6 +71,7 @@ _DECLARED = (
         colour=(0, 70, 220),
         aliases=("enlarged pore", "visible pore"),
         simulation="warp",
+        outcomes=("area_percent", "area_mm2", "area_total", "area"),  # The last two are other instruments'.
     ),
     FeatureKind(
         name="acne",
@@ -82,6 +85,7 @@ _DECLARED = (
             "acne lesion", "pimple", "papule", "pustule", "nodule", "cyst", "comedo", "comedone",
             "blackhead", "whitehead", "open comedone", "closed comedone",
         ),
+        outcomes=("count", "area_percent", "area_mm2"),
         needs_colour=True,
     ),
     FeatureKind(
@@ -107,6 +111,7 @@ _DECLARED = (
         limit=CaptureLimit(mm_per_px=0.7, blur_mm=0.85, blocking_mm=4.0),
         colour=(0, 150, 90),
         aliases=("line", "fine line", "crows feet", "forehead wrinkle"),
+        outcomes=("score", "length_mm", "area_percent"),
     ),
 )  # fmt: skip
 

@@ -14,16 +14,16 @@ from cutis.photo.correction import Correction, fit_correction, published_patches
 from cutis.photo.encode import to_uint8
 from cutis.photo.photo import Photo
 
-SEARCH_PX = 1000  # OpenCV's detector works at this short side, and needs a chart an eighth as long.
-TILE_SHARE = 0.4  # Of the photo's short side, for charts that are too small in the whole frame.
-TILE_STRIDE = 0.6  # Of a tile: the overlap holds any chart that small.
-ZOOM_MARGIN = 2.0  # A chart that has been found is looked at again, in a view this many times its size.
+SEARCH_PX = 1000  # OpenCV's detector works at this short side. The chart must span an eighth of it.
+TILE_SHARE = 0.4  # A tile's side, as a share of the photo's short side. Tiles find small charts.
+TILE_STRIDE = 0.6  # As a share of a tile. Tiles overlap enough for a small chart to lie whole in one.
+ZOOM_MARGIN = 2.0  # A chart that has been found is detected again in a view this many times its size.
 PATCH_PX = 16
 CLIPPED = 0.99
 MIN_PATCHES = 18
-# The detector also finds charts where there is none. In green, such finds correlate with the published
-# patches by about 0, and real charts by 0.98.
-MIN_LIKENESS = 0.4
+# The detector sometimes reports a chart where there is none. In the green channel, a false detection has a
+# correlation of about 0 with the published patch colours, and a real chart has 0.98.
+MIN_CORRELATION = 0.4
 # Good phone photos leave a mean delta E of about 3, and under 9 on their worst patch.
 MAX_ERROR = 6.0
 OUTLIER_ERROR = 10.0
@@ -86,7 +86,7 @@ def _detect(photo: Photo, box: Box) -> tuple[Points, Array] | None:
 
 
 def _colour(photo: Photo, patch: Points) -> Array:
-    """The median over a square that fits inside the patch at any angle."""
+    """The median colour of a patch, sampled in a square that fits inside it at any angle."""
     side = np.linalg.norm(patch - np.roll(patch, 1, axis=0), axis=1).min()
     step = max(side, 1) / PATCH_PX
     to_photo = np.column_stack([step * np.eye(2), patch.mean(axis=0) - step * (PATCH_PX - 1) / 2])
@@ -95,11 +95,11 @@ def _colour(photo: Photo, patch: Points) -> Array:
 
 def _is_chart(patches: Array) -> bool:
     seen, published = patches[:, 1], to_srgb(published_patches())[:, 1]
-    return bool(np.ptp(seen) > 0 and np.corrcoef(seen, published)[0, 1] >= MIN_LIKENESS)
+    return bool(np.ptp(seen) > 0 and np.corrcoef(seen, published)[0, 1] >= MIN_CORRELATION)
 
 
 def _fit(patches: Array) -> tuple[Correction, float]:
-    """Leaves out clipped patches, and a few that a finger or a glint has spoiled."""
+    """Fits the correction, leaving out clipped patches and a few that a finger or glare has spoiled."""
     used = (patches.max(axis=1) < CLIPPED) & (patches.min(axis=1) > 1 - CLIPPED)
     for _ in range(MAX_OUTLIERS + 1):
         if used.sum() < MIN_PATCHES:

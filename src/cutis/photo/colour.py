@@ -27,7 +27,7 @@ _SRGB_TO_RELATIVE_XYZ = _SRGB_TO_XYZ / _SRGB_TO_XYZ.sum(axis=1, keepdims=True)
 
 
 def in_blocks(convert: Callable[[Array], Array], colours: Array, out: Array | None = None) -> Array:
-    """`convert` applied to (..., 3) colours as (1, n, 3) blocks. `out`, if given, is contiguous."""
+    """Applies `convert` to (..., 3) colours in blocks of shape (1, n, 3). `out` must be contiguous."""
     out = np.empty(np.shape(colours), np.float32) if out is None else out
     source, target = np.reshape(colours, (1, -1, 3)), out.reshape(1, -1, 3)
     for start in range(0, source.shape[1], BLOCK_PIXELS):

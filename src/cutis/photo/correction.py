@@ -12,7 +12,7 @@ from cutis.photo.colour import delta_e, linear_to_lab, mix_channels, to_linear, 
 # Cameras add contrast or take it away; phone photos of charts needed exponents of 0.8 to 1.05.
 EXPONENT_RANGE = (0.6, 1.5)
 SKIN_PATCHES = [0, 1]
-SKIN_WEIGHT = 4.0  # No matrix fits every patch, so the error is pushed away from skin colours.
+SKIN_WEIGHT = 4.0  # No matrix fits every patch exactly, so the skin patches count for more.
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Correction:
 
 @cache
 def published_patches() -> Array:
-    """The 24 patches in linear sRGB. OpenCV gives them only after a fit."""
+    """The chart's 24 reference colours in linear sRGB. OpenCV exposes them only after a fit."""
     anything = np.random.default_rng(0).uniform(0.1, 0.9, (24, 1, 3))
     model = cv2.ccm.ColorCorrectionModel(anything, cv2.ccm.COLORCHECKER_MACBETH)
     model.compute()
@@ -39,7 +39,7 @@ def published_patches() -> Array:
 
 
 def fit_correction(patches: Array, used: Mask) -> tuple[Correction, Array]:
-    """The best correction for the `used` ones of 24 sRGB patches, and the delta E 2000 left on those."""
+    """Fits a correction to the `used` patches among 24 in sRGB. Also returns each one's delta E 2000."""
     from scipy.optimize import minimize_scalar
 
     weights = used.astype(np.float64)

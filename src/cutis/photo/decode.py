@@ -1,4 +1,4 @@
-"""Files and Pillow images as upright arrays of 8 or 16 bits, with what their headers say."""
+"""Decodes files and Pillow images to upright 8- or 16-bit arrays, with their metadata."""
 
 import os
 from collections.abc import Iterator
@@ -91,7 +91,7 @@ def decode_image(image: Image.Image) -> Decoded:
 
 
 def _as_array(image: Image.Image) -> Array:
-    """NumPy's own conversion of a whole image would hold two more copies of it."""
+    """Copies an image strip by strip. `np.array(image)` would make two more copies of the whole."""
     width, height = image.size
     deep = image.mode.startswith("I;16")
     pixels = np.empty((height, width) if deep else (height, width, len(image.mode)), "u2" if deep else "u1")
@@ -109,7 +109,7 @@ def _upright(pixels: Array, exif: Image.Exif) -> Array:
 
 
 def _decode_heif(file: BinaryIO) -> Decoded:
-    """libheif applies the container's rotation and mirror, which the EXIF tag only repeats."""
+    """Decodes HEIC. libheif applies rotation and mirroring itself, so the EXIF orientation is ignored."""
     import pi_heif
 
     heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
@@ -137,7 +137,7 @@ def _decode_tiff(image: Image.Image, file: BinaryIO) -> Decoded:
 
 
 def _decode_deep(file: BinaryIO, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
-    """Pillow would cut 16-bit colour to 8 bits."""
+    """Decodes 16-bit images with OpenCV, because Pillow would reduce their colour to 8 bits."""
     file.seek(0)
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
     if pixels is None:
@@ -149,7 +149,7 @@ def _decode_deep(file: BinaryIO, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
 
 @contextmanager
 def _native_stderr_muted() -> Iterator[None]:
-    """libtiff and libpng write their complaints to descriptor 2, and neither binding has a switch."""
+    """Hides the warnings that libtiff and libpng write to standard error, which cannot be turned off."""
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         kept = os.dup(2)
         os.dup2(nowhere.fileno(), 2)

@@ -26,7 +26,7 @@ def to_uint8(image: Array) -> Array:
 
 
 def png_bytes(image: Array) -> bytes:
-    """A mask is stored at one bit a pixel, and reads back as 0 and 255."""
+    """Encodes an image as PNG. A mask is stored at one bit a pixel, and reads back as 0 and 255."""
     if image.dtype == np.bool_:
         return _encode(".png", image.view(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])
     return _encode(".png", image if image.dtype == np.uint16 else to_uint8(image), [])
@@ -45,7 +45,7 @@ def labelled_png(image: Array, description: str, icc: bytes | None = None) -> by
 
 
 def jpeg_bytes(image: Array, quality: int = JPEG_QUALITY) -> bytes:
-    """Alpha is dropped."""
+    """Encodes an image as JPEG, dropping any alpha channel."""
     return _encode(".jpg", to_uint8(image), [cv2.IMWRITE_JPEG_QUALITY, quality])
 
 

@@ -1,4 +1,4 @@
-"""The photos in files and folders as people have them, and a name for each photo's outputs."""
+"""Finds the photos in files and folders, and gives each a unique name for its output folder."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ from cutis.errors import UsageError
 
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff"}
 SUFFIXES |= {".heic", ".heif", ".hif"}
-# Left by archivers, operating systems and network drives; they hold thumbnails or deleted photos.
+# Folders made by archivers, operating systems and network drives. They hold thumbnails or deleted photos.
 CLUTTER = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found"}
 # Files that cutis writes beside the photos' folders, and names that Windows keeps for devices.
 RESERVED_NAMES = re.compile(r".*\.(csv|html|json)|(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -21,9 +21,9 @@ MAX_NAME_BYTES = 200  # File systems allow 255.
 
 
 def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[tuple[Path, str]]:
-    """Each photo once, with a folder name that no other has: in the order given, then in natural order.
+    """Lists each photo once, with a unique folder name. A folder's photos come in natural order.
 
-    A file named outright is included whatever it is called.
+    A file that is named directly is included whatever its extension.
     """
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
@@ -62,14 +62,14 @@ def _natural(path: Path) -> tuple[list[str | int], str]:
 
 
 def _folded(name: str) -> str:
-    """Equal for names that Windows or macOS would take for the same file."""
+    """Normalises a name, so that names which Windows or macOS treat as the same file compare equal."""
     return unicodedata.normalize("NFKC", name).upper().casefold()
 
 
 def _names(photos: list[Path]) -> list[str]:
-    """The stem; where stems clash, with the extension or the folders that tell the photos apart.
+    """Names each photo by its stem. Where stems clash, adds the folders or the extension that differ.
 
-    Names come from paths and never from a count, so the order of the photos does not change them.
+    Names depend only on the paths, so the order of the photos does not change them.
     """
     paths = [Path(os.path.abspath(photo)) for photo in photos]  # noqa: PTH100 - links keep their own names
     names = [_safe(path.stem) for path in paths]

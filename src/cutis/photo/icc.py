@@ -32,16 +32,16 @@ class ProfileError(ValueError):
 
 @lru_cache(maxsize=8)
 def srgb_converter(icc: bytes) -> Callable[[Rgb], Rgb] | None:
-    """What turns an image in the profile's space into sRGB, or None if it is sRGB already.
+    """A function that converts images from the profile's colour space to sRGB, or None if it is sRGB.
 
-    A grey profile is applied to each channel. Colours beyond sRGB are clipped.
+    A grey profile is applied to each channel. Colours outside sRGB are clipped.
     """
     try:
         tags = _tags(icc)
         if icc[16:20] == b"GRAY":
             curves, matrix = np.column_stack([_curve(tags[b"kTRC"])] * 3), np.eye(3)
         elif b"A2B0" in tags:
-            return partial(_through_grid, _grid(icc))
+            return partial(_apply_grid, _grid(icc))
         else:
             curves = np.column_stack([_curve(tags[name]) for name in (b"rTRC", b"gTRC", b"bTRC")])
             colorants = np.column_stack([_numbers(tags[name], 8, 3) for name in (b"rXYZ", b"gXYZ", b"bXYZ")])
@@ -53,7 +53,7 @@ def srgb_converter(icc: bytes) -> Callable[[Rgb], Rgb] | None:
     srgb = _parametric(*SRGB_CURVE)[:, None]
     if max(abs(curves - srgb).max(), abs(matrix - np.eye(3)).max()) < SRGB_TOLERANCE:
         return None
-    return partial(_through_matrix, curves.astype(np.float32)[None], matrix)
+    return partial(_apply_matrix, curves.astype(np.float32)[None], matrix)
 
 
 def image_to_srgb(image: Image.Image, icc: bytes) -> Image.Image:
@@ -75,7 +75,7 @@ def image_to_srgb(image: Image.Image, icc: bytes) -> Image.Image:
 def rgb_profile(
     primaries: tuple[tuple[float, float], ...], white: tuple[float, float], curve: tuple[float, ...]
 ) -> bytes:
-    """A profile for the given chromaticities. `curve` is a gamma alone, or as `SRGB_CURVE`."""
+    """An ICC profile for the given chromaticities. `curve` is one gamma, or parameters like `SRGB_CURVE`."""
 
     def fixed(numbers: Array | tuple[float, ...]) -> bytes:
         return np.rint(np.multiply(numbers, 65536)).astype(">i4").tobytes()
@@ -132,7 +132,7 @@ def _parametric(
         return np.where(d <= _LEVELS, np.maximum(a * _LEVELS + b, 0) ** g + e, c * _LEVELS + f).clip(0, 1)
 
 
-def _through_matrix(curves: Array, matrix: Array, rgb: Rgb) -> Rgb:
+def _apply_matrix(curves: Array, matrix: Array, rgb: Rgb) -> Rgb:
     levels = (rgb * 65535 + 0.5).astype(np.uint16)
     return to_srgb(mix_channels(cv2.LUT(levels, curves), matrix))
 
@@ -144,7 +144,7 @@ def _grid(icc: bytes) -> Array:
     return np.asarray(image_to_srgb(image, icc), np.float32) / 255
 
 
-def _through_grid(grid: Array, rgb: Rgb) -> Rgb:
+def _apply_grid(grid: Array, rgb: Rgb) -> Rgb:
     red, green, blue = cv2.split(rgb * (GRID_NODES - 1))
     plane = np.minimum(np.floor(red), GRID_NODES - 2)
     below, above = (

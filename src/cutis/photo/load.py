@@ -1,4 +1,4 @@
-"""From a path, bytes, a Pillow image or an array to a `Photo`."""
+"""Loads a `Photo` from a path, bytes, a Pillow image or an array."""
 
 import io
 import os
@@ -28,7 +28,22 @@ _DECODING = threading.Lock()  # Warning filters and standard error belong to the
 
 
 def load_photo(source: Source) -> Photo:
-    """Raises `PhotoError` for a file that cannot be used, and `UsageError` for a wrong kind of array."""
+    """Decodes a photo, turns it upright and reads its colour space.
+
+    Args:
+        source: A path, the bytes of a JPEG, PNG, HEIC, WebP or TIFF file, a PIL image, or an RGB array
+            (uint8, uint16, or floats from 0 to 1).
+
+    Returns:
+        The photo.
+
+    Raises:
+        PhotoError: The file is missing, damaged, too large or not an image.
+        UsageError: `source` is of another type, or is an array of the wrong shape or range.
+
+    Example:
+        >>> width, height = cutis.load_photo("face.jpg").size
+    """
     if isinstance(source, np.ndarray):
         return _to_photo(Decoded(_integer_pixels(source)))
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | Image.Image):
@@ -105,7 +120,7 @@ def _opaque_rgb(pixels: Array) -> Array:
 
 
 def _grey_to_srgb(pixels: Array, profile: bytes) -> Array:
-    """Done at once, since a grey profile could not be written beside RGB pixels later."""
+    """Converts a grey photo to sRGB on loading, because a grey profile cannot be saved with RGB pixels."""
     convert = srgb_converter(profile)
     if convert is None:
         return pixels

@@ -14,7 +14,7 @@ from cutis.photo.icc import SRGB_CURVE, ProfileError, rgb_profile
 
 ADOBE_RGB_PRIMARIES = ((0.64, 0.33), (0.21, 0.71), (0.15, 0.06))
 ADOBE_RGB_GAMMA = 563 / 256
-# Damaged EXIF spoils no pixel, so it is passed over.
+# Damaged EXIF does not affect the pixels, so these errors are ignored.
 EXIF_ERRORS = (SyntaxError, LookupError, ValueError, TypeError, OSError, struct.error)
 
 # Codes of ITU-T H.273 for primaries with a D65 white: BT.709, unspecified, two of BT.601, BT.2020 and P3.
@@ -86,7 +86,7 @@ def date_taken(exif: Image.Exif) -> datetime | None:
 
 def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:
     """The embedded profile, or one made from another way of naming a colour space. None is sRGB."""
-    if info.get("cicp"):  # Outranks a profile, which a PNG may carry for older readers.
+    if info.get("cicp"):  # Takes priority over a profile, which a PNG may include for older readers.
         return _coded_profile(*info["cicp"])
     if info.get("icc_profile"):
         return bytes(info["icc_profile"])
@@ -116,17 +116,21 @@ def _coded_profile(primaries: int, transfer: int) -> bytes | None:
         raise PhotoError("unsupported", reason)
     if primaries not in _PRIMARIES:
         raise ProfileError("unknown primaries")
-    return _described([D65, *_PRIMARIES[primaries]], _POWER_CURVES.get(transfer, SRGB_CURVE))
+    return _profile_from_chromaticities(
+        [D65, *_PRIMARIES[primaries]], _POWER_CURVES.get(transfer, SRGB_CURVE)
+    )
 
 
 def _png_profile(gamma: float | None, chromaticity: tuple[float, ...] | None) -> bytes | None:
-    # Writers put 1/2.2 on sRGB pixels, since the chunk can hold nothing closer.
+    # Programs write a gamma of 1/2.2 for sRGB, because the chunk cannot describe the sRGB curve.
     curve = (1 / gamma,) if gamma and abs(gamma - 1 / 2.2) > 0.01 else SRGB_CURVE
     points = list(zip(chromaticity[::2], chromaticity[1::2], strict=False)) if chromaticity else None
-    return _described(points, curve)
+    return _profile_from_chromaticities(points, curve)
 
 
-def _described(points: list[tuple[float, float]] | None, curve: tuple[float, ...]) -> bytes | None:
+def _profile_from_chromaticities(
+    points: list[tuple[float, float]] | None, curve: tuple[float, ...]
+) -> bytes | None:
     """The profile for a tone curve and the chromaticities of white, red, green and blue."""
     white, *primaries = points or (D65, *SRGB_PRIMARIES)
     try:

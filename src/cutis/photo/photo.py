@@ -13,18 +13,31 @@ from cutis.photo.resample import Pyramid
 
 @dataclass(frozen=True, eq=False)
 class Photo:
-    """Upright pixels in the file's own RGB space. `sample` gives any part of them in sRGB."""
+    """A decoded, upright photo in its own colour space. `sample` gives any part of it in sRGB.
 
-    pixels: Array = field(repr=False)  # (height, width, 3) uint8 or uint16; transparent pixels are black
-    icc: bytes | None = field(default=None, repr=False)  # The RGB profile of `pixels`; None is sRGB.
-    jpeg_quality: int | None = None  # 1 to 100, on libjpeg's scale
-    broken_profile: bool = False  # The file's colour space could not be read, and sRGB stands in for it.
+    Attributes:
+        pixels: (height, width, 3), uint8 or uint16. Transparent pixels are black.
+        icc: The RGB profile of `pixels`, or None for sRGB.
+        jpeg_quality: From 1 to 100 on libjpeg's scale, if the file was a JPEG.
+        broken_profile: The file's colour space could not be read, so sRGB is assumed.
+        profile: The file's RGB profile, even if that is sRGB. It is kept for saving an edited copy.
+        rgba: The pixels with their alpha channel, if there was one.
+        taken: When the photo was taken, by the camera's clock.
+        correction: The colour correction fitted to a chart.
+        chart_error: The mean delta E 2000 that remains on the chart's patches.
+        chart_corners: Where the chart was found.
+    """
+
+    pixels: Array = field(repr=False)
+    icc: bytes | None = field(default=None, repr=False)
+    jpeg_quality: int | None = None
+    broken_profile: bool = False
     # For writing the photo back as it came: its RGB profile even if that is sRGB, and its transparency.
     profile: bytes | None = field(default=None, repr=False)
     rgba: Array | None = field(default=None, repr=False)
-    taken: datetime | None = None  # By the camera's clock
-    correction: Correction | None = field(default=None, repr=False)  # From the chart
-    chart_error: float | None = None  # Mean delta E 2000 left on the chart's patches
+    taken: datetime | None = None
+    correction: Correction | None = field(default=None, repr=False)
+    chart_error: float | None = None
     chart_corners: Points | None = field(default=None, repr=False)
 
     @property
@@ -37,9 +50,10 @@ class Photo:
         return self.correction is not None
 
     def sample(self, to_photo: Affine, size: tuple[int, int]) -> Rgb:
-        """A view of `size` (width, height), anti-aliased, with the edge repeated outside the photo.
+        """Resamples the photo to `size` (width, height) in sRGB, with anti-aliasing.
 
-        `to_photo` maps the view's pixel centres to the photo's: a scale, a turn, a shift, perhaps a mirror.
+        `to_photo` maps the result's pixel centres to the photo's, by scaling, rotation, translation and
+        possibly reflection. Outside the photo, its edge is repeated.
         """
         return self._to_srgb(self._pyramid.sample(to_photo, size))
 

@@ -1,7 +1,7 @@
-"""Views of an image at any scale and angle, at a cost that follows the area seen.
+"""Resamples an image at any scale and angle, in time proportional to the area that is read.
 
-A view keeps the detail that its pixels can hold and drops the rest, whatever the image's resolution:
-the image is halved until little shrinking is left, then low-passed, then interpolated.
+The image is halved until little reduction remains, then low-pass filtered, then interpolated. The result
+therefore has the same sharpness whatever the resolution of the source.
 """
 
 import math
@@ -13,11 +13,11 @@ import numpy as np
 from cutis.arrays import Affine, Array
 from cutis.threads import thread_map
 
-# Halving leaves this much shrinking or more, so what it aliases is mostly filtered out afterwards.
+# Halving stops while at least this much reduction remains, so the low-pass filter removes most aliasing.
 MIN_STEP_AFTER_HALVING = 1.5
-MIN_STEP_OF_GLANCE = 0.9
+MIN_FAST_STEP = 0.9
 LANCZOS_LOBES = 3
-# A halving's blur is undone exactly at this frequency, in cycles per pixel of the view.
+# The blur from halving is compensated exactly at this frequency, in cycles per pixel of the view.
 RESTORED_FREQUENCY = 0.25
 CUBIC_REACH_PX = 2
 TILE_PX = 256  # Filtering a tile at a time keeps the float copy small.
@@ -30,11 +30,11 @@ class Pyramid:
         self._levels = {0: pixels}
 
     def sample(self, to_image: Affine, size: tuple[int, int]) -> Array:
-        """The view of `size` whose pixel centres `to_image` places, as float32 from 0 to 1."""
+        """Resamples to `size`, as float32 from 0 to 1. `to_image` maps the result's pixels to the image's."""
         step = _step(to_image)
         level = int(math.log2(max(step / MIN_STEP_AFTER_HALVING, 1)))
         kernel = _low_pass(step / 2**level, level)
-        crop, to_level = self._under(to_image, size, level, kernel)
+        crop, to_level = self._source(to_image, size, level, kernel)
         view = np.empty((size[1], size[0], 3), np.float32)
 
         def fill(corner: tuple[int, int]) -> None:
@@ -47,18 +47,18 @@ class Pyramid:
 
     def sample_fast(self, to_image: Affine, size: tuple[int, int]) -> Array:
         """As `sample`, but straight from the nearest level, so its sharpness varies with the scale."""
-        level = int(math.log2(max(_step(to_image) / MIN_STEP_OF_GLANCE, 1)))
-        crop, to_crop = self._under(to_image, size, level, np.ones(1))
+        level = int(math.log2(max(_step(to_image) / MIN_FAST_STEP, 1)))
+        crop, to_crop = self._source(to_image, size, level, np.ones(1))
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         view = cv2.warpAffine(crop, to_crop, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return np.divide(view, np.iinfo(crop.dtype).max, dtype=np.float32)
 
-    def _under(
+    def _source(
         self, to_image: Affine, size: tuple[int, int], level: int, kernel: Array
     ) -> tuple[Array, Affine]:
         """The part of `level` that a view depends on, and the map from the view to it."""
         to_level = np.asarray(to_image, np.float64) / 2**level
-        start, stop = _needed(to_level, size, kernel, self._extent(level))
+        start, stop = _source_box(to_level, size, kernel, self._extent(level))
         to_level[:, 2] -= start
         return self._crop(level, start, stop), to_level
 
@@ -82,8 +82,8 @@ def _step(to_image: Affine) -> float:
     return math.sqrt(abs(np.linalg.det(np.asarray(to_image)[:, :2])))
 
 
-def _needed(to_image: Affine, size: tuple[int, int], kernel: Array, extent: Array) -> tuple[Array, Array]:
-    """The box that a view depends on. Off the image, that is the nearest edge."""
+def _source_box(to_image: Affine, size: tuple[int, int], kernel: Array, extent: Array) -> tuple[Array, Array]:
+    """The box of the image that a view reads. For a view outside the image, it is the nearest edge."""
     right, bottom = size[0] - 1, size[1] - 1
     corners = to_image @ np.array([[0, right, right, 0], [0, 0, bottom, bottom], [1, 1, 1, 1]])
     low, high = np.clip([corners.min(axis=1), corners.max(axis=1)], 0, extent - 1).astype(int)
@@ -93,7 +93,7 @@ def _needed(to_image: Affine, size: tuple[int, int], kernel: Array, extent: Arra
 
 def _fill(tile: Array, image: Array, to_image: Affine, kernel: Array) -> None:
     size = tile.shape[1], tile.shape[0]
-    start, stop = _needed(to_image, size, kernel, np.array(image.shape[1::-1]))
+    start, stop = _source_box(to_image, size, kernel, np.array(image.shape[1::-1]))
     crop, white = image[start[1] : stop[1], start[0] : stop[0]], np.iinfo(image.dtype).max
     if len(kernel) == 1:
         smooth = np.divide(crop, white, dtype=np.float32)

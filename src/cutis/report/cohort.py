@@ -17,7 +17,7 @@ from cutis.tables import write_frame
 from cutis.youthfulness.index import INDEX, PARAMETERS, Basis, is_per_area, source_of, variant_name
 from cutis.youthfulness.reference import COHORT_FILE, COVERAGE, AgeLine, write_cohort
 
-LISTED = 50  # People left out; the table has them all.
+LISTED = 50  # The page lists this many of the people who were left out. The table has them all.
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,21 @@ def cohort_files(output: Path, inputs: Iterable[Path] = ()) -> CohortFiles:
     return files
 
 
-def save_cohort(fit: CohortFit, files: CohortFiles, scored: pd.DataFrame | None = None) -> None:
+def save_cohort(fit: CohortFit, output: Path | str, scored: pd.DataFrame | None = None) -> None:
+    """Writes `cohort.json`, which `analyze` takes as `cohort`, with a report and a table of members.
+
+    Args:
+        fit: From `fit_cohort`.
+        output: A folder, or the path of the cohort's own `.json` file.
+        scored: A table from `score_people`, to save as well.
+
+    Raises:
+        UsageError: A file that no cohort wrote would be overwritten.
+
+    Example:
+        >>> cutis.save_cohort(cutis.fit_cohort(cutis.read_people("panel.csv"), "Panel"), "panel")
+    """
+    files = cohort_files(Path(output))
     page = cohort_page(fit, scored)
     write_cohort(files.cohort, fit.cohort)
     write_text(files.report, page)
@@ -56,7 +70,7 @@ def save_cohort(fit: CohortFit, files: CohortFiles, scored: pd.DataFrame | None 
     members = fit.members.rename(columns={"skin_age": "held_out_age"}).join(inputs).reset_index()
     left_out = pd.DataFrame(list(fit.people.left_out), columns=["person", "left_out"])
     write_frame(files.members, pd.concat([members, left_out]) if len(left_out) else members)
-    if scored is None:  # An earlier cohort's scores would pass for this one's.
+    if scored is None:  # An earlier cohort's scores would be mistaken for this one's.
         files.scores.unlink(missing_ok=True)
     else:
         write_frame(files.scores, scored)
@@ -111,7 +125,7 @@ def cohort_summary(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:
 
 
 def _as_read(name: str, basis: Basis) -> str:
-    """A parameter's column, named for what it holds, which need not be the measure of the whole face."""
+    """A parameter's column name. It says which measure was read, and whether that is per area."""
     return source_of(name, basis) + "_per_100_cm2" * is_per_area(name, basis)
 
 

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from cutis.version import __version__
 
@@ -21,17 +21,18 @@ def label(name: str) -> str:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("cutis.report"),
+def environment(*packages: str) -> Environment:
+    """The templates of these packages, with escaping on and the filters above."""
+    templates = Environment(
+        loader=ChoiceLoader([PackageLoader(name) for name in packages]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"number": number, "label": label}
-    return environment
+    templates.filters |= {"number": number, "label": label}
+    return templates
 
 
 def render_page(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(version=__version__, **context)
+    return environment("cutis.report").get_template(template).render(version=__version__, **context)

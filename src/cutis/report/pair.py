@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from pathlib import PurePath
 
-from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.catalogue import find_measure
 from cutis.photo.encode import data_uri, jpeg_bytes
 from cutis.report.page import label, render_page
 from cutis.study.pair import Difference, PairComparison
@@ -12,7 +12,7 @@ from cutis.study.pair import Difference, PairComparison
 def pair_page(comparison: PairComparison) -> str:
     places = defaultdict(list)
     # The area of the shared skin is the same in both, by construction.
-    shown = [each for each in comparison.differences if CATALOGUE[each.measure].group != "area"]
+    shown = [each for each in comparison.differences if find_measure(each.measure).group != "area"]
     for each in shown:
         places[_place(each), each.region == "face"].append(each)
     photos = {"Before": comparison.before, "After": comparison.after}
@@ -32,7 +32,7 @@ def pair_page(comparison: PairComparison) -> str:
         wholes={title: rows for (title, is_whole), rows in places.items() if is_whole},
         parts={title: rows for (title, is_whole), rows in places.items() if not is_whole},
         verdicts=Counter(each.verdict for each in shown if each.region == "face"),
-        catalogue=CATALOGUE,
+        find_measure=find_measure,
     )
 
 

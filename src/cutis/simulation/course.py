@@ -1,4 +1,4 @@
-"""A face through a study's time windows."""
+"""Simulates a face at each of a study's time windows."""
 
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
@@ -11,8 +11,9 @@ from cutis.features.kinds import FEATURES, Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.load import Source
 from cutis.simulation.forecast import Forecast, Model, Prediction, Window
-from cutis.simulation.loop import AS_MEASURED, realise
-from cutis.simulation.prepare import RANGES, Prepared, prepare
+from cutis.simulation.loop import realise
+from cutis.simulation.prepare import Prepared, prepare
+from cutis.simulation.ratios import AS_MEASURED, RANGES
 from cutis.simulation.result import Simulation
 
 NOTABLE_MISS = 0.07
@@ -30,6 +31,15 @@ class Step:
 
 @dataclass(frozen=True)
 class Course:
+    """A series of simulated pictures of one face.
+
+    Attributes:
+        steps: One for each time window, with its `title`, `day`, `simulation` and `predictions`.
+        arm: The arm whose effect is shown.
+        forecast: The forecast behind the pictures, or None if the ratios were the user's own.
+        remarks: Further sentences for `notes`.
+    """
+
     steps: list[Step]
     arm: str | None = None
     forecast: Forecast | None = field(default=None, repr=False)
@@ -46,7 +56,7 @@ class Course:
 
     @property
     def notes(self) -> list[str]:
-        """What a reader must know before trusting the pictures."""
+        """Cautions to read before trusting the pictures."""
         notes = []
         for step in self.steps:
             notes += [f"{name}: not simulated: {why.reason}" for name, why in step.simulation.refused.items()]
@@ -99,7 +109,25 @@ class Course:
 def simulate_course(
     source: Source, forecast: Forecast, arm: str | None = None, options: Options | None = None
 ) -> Course:
-    """A picture for each time window, in which the study's own measures have changed as it predicts."""
+    """Shows a study's effect on a new face, with one picture for each time window.
+
+    Args:
+        source: A path, bytes, a PIL image or an RGB array.
+        forecast: From `fit_forecast` or `read_forecast`.
+        arm: The arm to show. It is needed only if several are not the control.
+        options: How to measure the photo.
+
+    Returns:
+        Pictures in which the study's own measures have changed as the forecast predicts.
+
+    Raises:
+        UsageError: The arm is unknown, or must be chosen.
+        PhotoError: The photo cannot be measured, or supports none of the forecast's features.
+
+    Example:
+        >>> course = cutis.simulate_course("face.jpg", cutis.read_forecast("forecast.json"))
+        >>> last = course.steps[-1].simulation
+    """
     arm = forecast.choose_arm(arm)
     models = [model for window in forecast.windows for model in window.models if arm in model.arms]
     features = [name for name in FEATURES if any(model.feature == name for model in models)]
@@ -109,7 +137,7 @@ def simulate_course(
 
 
 def _baseline(analysis: Analysis, model: Model, half_faces: bool) -> float | None:
-    """The face's starting value, on as much skin as the study's values were."""
+    """The face's starting value. A total is halved if the study measured half faces."""
     measure = model.catalogued or ""
     value = analysis.regions.get(model.region, {}).get(measure)
     is_total = model.region == "face" and not measure.endswith("_percent")

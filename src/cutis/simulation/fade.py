@@ -1,7 +1,7 @@
-"""Fades spots, acne and wrinkles, and leaves the skin's own texture where they were.
+"""Fades marks such as spots, acne and wrinkles, and keeps the skin's own texture where they were.
 
-A mark is the optical density that it adds to the skin around it. Melanin, haemoglobin and shading all add in
-density, and by the same amount on any skin tone. Real marks mix the three, so they are taken away together.
+A mark is modelled as optical density added to the surrounding skin. Melanin, haemoglobin and shading all add
+in density, by the same amount on any skin tone. Real marks mix the three, so they are removed together.
 """
 
 import math
@@ -16,18 +16,18 @@ from cutis.face.window import compose, transform
 from cutis.features.kinds import Feature
 from cutis.photo.colour import mix_channels
 from cutis.photo.optics import combine, from_density, optical_density, separate
-from cutis.simulation.marks import LINE_RADIUS_MM, Mark, Marks, distance_mm, smooth_step
+from cutis.simulation.marks import LINE_RADIUS_MM, Mark, Marks, distance_mm, is_line, smooth_step
 from cutis.simulation.pixels import put, sample
 from cutis.threads import thread_map
 
 FINEST_MM = 0.12  # Finer detail is the skin's grain, so a sharper photo is reduced to this to find the mark.
 GRAIN_RADII = 0.45  # Detail under this share of a mark's radius is texture, unless it stands out.
 FINE_GRAIN_MM = 0.35
-STANDS_OUT = 1.5  # Detail with this much more energy than the median around it is part of the mark.
-KEPT_POWER = 0.65  # At 1, a cleared cluster looks polished. At 0.5, a mark's outline stays as a ghost.
-ALONG_LINE_MM = 1.0  # A wrinkle stays alike for this far, and the skin's texture does not.
-ALONG_LINE_KEEPS = 0.2  # About this share of the texture's energy outlasts averaging along a line.
-HIGHLIGHT_SHARE = 0.4  # Of the darkness that a line's skirt can lose. Much brighter skin is a ridge.
+MARK_ENERGY_RATIO = 1.5  # Detail with this much more energy than the median around it is part of the mark.
+WIENER_POWER = 0.65  # At 1, a cleared cluster looks polished. At 0.5, a mark's outline stays as a ghost.
+ALONG_LINE_MM = 1.0  # A wrinkle changes little over this length, unlike the skin's texture.
+ALONG_LINE_ENERGY = 0.2  # About this share of the texture's energy survives averaging along a line.
+HIGHLIGHT_SHARE = 0.4  # Beside a line, highlights may be darkened by this share of the limit for shadows.
 NEIGHBOUR_MM = 1.0  # Marks of other kinds are left alone out to here.
 
 
@@ -51,31 +51,31 @@ def find_patch(pixels: Array, marks: Marks, feature: Feature) -> Patch:
         ]
     )
     parts = thread_map(
-        lambda mark: _removal(pixels, marks, mark, maps[mark.box], feature == "wrinkles"), marks.each[feature]
+        lambda mark: _removal(pixels, marks, mark, maps[mark.box], is_line(feature)), marks.each[feature]
     )
-    index, change, say = map(np.concatenate, zip(*parts, strict=True))
-    # Neighbours disagree a little on the skin under them, so each pixel listens most to its nearest mark.
+    index, change, priority = map(np.concatenate, zip(*parts, strict=True))
+    # Overlapping marks estimate the skin under them differently, so each pixel favours its nearest mark.
     index, pixel = np.unique(index, return_inverse=True)
-    share = say / np.bincount(pixel, say)[pixel]
+    share = priority / np.bincount(pixel, priority)[pixel]
     return Patch(index, np.column_stack([np.bincount(pixel, share * each) for each in change.T]).astype("f4"))
 
 
 def fade_marks(pixels: Array, original: Array, patches: Iterable[tuple[Patch, float]]) -> None:
-    """Leaves each patch's marks their ratio of contrast in `pixels`, which start as a copy of `original`."""
+    """Fades each patch's marks to its ratio of contrast, in `pixels`, which start as a copy of `original`."""
     white = np.iinfo(pixels.dtype).max
     for patch, ratio in patches:
         before = original.reshape(-1, 3).take(patch.index, axis=0).astype(np.float32)
         so_far = pixels.reshape(-1, 3).take(patch.index, axis=0) - before
         change = np.rint(patch.change * np.float32(1 - ratio))
-        # A mark can be found as two features. Then the larger change stands, not the sum.
+        # One mark can be detected as two features. The larger change then applies, not their sum.
         change = np.maximum(np.maximum(change, so_far), 0) + np.minimum(np.minimum(change, so_far), 0)
         put(pixels, patch.index, (before + change).clip(0, white).astype(pixels.dtype))
 
 
-def _removal(pixels: Array, marks: Marks, mark: Mark, maps: Array, is_line: bool) -> tuple[Array, ...]:
-    """The pixels that removing one mark changes, by how much, and the mark's say in each.
+def _removal(pixels: Array, marks: Marks, mark: Mark, maps: Array, linear: bool) -> tuple[Array, ...]:
+    """The pixels that removing one mark changes, the change in each, and the mark's weight in each.
 
-    It works on the file's own RGB. Another tone curve only scales density, which cancels.
+    It works in the file's own RGB space. A different tone curve only scales density, which cancels out.
     """
     rows, columns = mark.box
     to_photo = compose(marks.view.to_photo, np.array([[1.0, 0, columns.start], [0, 1, rows.start]]))
@@ -93,15 +93,15 @@ def _removal(pixels: Array, marks: Marks, mark: Mark, maps: Array, is_line: bool
     rgb = cv2.resize(crop, size.tolist(), interpolation=cv2.INTER_AREA) / np.float32(white)
     mm_per_px = marks.view.photo_mm_per_px * step
     density = optical_density(rgb)
-    added = _added_density(density, mark, away_mm, clear, skin, mm_per_px, is_line)
+    added = _added_density(density, mark, away_mm, clear, skin, mm_per_px, linear)
     own = smooth_step(away_mm, NEIGHBOUR_MM, 0)
     weight = mark.window(away_mm) * skin * np.maximum(unshared, own)
     change = (from_density(density - added) - rgb) * (weight * white)[..., None]
 
     y, x = np.nonzero(cv2.resize(weight, crop.shape[1::-1]) > 0)
     at = (x + 0.5) / steps[0] - 0.5 + 1j * ((y + 0.5) / steps[1] - 0.5)
-    say = sample(mark.window(away_mm) / (away_mm + NEIGHBOUR_MM) ** 3, at) + 1e-9
-    return (y + top) * pixels.shape[1] + x + left, sample(change, at), say
+    priority = sample(mark.window(away_mm) / (away_mm + NEIGHBOUR_MM) ** 3, at) + 1e-9
+    return (y + top) * pixels.shape[1] + x + left, sample(change, at), priority
 
 
 def _bounds(to_photo: Affine, shape: tuple[int, ...], photo_shape: tuple[int, ...]) -> Array:
@@ -111,39 +111,39 @@ def _bounds(to_photo: Affine, shape: tuple[int, ...], photo_shape: tuple[int, ..
 
 
 def _added_density(
-    density: Array, mark: Mark, away_mm: Map, clear: Map, skin: Map, mm_per_px: float, is_line: bool
+    density: Array, mark: Mark, away_mm: Map, clear: Map, skin: Map, mm_per_px: float, linear: bool
 ) -> Array:
-    """The mark's broad colour, plus the finer detail that is the mark's and not the skin's."""
+    """The density that the mark adds: its broad colour, plus fine detail beyond the skin's own texture."""
     under = _skin_under(density, clear, (mark.radius_mm + mark.skirt_mm) / 2 / mm_per_px)
     broad = (density - under) * np.minimum(2 * skin, 1)[..., None]
     core = smooth_step(away_mm, mark.skirt_mm * 0.6, mark.skirt_mm * 0.3)
     around = clear >= clear.max() / 2
     detail = np.zeros_like(broad)
-    for grain_mm in _grains_mm(max(mark.radius_mm, LINE_RADIUS_MM[1] * is_line)):
+    for grain_mm in _grains_mm(max(mark.radius_mm, LINE_RADIUS_MM[1] * linear)):
         grain_px = max(grain_mm / mm_per_px, 0.5)
         finer, broad = broad, cv2.GaussianBlur(broad, (0, 0), grain_px)
         band = finer - broad
-        usual = STANDS_OUT * float(np.median(_energy(band, grain_px)[around]))
-        if is_line:
+        usual = MARK_ENERGY_RATIO * float(np.median(_energy(band, grain_px)[around]))
+        if linear:
             line = _along_line(band, away_mm, core > 0, mm_per_px)
-            detail += _standing_out(line, usual * ALONG_LINE_KEEPS, grain_px) * core[..., None]
+            detail += _excess_detail(line, usual * ALONG_LINE_ENERGY, grain_px) * core[..., None]
             band -= line
-        detail += _standing_out(band, usual, grain_px) * core[..., None]
+        detail += _excess_detail(band, usual, grain_px) * core[..., None]
 
-    # Beside a mark, what has another hue or does not weaken outwards is a fold, a hair or a shadow.
+    # Near a mark, colour that has another hue or does not fade with distance is a fold, a hair or a shadow.
     inside = smooth_step(away_mm, mark.skirt_mm * 0.4, 0) + np.float32(1e-9)
     skirt = _own_pigments(broad, inside)
     peak = math.sqrt(np.average(_energy(broad), weights=inside))
     limit = 2 * peak * np.exp(-((2 * away_mm / mark.skirt_mm) ** 2)) + 1e-6
-    if is_line:
+    if linear:
         limit[skirt[..., 1] < 0] *= HIGHLIGHT_SHARE
-    within = skirt if is_line else broad
+    within = skirt if linear else broad
     skirt = skirt * (limit / np.maximum(np.sqrt(_energy(skirt)), limit))[..., None]
     return detail + skirt + (within - skirt) * inside[..., None]
 
 
 def _grains_mm(radius_mm: float) -> list[float]:
-    """The blurs that part a mark from the skin's detail: two, if it is wide enough to hide mottling too."""
+    """The blur widths that separate a mark from skin texture. A wide mark needs two, as it hides mottling."""
     widest = GRAIN_RADII * radius_mm
     return [widest] if widest < 2 * FINE_GRAIN_MM else [FINE_GRAIN_MM, widest]
 
@@ -160,11 +160,13 @@ def _energy(colours: Array, blur_px: float = 0) -> Map:
     return cv2.GaussianBlur(squares, (0, 0), max(blur_px, 1)) if blur_px else squares
 
 
-def _standing_out(band: Array, usual: float, grain_px: float) -> Array:
-    """The part of `band` that the skin's `usual` energy does not explain, as in a Wiener filter."""
+def _excess_detail(band: Array, usual: float, grain_px: float) -> Array:
+    """The part of `band` whose energy exceeds the skin's `usual` level, as in a Wiener filter."""
     return (
         band
-        * (1 - ((usual + 1e-9) / np.maximum(_energy(band, grain_px), usual + 1e-9)) ** KEPT_POWER)[..., None]
+        * (1 - ((usual + 1e-9) / np.maximum(_energy(band, grain_px), usual + 1e-9)) ** WIENER_POWER)[
+            ..., None
+        ]
     )
 
 
@@ -184,7 +186,7 @@ def _skin_under(density: Array, clear: Map, sigma_px: float) -> Array:
     sums = cv2.GaussianBlur(
         products.reshape(*weight.shape, -1), (0, 0), sigma_px / step, borderType=cv2.BORDER_CONSTANT
     ).reshape(products.shape)
-    # A little stiffness keeps the slope finite where the clear skin lies in one row.
+    # A small ridge penalty keeps the slope finite where the clear skin lies along one line.
     normal = sums[..., :3] + sums[..., :1, :1] * np.diag([0, 0.05, 0.05])
     fitted = np.einsum("yxt,yxtc->yxc", terms, np.linalg.solve(normal, sums[..., 3:]))
     return cv2.resize(fitted.astype(np.float32), (width, height), interpolation=cv2.INTER_CUBIC)

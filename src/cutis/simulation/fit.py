@@ -8,32 +8,54 @@ from scipy import stats
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
-from cutis.features.kinds import Feature
+from cutis.features.kinds import KINDS, Feature
 from cutis.measures.catalogue import CATALOGUE
-from cutis.simulation.forecast import COVERAGE, Arm, Forecast, Method, Model, Score, Window, forest_rows
-from cutis.simulation.forest import SMALLEST_LEAF, Tree, fit_forest, predict_forest
+from cutis.simulation.forecast import (
+    COVERAGE,
+    SMALLEST_LEAF,
+    Arm,
+    Forecast,
+    Method,
+    Model,
+    Score,
+    Tree,
+    Window,
+    fit_forest,
+    forest_rows,
+    predict_forest,
+)
+from cutis.simulation.ratios import AS_MEASURED
 from cutis.study.plan import ALPHA
 from cutis.study.result import StudyResult
 from cutis.tables import column_key
 
-# The first that the study has is used. A share of the skin goes before an area, because it is the same for
-# a whole face and for the half that a split-face trial shows. `pore_area_total` is the paper's name.
-MEASURES: dict[Feature, tuple[str, ...]] = {
-    "pores": ("pore_area_percent", "pore_area_mm2", "pore_area_total", "pore_area"),
-    "spots": ("spot_area_percent", "spot_area_mm2", "spot_area", "spot_count"),
-    "acne": ("acne_count", "acne_area_percent", "acne_area_mm2"),
-    "wrinkles": ("wrinkle_score", "wrinkle_length_mm", "wrinkle_area_percent"),
-}
+# The first of these that the study has is used. A share of the skin comes before an area, because it is the
+# same for a whole face and for the half that a split-face trial shows.
+MEASURES = {name: [f"{kind.prefix}_{each}" for each in kind.outcomes] for name, kind in KINDS.items()}
 FEWEST_SUBJECTS = 3  # In an arm and a window: one to leave out, and two to give a mean.
-FEWEST_FOR_FOREST = 2 * SMALLEST_LEAF  # Values. With fewer, no tree can split.
+FEWEST_FOR_FOREST = 2 * SMALLEST_LEAF  # With fewer values, no tree can split.
 FOLDS = 5
-# Of the arm's mean. Someone who starts with a hundredth of a lesion has a ratio that means nothing, and
-# would set the whole interval.
+# As a share of the arm's mean baseline. A baseline near zero gives a huge, meaningless ratio, which would
+# dominate the interval.
 LEAST_BASELINE = 0.1
 
 
 def fit_forecast(study: StudyResult, leave_out: Collection[str] = ()) -> Forecast:
-    """A model for each time window and each feature that the study measured, without the subjects named."""
+    """Learns from a study how much each feature changes, in each arm and time window.
+
+    Args:
+        study: A finished study.
+        leave_out: Subjects to fit without.
+
+    Returns:
+        The forecast, with its errors on subjects who were left out in cross-validation.
+
+    Raises:
+        UsageError: No arm has three subjects with a baseline and a later value of a suitable measure.
+
+    Example:
+        >>> cutis.fit_forecast(cutis.read_study("trial")).save("forecast.json")
+    """
     changes = window_changes(study)
     # A negative value has no ratio, and none of these measures can be one.
     changes = changes[~changes["subject"].isin(leave_out) & (changes[["baseline", "value"]] >= 0).all(axis=1)]
@@ -46,7 +68,7 @@ def fit_forecast(study: StudyResult, leave_out: Collection[str] = ()) -> Forecas
     if not windows:
         raise UsageError(
             f"the study supports no forecast: that needs {FEWEST_SUBJECTS} subjects of one arm with a "
-            "baseline and a later value of pore_area_mm2, spot_area_mm2, acne_count or wrinkle_score"
+            f"baseline and a later value of a measure such as {', '.join(AS_MEASURED.values())}"
         )
     overview = study.overview
     return Forecast(
@@ -115,7 +137,7 @@ def _fit_model(feature: Feature, rows: pd.DataFrame) -> Model | None:
 
 
 def _mean_ratios(rows: pd.DataFrame) -> pd.Series:
-    """A ratio of means. A mean of people's ratios would show a rise in counts that have not changed."""
+    """Each arm's ratio of means. A mean of individual ratios would be biased upwards for noisy counts."""
     sums = rows.groupby("arm")[["value", "baseline"]].sum()
     return sums["value"] / sums["baseline"].where(sums["baseline"] > 0)
 
@@ -125,7 +147,7 @@ def _beyond_chance(changes: pd.Series) -> bool:
 
 
 def _forest(rows: pd.DataFrame, arms: list[str]) -> list[Tree]:
-    """Weighted by the baseline, so that a leaf holds a ratio of means too."""
+    """Fits a forest to the ratios. Weighting by baseline makes each leaf a ratio of means too."""
     rows = rows[rows["baseline"] > 0]
     baseline = rows["baseline"].to_numpy()
     return fit_forest(_inputs(rows, arms), rows["value"].to_numpy() / baseline, baseline)
@@ -136,7 +158,7 @@ def _inputs(rows: pd.DataFrame, arms: list[str]) -> Array:
 
 
 def _cross_validate(rows: pd.DataFrame, arms: list[str]) -> dict[Method, pd.Series]:
-    """Each row's ratio, as predicted without its subject. Both sides of a split face leave together."""
+    """Predicts each row's ratio without its subject. Both sides of a split face are held out together."""
     # The rows are in order of arm, so each fold has all arms.
     fold = pd.factorize(rows["subject"])[0] % FOLDS
     predicted: dict[Method, pd.Series] = {"mean": pd.Series(np.nan, rows.index)}
@@ -151,7 +173,7 @@ def _cross_validate(rows: pd.DataFrame, arms: list[str]) -> dict[Method, pd.Seri
 
 
 def _score(rows: pd.DataFrame, ratios: pd.Series) -> Score:
-    """On the change. On the value, the baseline alone would give an R² near 1."""
+    """Scores the predicted change. Scoring the value would give an R² near 1 from the baseline alone."""
     errors = rows["value"] - ratios * rows["baseline"]
     spread = (rows["value"] - rows["baseline"]).var(ddof=0)
     varied = spread > (1e-9 * rows["baseline"].mean()) ** 2
@@ -159,7 +181,7 @@ def _score(rows: pd.DataFrame, ratios: pd.Series) -> Score:
 
 
 def _margins(rows: pd.DataFrame, ratios: pd.Series) -> tuple[float, float]:
-    """A t prediction interval of the errors in square roots, which are less skewed and allow a zero."""
+    """A t prediction interval for errors in the ratio's square root, which is less skewed."""
     baseline = rows["baseline"]
     least = min(LEAST_BASELINE * baseline.mean(), baseline.nlargest(FEWEST_SUBJECTS).min())
     errors = (np.sqrt(rows["value"] / baseline.where(baseline >= least)) - np.sqrt(ratios)).dropna()

@@ -1,4 +1,4 @@
-"""What a study predicts for a new face, and the file that holds it."""
+"""What a study predicts for a new face, and the JSON file that stores it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,18 +6,74 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, FiniteFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
 from cutis.files import write_text
 from cutis.formats import read_versioned
-from cutis.simulation.forest import Stored, Tree, predict_forest
 
+TREES = 60
+SMALLEST_LEAF = 5  # The usual size for regression. Smaller leaves learn each person's noise.
+LEAF = -1
 FORMAT = 1
 COVERAGE = 0.9
 Method = Literal["forest", "mean"]
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Tree(Stored):
+    """A regression tree as lists with one entry for each node, so that it can be stored without pickle.
+
+    A row goes left if its `column` is at most the `threshold`.
+    """
+
+    left: list[int]
+    right: list[int]
+    column: list[int]
+    threshold: list[FiniteFloat]
+    value: list[FiniteFloat]
+
+    @model_validator(mode="after")
+    def _every_path_ends(self) -> Self:
+        nodes = list(zip(self.left, self.right, self.column, self.threshold, self.value, strict=True))
+        for node, (left, right, column, _, _) in enumerate(nodes):
+            if left != LEAF and not (node < left < len(nodes) and node < right < len(nodes) and column >= 0):
+                raise ValueError("a tree's children follow their parent")
+        if not nodes:
+            raise ValueError("a tree has a root")
+        return self
+
+    def predict(self, row: Sequence[float]) -> float:
+        node = 0
+        while self.left[node] != LEAF:
+            node = self.left[node] if row[self.column[node]] <= self.threshold[node] else self.right[node]
+        return self.value[node]
+
+
+def fit_forest(rows: Array, targets: Array, weights: Array) -> list[Tree]:
+    from sklearn.ensemble import RandomForestRegressor
+
+    forest = RandomForestRegressor(TREES, min_samples_leaf=SMALLEST_LEAF, random_state=0)
+    return [
+        Tree(
+            left=tree.children_left.tolist(),
+            right=tree.children_right.tolist(),
+            column=tree.feature.tolist(),
+            threshold=tree.threshold.tolist(),
+            value=tree.value.ravel().tolist(),
+        )
+        for tree in (each.tree_ for each in forest.fit(rows, targets, weights).estimators_)
+    ]
+
+
+def predict_forest(trees: Sequence[Tree], rows: Array) -> Array:
+    # scikit-learn compares in single precision.
+    return np.array([np.mean([tree.predict(row) for tree in trees]) for row in rows.astype("f4").tolist()])
 
 
 class Score(Stored):
@@ -57,7 +113,7 @@ class Model(Stored):
         return self
 
     def predict(self, arm: str, baseline: float | None) -> "Prediction":
-        """Without the face's `baseline`, the arm's mean is all that can be given."""
+        """Predicts one face's ratio. Without its `baseline`, the prediction is the arm's mean."""
         seen = self.arms[arm]
         method: Method = "forest" if self.forest and baseline is not None else "mean"
         ratio = seen.ratio
@@ -92,10 +148,20 @@ class Window(Stored):
 
 
 class Forecast(Stored):
+    """What a study predicts for a new face.
+
+    Attributes:
+        format: The version of the file format.
+        control: The study's control arm.
+        half_faces: Whether each of the study's values was of one side of a face.
+        detectors: The detectors that measured the study. It is empty if another instrument did.
+        windows: The time windows, each with a model for each feature.
+    """
+
     format: int = FORMAT
     control: str | None
-    half_faces: bool  # Whether each value is of one side of a face.
-    detectors: list[str]  # Those that measured the study. Empty if another instrument did.
+    half_faces: bool
+    detectors: list[str]
     windows: list[Window]
 
     @property
@@ -103,7 +169,7 @@ class Forecast(Stored):
         return sorted({arm for window in self.windows for model in window.models for arm in model.arms})
 
     def choose_arm(self, arm: str | None) -> str:
-        """The arm that the user means. It can go unsaid when only one is not the control."""
+        """The study's spelling of `arm`. Given None, the only arm that is not the control."""
         from cutis.study.plan import spelled_as  # It brings pandas, which a simulation by ratios can spare.
 
         if arm is not None:
@@ -114,6 +180,7 @@ class Forecast(Stored):
         return treated[0]
 
     def save(self, path: Path | str) -> None:
+        """Writes the forecast as JSON, for `read_forecast`."""
         write_text(Path(path), self.model_dump_json())
 
 
@@ -143,5 +210,19 @@ def forest_rows(
 
 
 def read_forecast(path: Path | str) -> Forecast:
+    """Reads a stored forecast.
+
+    Args:
+        path: A file from `Forecast.save`, or the `forecast.json` of `cutis simulate`.
+
+    Returns:
+        The forecast.
+
+    Raises:
+        UsageError: The file is not a forecast, or comes from a newer cutis.
+
+    Example:
+        >>> arms = cutis.read_forecast("forecast.json").arms
+    """
     advice = "give a study's folder, or the forecast.json of an earlier simulation"
     return read_versioned(Path(path), Forecast, FORMAT, "a forecast", advice)

@@ -1,41 +1,88 @@
-"""Closes the loop: draws, measures, and corrects the strength until the photo shows the ratio asked for."""
+"""Simulates a photo: renders it, measures the result, and adjusts until it shows the ratios asked for."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
+from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face
-from cutis.errors import PhotoError
+from cutis.errors import PhotoError, UsageError
 from cutis.face.aligned import AlignedFace
-from cutis.features.kinds import Feature
+from cutis.features.kinds import FEATURES, Feature
 from cutis.measures.catalogue import CATALOGUE
-from cutis.simulation.contrast import contrast_left
-from cutis.simulation.marks import FADED, GRID_MM
-from cutis.simulation.prepare import AREAS, NONE_FOUND, RANGES, Prepared, Ratios, check_ratios
+from cutis.photo.load import Source
+from cutis.simulation.marks import GRID_MM, contrast_left
+from cutis.simulation.prepare import NONE_FOUND, Prepared, prepare
+from cutis.simulation.ratios import AREAS, AS_MEASURED, FADED, RANGES, Ratios, check_ratios, split_ratios
 from cutis.simulation.result import CONTRAST, Change, Simulation
 
 Quantities = Mapping[Feature, str]
 Setting = tuple[tuple[Feature, float], ...]
 
-QUANTITIES: Quantities = {"pores": AREAS["pores"], **dict.fromkeys(FADED, CONTRAST)}
-# What `cutis analyze` leads with. A faded mark can drop out of these altogether, so they fall faster.
-AS_MEASURED: Quantities = AREAS | {"acne": "acne_count", "wrinkles": "wrinkle_score"}
+QUANTITIES: Quantities = AREAS | dict.fromkeys(FADED, CONTRAST)
 TOLERANCE = 0.015
-# The warp's geometry is exact, and the measure of pore area misreads a change by a few points. Correcting
-# that would spoil the true area, so a user's own ratio is corrected only for the miss beyond this.
+# The warp changes area exactly, but measured pore area is off by a few points. Correcting for that would make
+# the true area wrong, so a user's own ratio is corrected only for errors larger than this.
 PORE_SLACK = 0.045
 MOST_ROUNDS = 6
 
 
-def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = None) -> Simulation:
-    """The photo in which each feature's quantity is as near to its ratio as can be reached.
+def simulate(source: Source, *, as_measured: bool = False, **keywords: Any) -> Simulation:
+    """Shows a face with more or less of its pores, acne, spots or wrinkles.
 
-    `measures` names the catalogue's measure that a feature's ratio is of, in place of `QUANTITIES`.
-    Raises PhotoError if a change is asked for and the photo supports none of the features.
+    Args:
+        source: A path, bytes, a PIL image or an RGB array.
+        as_measured: Applies the ratios to the spot area, acne count and wrinkle score that `analyze` gives,
+            instead of to the marks' contrast.
+        **keywords: For each feature to change, the share that remains, such as `pores=0.7`. For pores it is
+            a share of their area, from 0.25 to 2; for the others, of their contrast, from 0 to 2. Any other
+            keyword is a field of `Options`.
+
+    Returns:
+        The picture, with the ratios that were reached and any features that could not be changed.
+
+    Raises:
+        UsageError: No ratio is given, or one is out of range.
+        PhotoError: The photo cannot be measured, or supports none of the features.
+
+    Example:
+        >>> result = cutis.simulate("face.jpg", pores=0.7, acne=0.5)
+        >>> result.save("smaller.png")
+    """
+    ratios, options = split_ratios(keywords)
+    return simulate_with(source, ratios, Options(**options), as_measured)
+
+
+def simulate_with(source: Source, ratios: Ratios, options: Options, as_measured: bool = False) -> Simulation:
+    if not ratios:
+        raise UsageError(f"nothing to simulate: give a study, or a ratio for any of {', '.join(FEATURES)}")
+    check_ratios(ratios)
+    prepared = prepare(source, options, ratios, as_measured)
+    return realise(prepared, ratios, AS_MEASURED if as_measured else None)
+
+
+def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = None) -> Simulation:
+    """Renders a prepared photo, then measures and corrects it until each ratio is reached or nearly so.
+
+    Args:
+        prepared: A photo from `prepare`.
+        ratios: The share of each feature that remains.
+        measures: For some features, the measure that the ratio applies to, instead of area or contrast.
+
+    Returns:
+        The same result as `simulate`.
+
+    Raises:
+        UsageError: A ratio is out of range.
+        PhotoError: A change is asked for, and the photo supports none of the features.
+
+    Example:
+        >>> result = cutis.realise(cutis.prepare("face.jpg", features=["spots"]), {"spots": 0.5})
     """
     check_ratios(ratios)
     measures = measures or {}
@@ -52,7 +99,7 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
 
     @lru_cache(maxsize=1)
     def drawn(setting: Setting) -> AlignedFace:
-        return prepared.subject.showing(prepared.render(dict(setting)))
+        return prepared.face.showing(prepared.render(dict(setting)))
 
     @cache
     def detected(setting: Setting, features: tuple[Feature, ...]) -> dict[str, float]:
@@ -90,11 +137,11 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
 
 
 def next_ratio(tried: Mapping[float, float], target: float) -> float:
-    """The ratio to apply next, from the ratios tried and what each reached."""
+    """The next ratio to try, by interpolation. `tried` maps each ratio applied to the ratio measured."""
     points = sorted(({1.0: 1.0} | dict(tried)).items())
     for (low, at_low), (high, at_high) in pairwise(points):
         if at_low <= target <= at_high and at_low < at_high:
-            # Near an end, the line would creep along a step of a count.
+            # Stay away from the ends: counts move in steps, so interpolation could otherwise stall there.
             return low + (high - low) * float(np.clip((target - at_low) / (at_high - at_low), 0.15, 0.85))
     applied, at = points[0] if target < 1 else points[-1]
     gain = (target - 1) / (at - 1) if (at - 1) * (target - 1) > 0 else np.inf
@@ -107,7 +154,10 @@ def _solve(
     slack: Mapping[Feature, float],
     reached: Callable[[Setting, Feature], float | None],
 ) -> dict[Feature, float]:
-    """Corrects each feature in `slack` until it misses by no more than that. Each round serves them all."""
+    """Adjusts the ratio of each feature in `slack`, until it misses its target by at most that slack.
+
+    Each round renders one picture, and corrects all the features from it.
+    """
     applied = dict(start)
     tried: dict[Feature, dict[float, float]] = {name: {} for name in slack if asked[name] != 1}
     for _ in range(MOST_ROUNDS):
@@ -127,7 +177,7 @@ def _solve(
 
 
 def _measurable(quantity: str, feature: Feature, before: Mapping[str, float]) -> str:
-    """A measure in millimetres is withheld from a photo without a scale."""
+    """`quantity`, or the feature's share of the skin if the photo does not give it, as without a scale."""
     return quantity if quantity == CONTRAST or before.get(quantity) else AREAS[feature]
 
 

@@ -1,4 +1,4 @@
-"""The spots, acne and wrinkles of a photo on one grid, and the skin that each of them tints."""
+"""The marks that can be faded, on one grid: where each lies, what skin it tints, and its contrast."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -8,26 +8,32 @@ import cv2
 import numpy as np
 
 from cutis.analysis.result import Layer
-from cutis.arrays import Array, Map, Mask, ramp
+from cutis.arrays import Array, Map, Mask, Rgb, ramp
 from cutis.face.view import SkinView
+from cutis.features.components import find_components
 from cutis.features.encoding import log_colour, skin_mean
-from cutis.features.kinds import Feature
+from cutis.features.kinds import KINDS, Feature
+from cutis.measures.lesions import LESION_SURROUND_MM
+from cutis.photo.colour import to_lab
+from cutis.simulation.ratios import FADED
 
 GRID_MM = 0.3
-FADED: tuple[Feature, ...] = ("spots", "acne", "wrinkles")
 
-# A mask ends where its mark is at half strength, and half of a soft mark's colour lies beyond that.
+# A mark's "skirt" is the tinted skin around its mask. The mask ends where the mark is at half strength, and
+# half of a soft mark's colour lies beyond that.
 SKIRT_RADII = 1.5
-SKIRT_MM = 0.9  # For what the camera spreads, and for the mask's own error.
+SKIRT_MM = 0.9  # Allows for the camera's blur and for errors in the mask.
 SURROUND_SKIRTS = 2.0  # Skin this far out shows what would be under the mark.
 LINE_RADIUS_MM = (0.6, 2.0)  # The half width of a fine line with its flanks, and of a fold.
 LINE_SURROUND_MM = 4.0
 SKIN_EDGE_MM = 1.0
-# Folds that are found as lines, but give a face its look: landmarks, and how far from them fading returns.
+# Natural folds that are detected as lines but must not be faded. Each entry gives landmarks, and the
+# distances in mm over which fading rises from none to full.
 ANATOMY = (
     ([129, 358], (6.0, 13.0)),  # The wings of the nose
     ([247, 30, 29, 27, 28, 56, 190, 467, 260, 259, 257, 258, 286, 414], (4.0, 7.0)),  # The upper eyelids
 )
+GAP_MM = 1.0  # Between a mask and the skin that it is compared with.
 
 
 @dataclass(frozen=True)
@@ -57,6 +63,10 @@ class Marks:
         return bool((self.editable[feature][self.masks[feature]] > 0.5).any())
 
 
+def is_line(feature: Feature) -> bool:
+    return KINDS[feature].shape == "lines"
+
+
 def smooth_step(values: Array, zero_at: float, one_at: float) -> Array:
     along = ramp(values, (zero_at, one_at))
     return along * along * (3 - 2 * along)
@@ -69,16 +79,16 @@ def distance_mm(mask: Mask) -> Map:
 
 def gather_marks(view: SkinView, layers: Mapping[str, Layer]) -> Marks:
     masks = {name: _resized(layers[name].image, view.size) for name in FADED if name in layers}
-    each = {feature: list(_pieces(view, mask, feature == "wrinkles")) for feature, mask in masks.items()}
+    each = {feature: list(_find_marks(view, mask, is_line(feature))) for feature, mask in masks.items()}
     clear = np.ones(view.skin.shape, np.float32)
     for mark in (mark for marks in each.values() for mark in marks):
-        # In a crowd no skin is wholly clear, and the pixels farthest from any mark must do.
+        # Among dense marks no skin is wholly clear, so the pixels farthest from any mark count most.
         np.minimum(clear[mark.box], (mark.away_mm / mark.skirt_mm) ** 3, out=clear[mark.box])
     return Marks(view, masks, each, clear * view.skin, _editable(view))
 
 
 def _resized(mask: Mask, size: tuple[int, int]) -> Mask:
-    """A mask that marks anything still does, however fine its own grid was."""
+    """Resizes a mask. The threshold is relative, so that a mask of thin lines does not vanish."""
     cover = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)
     return cover > cover.max() / 2
 
@@ -90,9 +100,9 @@ def _editable(view: SkinView) -> dict[Feature, Map]:
             places = np.zeros(view.skin.shape, np.uint8)
             for place in view.landmarks[landmarks].round().astype(int).tolist():
                 cv2.circle(places, place, 0, 1)
-            editable["wrinkles"] = editable["wrinkles"] * smooth_step(
-                distance_mm(places > 0), spared_mm, free_mm
-            )
+            allowed = smooth_step(distance_mm(places > 0), spared_mm, free_mm)
+            for feature in filter(is_line, FADED):
+                editable[feature] = editable[feature] * allowed
     return editable
 
 
@@ -100,7 +110,7 @@ def _skirt_mm(radius_mm: float) -> float:
     return SKIRT_RADII * radius_mm + SKIRT_MM
 
 
-def _pieces(view: SkinView, mask: Mask, lines: bool) -> Iterator[Mark]:
+def _find_marks(view: SkinView, mask: Mask, lines: bool) -> Iterator[Mark]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     if lines:
         lightness = log_colour(view.rgb)[..., 0]
@@ -118,7 +128,7 @@ def _pieces(view: SkinView, mask: Mask, lines: bool) -> Iterator[Mark]:
 
 
 def _line_radius_mm(darkness: Map, away_mm: Map, skin: Mask) -> float:
-    """Masks draw all lines equally wide, so the width is read from how the shadow falls off beside one."""
+    """Estimates a line's half width from its shadow, because masks draw all lines equally wide."""
     steps = round(2 * LINE_RADIUS_MM[1] / GRID_MM)
     near = skin & (away_mm < steps * GRID_MM) | (away_mm == 0)
     rings = np.rint(away_mm[near] / GRID_MM).astype(int)
@@ -126,3 +136,27 @@ def _line_radius_mm(darkness: Map, away_mm: Map, skin: Mask) -> float:
     profile = np.minimum.accumulate(profile) - profile.min()
     beyond_mm = profile[1:].sum() / max(profile[0], 1e-6) * GRID_MM
     return float(np.clip(LINE_RADIUS_MM[0] + beyond_mm, *LINE_RADIUS_MM))
+
+
+def contrast_left(marks: Marks, feature: Feature, rgb: Rgb) -> float:
+    """The share of the marks' contrast that remains in `rgb`, an edited photo on the marks' grid.
+
+    A mark's contrast is its CIELAB difference from the surrounding skin, summed over its original mask. Only
+    the component along the original difference counts. Noise therefore averages out, and a mark that became
+    a pale patch counts as negative. Pixels that may not be edited are ignored.
+    """
+    mask = marks.masks[feature]
+    around = marks.view.skin & (distance_mm(mask) > GAP_MM)
+    label = find_components(mask).label
+
+    def summed(image: Rgb) -> Array:
+        difference = to_lab(image[mask]) - to_lab(
+            skin_mean(image, around, LESION_SURROUND_MM / GRID_MM)[mask]
+        )
+        return np.column_stack(
+            [np.bincount(label, channel * marks.editable[feature][mask] ** 2) for channel in difference.T]
+        )
+
+    before, after = summed(marks.view.rgb), summed(rgb)
+    size = np.linalg.norm(before, axis=1) + 1e-9
+    return float(((after * before).sum(axis=1) / size).sum() / size.sum())

@@ -55,9 +55,9 @@ def left_out_people(
     options: Options,
     progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> list[Person]:
-    """Up to `count` subjects of `arm`, drawn by lot, and simulated by a forecast that is fitted without them.
+    """Picks up to `count` subjects of `arm` at random, and simulates them by a forecast fitted without them.
 
-    Empty if the study has no photos at hand or no subjects to spare. `options` name the detector.
+    The list is empty if the study's photos are missing, or too few subjects would remain for the fit.
     """
     photos = study["photos"]
     if photos.empty:
@@ -96,7 +96,7 @@ def _person(
     pairs = []
     for step, row in _follow_ups(course, forecast, own, anchor["time_of_day"]):
         later = open_face(row["photo"], _options_of(row, options))
-        real = later.photo.sample(compose(_between(prepared.subject, later, to_photo), to_photo), size)
+        real = later.photo.sample(compose(_between(prepared.face, later, to_photo), to_photo), size)
         simulated = course.steps[step].simulation.photo.sample(to_photo, size)
         pairs.append(FollowUp(course.steps[step].title, row["day"], to_uint8(real), to_uint8(simulated)))
     from_photo, layers = cv2.invertAffineTransform(to_photo), prepared.analysis.masks.layers
@@ -104,7 +104,7 @@ def _person(
         name: warp_mask(layers[name].image, compose(from_photo, layers[name].to_photo), size)
         for name in prepared.features
     }
-    baseline = to_uint8(prepared.subject.photo.sample(to_photo, size))
+    baseline = to_uint8(prepared.face.photo.sample(to_photo, size))
     return Person(anchor["subject"], anchor["side"], baseline, found, pairs)
 
 
@@ -134,23 +134,23 @@ def _follow_ups(
 def _busiest_patch(course: Course, side: str) -> Affine:
     """From a patch's pixels to the photo's, where the most features were found on the treated side."""
     prepared = course.prepared
-    subject, layers = prepared.subject, prepared.analysis.masks.layers
-    shape = subject.skin.shape
-    busy = (subject.skin > 0.5) / np.float32(1e6)
+    face, layers = prepared.face, prepared.analysis.masks.layers
+    shape = face.skin.shape
+    busy = (face.skin > 0.5) / np.float32(1e6)
     for name in prepared.features:
         found = cv2.resize(layers[name].image.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
         busy += found / found.sum()
-    if side and subject.mesh is not None:
+    if side and face.mesh is not None:
         treated = [label for label, name in enumerate(REGIONS) if name.startswith(side)]
         busy *= np.isin(prepared.analysis.region_map.image, treated)
     span = min(round(PATCH_MM / MAP_MM), *shape)
     sums = cv2.boxFilter(busy, -1, (span, span), anchor=(0, 0))[: shape[0] - span + 1, : shape[1] - span + 1]
     top, left = np.unravel_index(sums.argmax(), sums.shape)
-    return compose(subject.to_photo, np.array([[span / PATCH_PX, 0, left], [0, span / PATCH_PX, top]]))
+    return compose(face.to_photo, np.array([[span / PATCH_PX, 0, left], [0, span / PATCH_PX, top]]))
 
 
 def _between(first: AlignedFace, later: AlignedFace, patch: Affine) -> Affine:
-    """From the first photo to the later one, near the patch: by landmarks, or else by the skin's middle."""
+    """Maps the first photo to the later one near the patch, by landmarks or by the skin's centre."""
     if first.landmarks is None or later.landmarks is None:
         shift = np.subtract(later.skin.shape, first.skin.shape)[::-1] / 2
         to_later = compose(later.to_photo, np.column_stack([np.eye(2), shift]))

@@ -1,15 +1,12 @@
-"""A photo whose features have been found once, so that it can be drawn again and again at any ratios."""
+"""Detects a photo's features once, so that it can then be rendered at any ratios."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from numbers import Real
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import Analysis
-from cutis.errors import UsageError
 from cutis.face.aligned import AlignedFace
 from cutis.features.choose import load_detector
 from cutis.features.kinds import FEATURES, Feature
@@ -17,21 +14,11 @@ from cutis.measures.pores import pore_openings
 from cutis.photo.load import Source
 from cutis.photo.photo import Photo
 from cutis.simulation.fade import Patch, fade_marks, find_patch
-from cutis.simulation.marks import FADED, GRID_MM, Marks, gather_marks
+from cutis.simulation.marks import GRID_MM, Marks, gather_marks
 from cutis.simulation.pixels import LONGEST_SIDE_PX
+from cutis.simulation.ratios import AREAS, FADED, WARPED, Ratios, check_ratios
 from cutis.simulation.warp import Circles, enclose_pores, warp_pores
 
-Ratios = Mapping[Feature, float]
-
-# Beyond these, the skin between pores has too little room, and a deepened mark no longer looks like one.
-RANGES: dict[Feature, tuple[float, float]] = {"pores": (0.25, 2.0), **dict.fromkeys(FADED, (0.0, 2.0))}
-# For each feature, a measure that needs no scale. A photo that supports it supports the feature.
-AREAS: dict[Feature, str] = {
-    "pores": "pore_area_percent",
-    "spots": "spot_area_percent",
-    "acne": "acne_area_percent",
-    "wrinkles": "wrinkle_area_percent",
-}
 NONE_FOUND = "none_found"
 
 
@@ -43,51 +30,61 @@ class Refusal:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    subject: AlignedFace
+    """A photo whose features have been detected, ready to be rendered.
+
+    Attributes:
+        face: The aligned face.
+        options: The options with which it was measured.
+        analysis: Its measures, of the features alone.
+        marks: The features that can be faded, on a common grid.
+        features: The features that can be changed.
+        refused: The `code` and `reason` for each feature that cannot.
+    """
+
+    face: AlignedFace
     options: Options
-    analysis: Analysis  # Of the features alone.
+    analysis: Analysis
     marks: Marks
-    features: tuple[Feature, ...]  # Those that can be changed.
+    features: tuple[Feature, ...]
     refused: dict[Feature, Refusal]
     _patches: dict[Feature, Patch] = field(default_factory=dict, repr=False)
+    _circles: dict[Feature, Circles] = field(default_factory=dict, repr=False)
 
-    @cached_property
-    def circles(self) -> Circles:
-        """Around the openings: a detector's mask is wider, and would crowd the neighbours."""
-        detector = load_detector(self.options.detector, self.options.model, self.options.device)
-        view = self.subject.view(detector.mm_per_px("pores"))
-        return enclose_pores(pore_openings(view, self.analysis.masks.layers["pores"].image), view.to_photo)
+    def circles(self, feature: Feature) -> Circles:
+        # The openings are enclosed, because a detector's mask is wider and would crowd neighbouring pores.
+        if feature not in self._circles:
+            detector = load_detector(self.options.detector, self.options.model, self.options.device)
+            view = self.face.view(detector.mm_per_px(feature))
+            openings = pore_openings(view, self.analysis.masks.layers[feature].image)
+            self._circles[feature] = enclose_pores(openings, view.to_photo)
+        return self._circles[feature]
 
     def patch(self, feature: Feature) -> Patch:
         if feature not in self._patches:
-            self._patches[feature] = find_patch(self.subject.photo.pixels, self.marks, feature)
+            self._patches[feature] = find_patch(self.face.photo.pixels, self.marks, feature)
         return self._patches[feature]
 
     def render(self, ratios: Ratios) -> Photo:
-        """The photo at these ratios, with nothing measured. A refused feature stays as it is."""
+        """Draws the photo at these ratios without measuring the result, quickly enough for a slider.
+
+        Args:
+            ratios: The share of each feature that remains. A refused feature stays as it is.
+
+        Returns:
+            The edited photo.
+        """
         check_ratios(ratios)
-        photo = self.subject.photo
+        photo = self.face.photo
         pixels = photo.pixels.copy()
         changed = {name: ratios[name] for name in self.features if ratios.get(name, 1) != 1}
-        # Patches belong to the unmoved pixels, so they go first.
+        # Fading comes first, because its patches were computed for pixels that no warp has moved.
         fade_marks(
             pixels, photo.pixels, [(self.patch(name), changed[name]) for name in FADED if name in changed]
         )
-        if "pores" in changed:
-            warp_pores(pixels, self.circles, changed["pores"])
+        for name in WARPED:
+            if name in changed:
+                warp_pores(pixels, self.circles(name), changed[name])
         return replace(photo, pixels=pixels)
-
-
-def check_ratios(ratios: Ratios) -> None:
-    for feature, ratio in ratios.items():
-        if feature not in RANGES:
-            raise UsageError(f"{feature!r} cannot be simulated: use {', '.join(RANGES)}")
-        low, high = RANGES[feature]
-        if not (isinstance(ratio, Real) and low <= float(ratio) <= high):
-            raise UsageError(
-                f"the ratio for {feature} is the share that remains, from {low:g} to {high:g}, "
-                f"not {ratio!r}: 0.7 leaves 70%"
-            )
 
 
 def prepare(
@@ -96,31 +93,43 @@ def prepare(
     features: Collection[Feature] = FEATURES,
     as_measured: bool = False,
 ) -> Prepared:
-    """Finds `features` in the photo. Raises PhotoError if it cannot be measured at all.
+    """Detects a photo's features once, for `Prepared.render` and `realise`.
 
-    `as_measured` takes in the doubtful marks too, since a measure cannot fall unless they fade with the rest.
+    Args:
+        source: A path, bytes, a PIL image or an RGB array.
+        options: How to measure the photo.
+        features: The features that may be changed later. By default, all.
+        as_measured: Includes faint marks too. A measure counts those in part, so it cannot fall unless
+            they fade as well.
+
+    Returns:
+        The prepared photo.
+
+    Raises:
+        PhotoError: The photo cannot be measured at all.
+
+    Example:
+        >>> pixels = cutis.prepare("face.jpg", features=["acne"]).render({"acne": 0.5}).pixels
     """
-    # Fading one kind of mark must spare the others, so all three are looked for.
+    # Fading one kind of mark must spare the others, so all kinds are detected.
     sought = {*features, *(FADED if set(features) & set(FADED) else ())}
     options = replace(options or Options(), measures=sorted(sought), parallel=None, uv=None)
-    subject = open_face(source, options)
+    face = open_face(source, options)
     analysis = measure_face(
-        subject, options, os.fspath(source) if isinstance(source, str | os.PathLike) else None
+        face, options, os.fspath(source) if isinstance(source, str | os.PathLike) else None
     )
-    marks = gather_marks(subject.view(GRID_MM), analysis.soft_masks if as_measured else analysis.masks.layers)
+    marks = gather_marks(face.view(GRID_MM), analysis.soft_masks if as_measured else analysis.masks.layers)
     refused = {feature: why for feature in features if (why := _refusal(analysis, marks, feature))}
-    return Prepared(
-        subject, options, analysis, marks, tuple(f for f in features if f not in refused), refused
-    )
+    return Prepared(face, options, analysis, marks, tuple(f for f in features if f not in refused), refused)
 
 
 def _refusal(analysis: Analysis, marks: Marks, feature: Feature) -> Refusal | None:
     for each in analysis.withheld:
         if AREAS[feature] in each.measures and "face" in each.regions:
             return Refusal(each.code, each.reason)
-    if feature == "pores" and max(analysis.size) > LONGEST_SIDE_PX:
+    if feature in WARPED and max(analysis.size) > LONGEST_SIDE_PX:
         return Refusal(
-            "too_large", f"pores cannot be warped in a photo over {LONGEST_SIDE_PX} px long: crop it"
+            "too_large", f"{feature} cannot be warped in a photo over {LONGEST_SIDE_PX} px long: crop it"
         )
     # A soft area can be above 0 while the mask, which is what gets edited, is empty.
     found = marks.can_fade(feature) if feature in FADED else analysis.masks.layers[feature].image.any()

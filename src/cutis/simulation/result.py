@@ -22,14 +22,23 @@ NOTICE = "Simulation made by cutis, not a photograph of a result."
 
 @dataclass(frozen=True)
 class Change:
-    """Each ratio is the share of `quantity` that remains."""
+    """What was done to one feature. Each ratio is the share of `quantity` that remains.
 
-    quantity: str  # A measure of the catalogue, or `CONTRAST`.
+    Attributes:
+        quantity: A measure of the catalogue, or `contrast`.
+        asked: The ratio that was asked for.
+        reached: The ratio measured on the simulated photo, if it could be measured.
+        applied: The ratio at which the picture was rendered in order to reach it.
+        before: The feature's measures of the whole face.
+        after: The same measures, detected afresh in the simulated photo.
+    """
+
+    quantity: str
     asked: float
-    reached: float | None  # Measured on the simulated photo. None if that could not be measured.
-    applied: float  # What the picture was drawn at, to get there.
-    before: dict[str, float]  # The feature's measures of the whole face,
-    after: dict[str, float]  # and the same from a fresh search of the simulated photo.
+    reached: float | None
+    applied: float
+    before: dict[str, float]
+    after: dict[str, float]
 
     @property
     def title(self) -> str:
@@ -39,6 +48,16 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Simulation:
+    """A simulated photo.
+
+    Attributes:
+        prepared: The original photo and its features.
+        photo: The edited photo.
+        changes: For each feature that was changed, the ratio `asked` and `reached`, and its measures
+            `before` and `after`.
+        refused: The `code` and `reason` for each feature that could not be changed.
+    """
+
     prepared: Prepared = field(repr=False)
     photo: Photo = field(repr=False)
     changes: dict[Feature, Change]
@@ -55,6 +74,7 @@ class Simulation:
         return NOTICE + "".join(asked)
 
     def to_dict(self) -> dict[str, Any]:
+        """The result as `cutis simulate --json` prints it."""
         width, height = self.photo.size
         return {
             "schema": SCHEMA,
@@ -71,14 +91,22 @@ class Simulation:
         }
 
     def png(self) -> bytes:
-        """With the input's colour profile and transparency, and marked as a simulation."""
-        original, pixels = self.prepared.subject.photo, self.pixels
+        """The picture as a PNG that is marked as a simulation, with the input's profile and transparency."""
+        original, pixels = self.prepared.face.photo, self.pixels
         if original.rgba is not None:
             edited = (pixels != original.pixels).any(axis=2, keepdims=True)
             pixels = np.dstack([np.where(edited, pixels, original.rgba[..., :3]), original.rgba[..., 3]])
         return labelled_png(pixels, self.description, original.profile)
 
     def save(self, path: Path | str) -> None:
+        """Writes the picture.
+
+        Args:
+            path: A `.png` file.
+
+        Raises:
+            UsageError: The path has another extension, or is the input photo.
+        """
         check_picture_path(Path(path), self.prepared.analysis.photo)
         write_bytes(Path(path), self.png())
 

@@ -22,7 +22,7 @@ from cutis.simulation.pixels import put, sample
 # In pore radii. With a reach of 1, as in the paper, a round pore's edge would not move.
 REACH = 2.0
 CROWDED_REACH = 1.5
-LEAST_ROOM = 1.3  # In radii of the changed pore, so that a growing one never meets its warp's rim.
+LEAST_ROOM = 1.3  # The least reach, in radii of the changed pore, so that a growing pore stays inside it.
 NEIGHBOURS = 3
 MARGIN = 0.5  # In the mask's pixels: a pixel's edge lies this far from its centre.
 # Sampling blurs a small pore, which then shows only part of its change. In benchmarks/simulation_planted.py
@@ -48,7 +48,7 @@ def enclose_pores(mask: Mask, to_photo: Affine) -> Circles:
 
 
 def space_out(centres: Points, radius: Array) -> Circles:
-    """Each warp stops short of the next pore if it can, since it would change that one's area too."""
+    """Limits each warp's reach so that, where possible, it does not change the area of the next pore."""
     if len(centres) < 2:
         return Circles(centres, radius, REACH * radius)
     nearest, apart = nearest_points(centres, centres, 1 + NEIGHBOURS)
@@ -87,7 +87,7 @@ def flow_field(circles: Circles, area_ratio: float, size: tuple[int, int]) -> tu
             for whole, part in zip(parts, _squares(circles, pores, side, aim[pores], size), strict=True):
                 whole[start:stop].reshape(side, side, -1)[:] = part
 
-    # Where squares overlap, one entry of each pixel collects the others, and then hands the sum back.
+    # Where squares overlap, a pixel has several entries. Their sum is written back to each.
     entries = np.arange(count, dtype=np.int32)
     slots = np.empty(size[0] * size[1], np.int32)
     slots[index] = entries

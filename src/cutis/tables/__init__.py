@@ -1,4 +1,4 @@
-"""Users' tables, as people save them, and tables that are safe to hand back."""
+"""Reads users' CSV files and workbooks, and writes tables that are safe to open in a spreadsheet."""
 
 from cutis.tables.cells import column_key, keyword
 from cutis.tables.read import read_table

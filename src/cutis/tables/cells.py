@@ -1,4 +1,4 @@
-"""What the text of one cell can mean. Where it can mean two things, both are returned."""
+"""Parses the text of one cell. An ambiguous number or date gives both possible readings."""
 
 import re
 import unicodedata
@@ -15,13 +15,13 @@ SERIAL_DATES = (20_000, 80_000)  # 1954 to 2119, as spreadsheets count days
 
 _WITH_POINT = re.compile(r"[+-]?(([1-9]\d{0,2}([, ']\d{3})+|\d+)(\.\d*)?|\.\d+)(e[+-]?\d{1,2})?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
-# A weekday or an hour may stand before it. Left to the parser, such a date would put the month first.
+# A date such as 01/02/2024, perhaps after a weekday or a time. dateutil would assume the month comes first.
 _YEAR_LAST = re.compile(r"(\D*|\D*\d+:[\d:]+\D+)(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})(?![\d:])(.*)")
 _CJK_DATE = str.maketrans("\u5e74\u6708\u65e5", "-- ")
 
 
 def keyword(text: str) -> str:
-    """`text` without what people vary when they type a word: case, width, spacing and a final period."""
+    """Normalises a typed word: ignores case, character width, spacing and a final period."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).rstrip(".")
 
 
@@ -52,7 +52,7 @@ def date_readings(text: str) -> tuple[datetime | None, datetime | None]:
     serial = next((value for value in number_readings(plain) if value is not None), 0)
     if SERIAL_DATES[0] < serial < SERIAL_DATES[1]:
         moment: datetime | None = SERIAL_EPOCH + timedelta(seconds=round(serial * 86_400))
-    elif re.match(r"\d{6}\b", plain):  # 010226 has three orders
+    elif re.match(r"\d{6}\b", plain):  # A date such as 010226 could be read in three orders.
         moment = None
     else:
         moment = _whole_date(re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", plain))  # EXIF spells 2024:01:31
@@ -64,7 +64,10 @@ def _iso_order(year: str, month: str, day: str, clock: str) -> datetime | None:
 
 
 def _whole_date(text: str) -> datetime | None:
-    """The parser fills in missing parts from a default, so two defaults show whether any was missing."""
+    """Parses a date that has a year, a month and a day; otherwise returns None.
+
+    dateutil fills in missing parts from a default, so parsing with two defaults shows if any was missing.
+    """
     try:
         one, other = (
             parser.parse(text, default=default, ignoretz=True)

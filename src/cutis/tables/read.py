@@ -20,11 +20,11 @@ from cutis.tables.cells import column_key
 from cutis.tables.table import Table
 
 SEPARATORS = ",;\t|"
-# A table has too few letters to tell all the code pages apart, so only the most used ones compete.
+# A table has too little text to tell all code pages apart, so only the common ones are considered.
 UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 ENCODINGS = (*UNICODE, "cp1252", "cp1251", "cp932", "cp949", "gb18030")
 HEADER_WITHIN_ROWS = 50
-NAMES_OFFERED = 4
+MAX_NAMES_SUGGESTED = 4
 LARGEST_TABLE_MB = 500  # as text, or unpacked; about ten million values
 
 
@@ -140,7 +140,7 @@ def _find_header(
 
 
 def _any_of(names: tuple[str, ...]) -> str:
-    return " or ".join(names[:NAMES_OFFERED]) + " or the like" * (len(names) > NAMES_OFFERED)
+    return " or ".join(names[:MAX_NAMES_SUGGESTED]) + " or the like" * (len(names) > MAX_NAMES_SUGGESTED)
 
 
 def _tabulate(path: Path, sheet: _Sheet, at: int, names: list[str], rows: list[list[str]]) -> Table:

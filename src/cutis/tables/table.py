@@ -1,4 +1,4 @@
-"""A user's table: text cells under their row numbers, and every problem met while reading them."""
+"""A user's table as text cells, with the problems that were found while reading it."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,15 +14,16 @@ from cutis.tables.cells import MISSING, YES_NO, date_readings, keyword, number_r
 
 Locate = Callable[[str], Path | None]
 
-ROWS_NAMED = 8
-PROBLEMS_LISTED = 100
+MAX_ROWS_NAMED = 8
+MAX_PROBLEMS_LISTED = 100
 
 
 @dataclass(frozen=True)
 class Table:
-    """`cells` holds stripped text. Its index is the row number that a spreadsheet shows.
+    """A table of stripped text in `cells`, indexed by the row numbers that a spreadsheet shows.
 
-    The typed readers note what they cannot read and go on, so that `check` lists everything at once.
+    Methods such as `numbers` and `dates` record bad cells instead of raising, so that `check` can report
+    every problem at once.
     """
 
     path: Path
@@ -35,10 +36,11 @@ class Table:
         return column in self.cells
 
     def complain(self, rows: Iterable[Any], problem: str) -> None:
+        """Records a problem in these rows, if there are any."""
         numbers = sorted({int(row) for row in rows})
         if numbers:
-            named = ", ".join(map(str, numbers[:ROWS_NAMED]))
-            more = f" and {len(numbers) - ROWS_NAMED} more" if len(numbers) > ROWS_NAMED else ""
+            named = ", ".join(map(str, numbers[:MAX_ROWS_NAMED]))
+            more = f" and {len(numbers) - MAX_ROWS_NAMED} more" if len(numbers) > MAX_ROWS_NAMED else ""
             self.problems.append((numbers[0], f"row{'s' * (len(numbers) > 1)} {named}{more}: {problem}"))
 
     def check(self) -> None:
@@ -47,16 +49,16 @@ class Table:
         if len(lines) == 1:
             raise UsageError(f"{self.path.name}, {lines[0]}")
         if lines:
-            rest = [f"and {len(lines) - PROBLEMS_LISTED} more"] * (len(lines) > PROBLEMS_LISTED)
+            rest = [f"and {len(lines) - MAX_PROBLEMS_LISTED} more"] * (len(lines) > MAX_PROBLEMS_LISTED)
             heading = f"{self.path.name} has {len(lines)} problems:"
-            raise UsageError("\n  ".join([heading, *lines[:PROBLEMS_LISTED], *rest]))
+            raise UsageError("\n  ".join([heading, *lines[:MAX_PROBLEMS_LISTED], *rest]))
 
     def text(self, column: str) -> pd.Series:
         """The column's cells; all empty if there is no such column."""
         return self.cells[column] if column in self else pd.Series("", self.cells.index, dtype=object)
 
     def each(self, column: str, read: Callable[[str], Any]) -> pd.Series:
-        """`read` of every cell, called once for each distinct text."""
+        """Applies `read` to every cell of a column. It is called once for each distinct text."""
         codes, texts = pd.factorize(self.text(column))
         read_texts = pd.Series([read(text) for text in texts], dtype=object)
         return pd.Series(read_texts.to_numpy()[codes], self.cells.index, dtype=object)
@@ -131,7 +133,7 @@ class Table:
         return found
 
     def reject(self, column: str, where: pd.Series, advice: str) -> None:
-        """One problem for each distinct text of the column in the chosen rows."""
+        """Records a problem for each distinct text in the rows where `where` is true."""
         bad = self.text(column)[where]
         for text, rows in bad.groupby(bad).groups.items():
             self.complain(rows, f"{self.titles.get(column, column)} {str(text)[:200]!r} {advice}")
@@ -147,9 +149,10 @@ class Table:
         return pd.Series(both[:, 0], self.cells.index), pd.Series(both[:, 1], self.cells.index)
 
     def _decimal_mark(self, column: str, unclear: pd.Series) -> tuple[bool, bool]:
-        """Whether the point is the decimal mark, and whether the comma is, where no cell shows it.
+        """Guesses the decimal mark where no cell settles it. Returns (it is a point, it is a comma).
 
-        Semicolons separate where decimals take a comma. There, whole numbers hint at a thousands mark.
+        Files separated by semicolons usually have decimal commas. In those, small whole numbers in the same
+        column suggest that the mark separates thousands instead.
         """
         text, commas = self.text(column), self.text(column)[unclear].str.contains(",")
         if self.separator != ";":
@@ -160,7 +163,7 @@ class Table:
 
 
 def _locate(folder: Path, text: str) -> Path | None:
-    """The file as written or, for a path from another machine, its longest tail that lies in `folder`."""
+    """Finds the file that a cell names. For a path from another machine, tries its last parts in `folder`."""
     written = PureWindowsPath(text.strip('"'))
     tails = range(1, len(written.parts)) if written.anchor else [0]
     try:

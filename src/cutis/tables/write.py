@@ -1,4 +1,4 @@
-"""Writing tables in which no text can become a formula."""
+"""Writes CSV files and workbooks, making sure that a spreadsheet cannot run any text as a formula."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

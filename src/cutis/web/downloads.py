@@ -1,4 +1,4 @@
-"""Files for a page to offer. They travel with the result, so the server need keep nothing."""
+"""Files for a page to offer for download. They are sent with the result, so the server stores nothing."""
 
 import base64
 import csv

@@ -20,7 +20,7 @@ SET_AT_START = ("model", "cohort", "device", "scale")
 
 @dataclass(frozen=True)
 class Upload:
-    name: str  # The sender's. It is shown as text, and never opened.
+    name: str  # Chosen by the sender. It is shown as text, and never used as a path.
     content: bytes = field(repr=False)
     part: str  # The field that it came in.
 
@@ -70,7 +70,7 @@ Kind = TypeVar("Kind", bound=Form)
 
 
 async def read_form(request: Request, kind: type[Kind]) -> Kind:
-    """Options may stand in the query too, and be spelled `mm-per-px` as on the command."""
+    """Reads and validates a form. Options may also be in the query, and may be spelled like `mm-per-px`."""
     given: dict[str, str | Upload] = {}
     for spelled, value in [*request.query_params.multi_items(), *await _parts(request)]:
         name = spelled.lstrip("-").replace("-", "_")

@@ -59,7 +59,7 @@ def _check(scope: Scope, settings: Settings) -> Rejection | None:
 
 
 def _is_our_host(host: str, settings: Settings) -> bool:
-    """A stranger's name can be made to resolve to this machine, and its pages would then count as ours."""
+    """Guards against DNS rebinding, where another site's name is made to resolve to this machine."""
     if not (parts := HOST.fullmatch(host)):
         return False
     name = parts[1] or parts[2]
@@ -78,7 +78,7 @@ def _is_our_site(scope: Scope, headers: Headers, origins: set[str]) -> bool:
 
 
 def _token(headers: Headers) -> bytes:
-    """A browser asks for a password itself, and unlike a cookie it is not sent to the host's other ports."""
+    """The Bearer token or Basic password. A cookie is not used, since it would reach every port."""
     scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
     if scheme.lower() != b"basic":
         return given.strip() if scheme.lower() == b"bearer" else b""

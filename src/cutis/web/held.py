@@ -1,9 +1,9 @@
-"""The photos that sliders are working on. They stay in memory, briefly."""
+"""Keeps the photos that sliders are editing in memory, for a short time."""
 
 import asyncio
 import secrets
 
-from cutis.simulation.preview import Preview
+from cutis.simulation.display import Preview
 from cutis.web.replies import gone
 
 MOST_HELD = 4
@@ -11,7 +11,7 @@ IDLE_S = 300.0
 
 
 class HeldPhotos:
-    """Used on the event loop alone. A page whose photo has gone sends it again."""
+    """Only the event loop uses this, so it needs no lock. A page resends its photo if that was dropped."""
 
     def __init__(self) -> None:
         self._held: dict[str, tuple[Preview, asyncio.TimerHandle]] = {}

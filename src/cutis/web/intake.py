@@ -1,4 +1,4 @@
-"""Bounds what uploads can take: their size, their time and their number."""
+"""Limits the size, duration and number of uploads."""
 
 import asyncio
 from contextlib import suppress
@@ -65,9 +65,9 @@ class Intake:
 
 @dataclass(frozen=True)
 class Linger:
-    """Closes a connection whose body was turned down, after dropping a little more of it.
+    """After rejecting an upload, reads and discards a little more of it before closing the connection.
 
-    Closing on unread bytes resets the connection, and a client that is still sending then loses the answer.
+    Closing with unread bytes resets the connection, so a client that is still sending would lose the answer.
     """
 
     app: ASGIApp

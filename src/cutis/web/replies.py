@@ -1,4 +1,4 @@
-"""The one form that every answer takes when a request is turned down."""
+"""JSON responses, and the single format of every error response."""
 
 import json
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ def gone(what: str) -> Rejection:
 
 
 async def answer_error(request: Request, error: Exception) -> Response:
-    """For the errors of `HANDLED`."""
+    """Turns one of the `HANDLED` exceptions into a response."""
     match error:
         case Rejection():
             return error.response

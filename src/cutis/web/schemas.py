@@ -1,4 +1,4 @@
-"""What OpenAPI says of the answers. The library builds them, and a test holds them to these."""
+"""The response schemas for OpenAPI. The library builds the responses, and a test checks that they match."""
 
 from typing import Any, Literal
 

@@ -29,7 +29,7 @@ class Service:
         self._workers = ThreadPoolExecutor(settings.workers, "cutis-worker")
 
     async def run(self, job: Callable[[], Result], photo: Upload | None = None) -> Result:
-        """Does `job` off the event loop. If it refuses `photo`, the answer names the file and its field."""
+        """Runs `job` on a worker thread. If it refuses `photo`, the response names the file and its field."""
         outcome = await asyncio.wrap_future(self._workers.submit(_outcome, job))
         if isinstance(outcome, PhotoError):
             name, field = (photo.name, photo.part) if photo else (None, None)
@@ -44,7 +44,7 @@ class Service:
 
 def _outcome(job: Callable[[], Result]) -> Result | PhotoError:
     outcome = attempt(operator.call, job)
-    # A fresh error has no traceback, which would hold on to the photo's pixels.
+    # The error is rebuilt without its traceback, which would keep the photo's pixels in memory.
     return PhotoError(outcome.code, outcome.reason) if isinstance(outcome, PhotoError) else outcome
 
 

@@ -1,4 +1,4 @@
-"""How a server is set up. Whatever names a path on its machine is set here, never in a request."""
+"""The server's settings. Paths on its machine can be set only here, never in a request."""
 
 import ipaddress
 import re

@@ -21,7 +21,7 @@ class Estimate:
 
 
 def correlation(scores: Array, ratings: Array, people: int, ranks: bool = False) -> Estimate:
-    """Pearson's r, or Spearman's rho, with Fisher's interval. Its width counts people, not photos."""
+    """Pearson's r or Spearman's rho, with Fisher's interval. The sample size is `people`, not photos."""
     if len(scores) < FEWEST_PHOTOS or np.ptp(scores) == 0 or np.ptp(ratings) == 0:
         return Estimate(math.nan)
     r = float(np.corrcoef(stats.rankdata([scores, ratings], axis=1) if ranks else [scores, ratings])[0, 1])
@@ -49,7 +49,7 @@ def intraclass(ratings: pd.DataFrame) -> tuple[Estimate, Estimate]:
 
 
 def rater_against_rest(ratings: pd.DataFrame) -> float:
-    """The mean correlation of a rater with the mean of the others, which one more person would reach."""
+    """The mean correlation of each rater with the mean of the others: what a human rater achieves."""
     by_photo = ratings.groupby("photo")["rating"]
     rest = (by_photo.transform("sum") - ratings["rating"]) / (by_photo.transform("size") - 1)
     shared = ratings.assign(rest=rest)[(by_photo.transform("size") > 1) & (ratings["rater"] != "")]
@@ -58,7 +58,7 @@ def rater_against_rest(ratings: pd.DataFrame) -> float:
 
 
 def fit_line(scores: Array, ratings: Array, people: Array) -> tuple[float, float, float]:
-    """Intercept, slope, and the root-mean-square error on each person of a line fitted without them."""
+    """The intercept, the slope, and the root-mean-square error when each person is left out in turn."""
 
     def line(kept: Array) -> Array:
         return np.linalg.lstsq(design[kept], ratings[kept])[0]

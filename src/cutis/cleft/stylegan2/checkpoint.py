@@ -23,8 +23,8 @@ VERSION = 1
 # Keys beside the weights. The first marks a generator of the nose and mouth, and holds the format's version.
 MOUTH_KEY, CLAMP_KEY = "cutis_nose_and_mouth", "conv_clamp"
 SMALLEST_PX, LARGEST_PX = 16, 1024  # VGG16 halves a picture four times.
-WRAPPERS = ("g_ema", "G_ema", "state_dict", "g", "G")  # The moving average draws best.
-IGNORED = re.compile(r".*\.(resample_filter|kernel|w_avg)")  # Constants, and a mean that is taken afresh.
+WRAPPERS = ("g_ema", "G_ema", "state_dict", "g", "G")  # The moving average of the weights is preferred.
+IGNORED = re.compile(r".*\.(resample_filter|kernel|w_avg)")  # Constants, and a mean that is recomputed.
 ROSINALITY_LEAVES = {
     "conv.weight": "weight",
     "conv.modulation.weight": "affine.weight",

@@ -15,7 +15,7 @@ LEAK = 0.2
 GAIN = math.sqrt(2)
 MAPPING_RATE = 0.01  # The mapping network's weights are stored this many times too large, to learn slowly.
 EPSILON = 1e-8
-BINOMIAL = (0.25, 0.75, 0.75, 0.25)  # The filter of every doubling, with the gain that the zeros take.
+BINOMIAL = (0.25, 0.75, 0.75, 0.25)  # The upsampling filter. Its gain makes up for the inserted zeros.
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Generator(nn.Module):
 
 
 def _doubled(image: Tensor) -> Tensor:
-    """Zeros between the pixels and then the binomial filter, which is linear interpolation from black."""
+    """Upsamples by 2 with zero padding. This equals inserting zeros and applying the binomial filter."""
     return functional.interpolate(functional.pad(image, (1, 1, 1, 1)), scale_factor=2, mode="bilinear")[
         ..., 2:-2, 2:-2
     ]

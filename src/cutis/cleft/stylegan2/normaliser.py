@@ -23,7 +23,7 @@ ADAPTATION_RATE = 3e-4
 
 
 def search_lpips(device: str) -> Lpips:
-    """VGG16 is most of a search's cost, and a gradient's direction needs no more than bfloat16."""
+    """LPIPS for the search, in bfloat16 where that is faster. VGG16 takes most of the search's time."""
     return load_lpips(device, torch.bfloat16 if fast_at_bfloat16(torch_device(device)) else torch.float32)
 
 

@@ -43,7 +43,7 @@ class Lpips:
         return found
 
     def distances(self, pictures: Tensor, target: Sequence[Tensor]) -> Tensor:
-        """Of each picture from the one whose `features` are `target`."""
+        """The distance of each picture from a target, which is given by its `features`."""
         return torch.stack([each.mean(dim=(1, 2)) for each in self._maps(pictures, target)]).sum(dim=0)
 
     def map(self, one: Rgb, other: Rgb) -> Map:
@@ -82,7 +82,7 @@ def load_lpips(device: str = "cpu", dtype: torch.dtype = torch.float32) -> Lpips
 
 
 def _backbone_file() -> str:
-    """Once it has been downloaded, the network is not touched again."""
+    """The path of VGG16's weights. They are downloaded only if they are not in the cache."""
     if isinstance(cached := try_to_load_from_cache(*BACKBONE), str):
         return cached
     try:

@@ -1,4 +1,4 @@
-"""The paper's two searches: for the nearest face that a generator draws, and for its remaining details."""
+"""The paper's two steps: project a face into the generator's latent space, then adapt the generator to it."""
 
 import copy
 import math
@@ -39,7 +39,7 @@ def latent_spread(generator: Generator) -> tuple[Tensor, float]:
 
 
 def noise_penalty(maps: Sequence[Tensor]) -> Tensor:
-    """The squared correlation of neighbours at every scale, which is near 0 unless a picture has crept in."""
+    """The noise maps' squared autocorrelation at every scale. It stops them from encoding the picture."""
     total = maps[0].new_zeros(())
     level = maps[0].new_zeros(len(maps[0]), 0, *maps[-1].shape[2:])
     # Maps and halvings of one size are stacked, and taken together.

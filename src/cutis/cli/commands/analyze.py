@@ -1,52 +1,31 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cutis.cli import options as shared
-from cutis.cli.progress import progress_bar
-from cutis.cli.results import print_result
+from cutis.cli.progress import print_result, progress_bar
+
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
 
 
+@shared.analysis_options()
 def command(
-    photos: Annotated[list[Path], typer.Argument(metavar="PHOTO_OR_FOLDER...", show_default=False)],
+    options: "Options",
+    photos: shared.Photos,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Write measures, masks and reports here."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object for each photo.")] = False,
-    measures: shared.Measures = None,
-    cohort: shared.Cohort = None,
+    as_json: shared.JsonLines = False,
     workers: shared.Workers = None,
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
-    mirrored: shared.Mirrored = False,
-    chart: shared.Chart = False,
-    parallel: shared.Parallel = None,
-    uv: shared.Uv = None,
-    detector: shared.DetectorName = "network",
-    model: shared.Model = None,
-    device: shared.Device = "cpu",
 ) -> None:
     """Measure colour, texture, pores, wrinkles, spots and acne in face photos."""
-    from cutis.analysis.options import Options
     from cutis.report.folder import analyze_photos
     from cutis.report.text import cohort_limits, summary
 
-    options = Options(
-        closeup=closeup,
-        mm_per_px=mm_per_px,
-        mirrored=mirrored,
-        chart=chart,
-        parallel=parallel,
-        uv=uv,
-        measures=measures,
-        detector=detector,
-        model=model,
-        device=device,
-        cohort=cohort,
-    )
     done, refused, limits = 0, 0, ""
     brief = output is not None or len(photos) > 1 or photos[0].is_dir()
     with progress_bar("Measuring") as progress:

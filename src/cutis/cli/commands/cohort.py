@@ -1,16 +1,21 @@
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cutis.cli import options as shared
 from cutis.cli.progress import progress_bar
 
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
+
 _FIT = "The fit"
 
 
+@shared.analysis_options(leave_out=["measures", "cohort", "parallel", "uv"])
 def command(
+    options: "Options",
     source: Annotated[
         Path,
         typer.Argument(
@@ -49,41 +54,24 @@ def command(
         str, typer.Option(metavar="A,B", help="Parameters to leave out, such as ita.", rich_help_panel=_FIT)
     ] = "",
     workers: shared.Workers = None,
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
-    mirrored: shared.Mirrored = False,
-    chart: shared.Chart = False,
-    detector: shared.DetectorName = "network",
-    model: shared.Model = None,
-    device: shared.Device = "cpu",
 ) -> None:
     """Build a reference cohort for the youthfulness index and skin age, from people of known age."""
-    from cutis.analysis.options import Options
     from cutis.cohort.fit import choose_parameters, fit_cohort, score_people
     from cutis.cohort.sources import read_people
-    from cutis.cohort.terms import Method
+    from cutis.cohort.terms import CohortMethod
     from cutis.report.cohort import cohort_files, cohort_summary, save_cohort
 
-    method, parameters = Method(weights, select_by, group_years), choose_parameters(without)  # type: ignore[arg-type]
-    options = Options(
-        closeup=closeup,
-        mm_per_px=mm_per_px,
-        mirrored=mirrored,
-        chart=chart,
-        detector=detector,
-        model=model,
-        device=device,
-    )
+    method, parameters = CohortMethod(weights, select_by, group_years), choose_parameters(without)  # type: ignore[arg-type]
     files = cohort_files(output, [path for path in (source, ages, score) if path])
     with progress_bar("Measuring") as progress:
         people = read_people(source, ages, options, workers=workers, progress=progress)
         fit = fit_cohort(people, name or source.resolve().stem, method, parameters)
-        save_cohort(fit, files)  # First, so that a fault in the second source loses nothing.
+        save_cohort(fit, output)  # First, so that a fault in the second source loses nothing.
         refused, scored = people.refused, None
         if score is not None:
             others = read_people(score, None, options, need_ages=False, workers=workers, progress=progress)
             refused, scored = refused + others.refused, score_people(fit.cohort, others)
-            save_cohort(fit, files, scored)
+            save_cohort(fit, output, scored)
     print(cohort_summary(fit, scored))
     print(f"The cohort is in {files.cohort}, and its report in {files.report}", file=sys.stderr)
     raise typer.Exit(1 if refused else 0)

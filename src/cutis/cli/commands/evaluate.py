@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from cutis.cli import labelled
+from cutis.cleft.options import CleftOptions
+from cutis.cli import cleft, labelled
 from cutis.cli import options as shared
-from cutis.cli.cleft import options as cleft
-from cutis.cli.cleft.ratings import evaluate_ratings
 
 if TYPE_CHECKING:
     from cutis.analysis.options import Options
@@ -16,7 +15,9 @@ if TYPE_CHECKING:
 
 @labelled.detector_options()
 @labelled.label_options()
+@cleft.cleft_options(leave_out=["scale", "mirrored", "chart"])
 def command(
+    appraising: CleftOptions,
     data: labelled.Data,
     reading: "DataOptions",
     options: "Options",
@@ -31,23 +32,13 @@ def command(
     workers: shared.Workers = None,
     ratings: cleft.Ratings = False,
     points: cleft.Points = None,
-    normaliser: cleft.Normaliser = "network",
-    checkpoint: cleft.Checkpoint = None,
-    projection_steps: cleft.ProjectionSteps = 450,
-    adaptation_steps: cleft.AdaptationSteps = 50,
-    heat_map: cleft.HeatMap = "pse",
-    colour: cleft.Colour = "ycbcr",
-    erosion: cleft.Erosion = "heat",
-    erosion_mm: cleft.ErosionMm = 0.8,
-    mask: cleft.MaskName = "mouth",
-    even_exposure: cleft.EvenExposure = True,
 ) -> None:
     """Score detections against your labels, by skin tone too, beside the classical baseline.
 
     With --ratings, compare the cleft score with a table of your team's ratings.
     """
     if ratings:
-        evaluate_ratings(data, output, as_json, vars(options) | locals())
+        cleft.evaluate_ratings(data, appraising, points, workers, output, as_json)
         return
     from cutis.training.evaluation.detectors import evaluate, unseen, with_baselines
     from cutis.training.evaluation.output import summary_tables, write_evaluation

@@ -1,10 +1,13 @@
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cutis.cli import options as shared
+
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
 
 
 def _access(metavar: str, help: str, **more: Any) -> Any:
@@ -15,7 +18,11 @@ def _load(least: int, help: str) -> Any:
     return typer.Option(min=least, metavar="N", help=help, rich_help_panel="Load")
 
 
+@shared.analysis_options(
+    leave_out=["measures", "closeup", "mm_per_px", "mirrored", "chart", "parallel", "uv"]
+)
 def command(
+    options: "Options",
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
     allow_origin: Annotated[
         list[str] | None, _access("URL", "A site whose pages may call the API. Repeat it for more.")
@@ -32,16 +39,9 @@ def command(
     max_upload_mb: Annotated[int, _load(1, "The largest request.")] = 50,
     workers: Annotated[int, _load(1, "Photos that are worked on at once.")] = 2,
     queue: Annotated[int, _load(0, "Requests that may wait; more get a 503.")] = 8,
-    cohort: shared.Cohort = None,
-    scale: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Your rating scale for clefts, from cutis evaluate.")
-    ] = None,
-    detector: shared.DetectorName = "network",
-    model: shared.Model = None,
-    device: shared.Device = "cpu",
+    scale: shared.Scale = None,
 ) -> None:
     """Start the web app and the HTTP API on this machine."""
-    from cutis.analysis.options import Options
     from cutis.web.server import serve
     from cutis.web.settings import Settings
 
@@ -56,7 +56,7 @@ def command(
         max_upload_mb=max_upload_mb,
         workers=workers,
         queue=queue,
-        options=Options(detector=detector, model=model, device=device, cohort=cohort),
+        options=options,
         scale=scale,
     )
 

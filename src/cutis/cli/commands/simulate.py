@@ -1,23 +1,45 @@
 import json
 import sys
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cutis.cli import options as shared
+from cutis.cli.groups import option_group
 from cutis.cli.progress import progress_bar
 from cutis.errors import PhotoError, UsageError
+from cutis.simulation.ratios import AS_MEASURED_HELP, RANGES, Ratios, describe_ratio, split_ratios
+
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
 
 _RATIOS = "Your own ratios: the share that remains"
 _STUDY = "Or a study's forecast"
-Fading = Annotated[
-    float | None, typer.Option(metavar="R", help="Of their contrast, 0 to 2.", rich_help_panel=_RATIOS)
-]
-Unused = Annotated[Path | None, typer.Option(hidden=True)]  # So that one line of options serves analyze too.
+# Accepted and ignored, so that a line of options written for `cutis analyze` also works here.
+Unused = Annotated[Path | None, typer.Option(hidden=True)]
 
 
+def _ratios(**given: float | None) -> Ratios:
+    return split_ratios(given)[0]
+
+
+def _ratio_option(feature: str) -> Parameter:
+    option = typer.Option(metavar="R", help=describe_ratio(feature), rich_help_panel=_RATIOS)
+    return Parameter(
+        feature, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[float | None, option]
+    )
+
+
+_ratios.__signature__ = Signature([*map(_ratio_option, RANGES)])  # type: ignore[attr-defined]
+
+
+@option_group("ratios", _ratios)
+@shared.analysis_options(leave_out=["measures", "cohort", "parallel", "uv"])
 def command(
+    ratios: Ratios,
+    options: "Options",
     photo: Annotated[Path, typer.Argument(metavar="PHOTO", show_default=False)],
     output: Annotated[
         Path,
@@ -28,19 +50,8 @@ def command(
             help="One picture, or a folder for pictures, a page and an animation.",
         ),
     ],
-    pores: Annotated[
-        float | None, typer.Option(metavar="R", help="Of their area, 0.25 to 2.", rich_help_panel=_RATIOS)
-    ] = None,
-    spots: Fading = None,
-    acne: Fading = None,
-    wrinkles: Fading = None,
     as_measured: Annotated[
-        bool,
-        typer.Option(
-            "--as-measured",
-            help="In place of contrast: the spot area, acne count and wrinkle score of cutis analyze.",
-            rich_help_panel=_RATIOS,
-        ),
+        bool, typer.Option("--as-measured", help=AS_MEASURED_HELP, rich_help_panel=_RATIOS)
     ] = False,
     study: Annotated[
         Path | None,
@@ -59,39 +70,21 @@ def command(
         typer.Option(min=0, metavar="N", help="Subjects on the perception sheet.", rich_help_panel=_STUDY),
     ] = 4,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
-    closeup: shared.Closeup = False,
-    mm_per_px: shared.MmPerPx = None,
-    mirrored: shared.Mirrored = False,
-    chart: shared.Chart = False,
     parallel: Unused = None,
     uv: Unused = None,
-    detector: shared.DetectorName = "network",
-    model: shared.Model = None,
-    device: shared.Device = "cpu",
 ) -> None:
     """Show a change in pores, spots, acne or wrinkles on a face: your own ratios, or a study's forecast."""
-    from cutis.analysis.options import Options
     from cutis.analysis.result import refusal
     from cutis.report.simulation.folder import save_course, save_study_course
-    from cutis.report.simulation.text import course_summary
+    from cutis.report.simulation.page import course_summary
     from cutis.simulation.course import Course
-    from cutis.simulation.simulate import given_ratios, simulate_with
+    from cutis.simulation.loop import simulate_with
 
-    ratios = given_ratios(pores=pores, spots=spots, acne=acne, wrinkles=wrinkles)
     if study is not None and ratios:
         raise UsageError("the change comes from --study or from your own ratios: leave out one of them")
     if study is None and arm is not None:
         raise UsageError("--arm names an arm of a study: give --study too")
     to_folder = _wants_folder(output, [photo, parallel, uv], needed=study is not None)
-    options = Options(
-        closeup=closeup,
-        mm_per_px=mm_per_px,
-        mirrored=mirrored,
-        chart=chart,
-        detector=detector,
-        model=model,
-        device=device,
-    )
     try:
         if study is not None:
             with progress_bar("Perception sheet") as progress:

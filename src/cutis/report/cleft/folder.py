@@ -8,7 +8,7 @@ from typing import Any
 from cutis.batch.outputs import REPORT, RESULT, Job, Layout, run_photos
 from cutis.batch.pool import attempt, run_each
 from cutis.cleft.appraisal import KIND, Appraisal, appraise_with
-from cutis.cleft.change import Change, compare, read_ages
+from cutis.cleft.change import CleftChange, compare_appraisals, read_ages
 from cutis.cleft.options import CleftOptions
 from cutis.cleft.points import HandPoints, read_points
 from cutis.errors import UsageError
@@ -25,8 +25,16 @@ LAYOUT = Layout(
 Progress = Callable[[int, int], None]
 
 
-def save_appraisal(shown: Appraisal | Change, folder: Path | str) -> None:
-    """Writes `result.json`, `report.html` and `masks/` into `folder`."""
+def save_appraisal(shown: Appraisal | CleftChange, folder: Path | str) -> None:
+    """Writes an appraisal's `result.json`, `report.html` and `masks/`.
+
+    Args:
+        shown: From `appraise_cleft` or `compare_appraisals`.
+        folder: Where to write.
+
+    Example:
+        >>> cutis.save_appraisal(cutis.appraise_cleft("photo.jpg"), "appraisal")
+    """
     folder = Path(folder)
     (folder / ASYMMETRY_FILE).unlink(missing_ok=True)  # If it is withheld, an earlier run's must go.
     for file, content in mask_files(shown).items():
@@ -43,7 +51,25 @@ def appraise_photos(
     workers: int | None = None,
     progress: Progress = lambda done, total: None,
 ) -> Iterator[dict[str, Any]]:
-    """Yields each photo's result or refusal in its JSON form, in order, and saves them under `output`."""
+    """Appraises many photos on all cores. A refused photo does not stop the others.
+
+    Args:
+        paths: Photos, or folders of photos.
+        options: How to appraise them.
+        points_file: A JSON file or a table of points placed by hand.
+        output: A folder for `cleft.csv` and each photo's files. By default nothing is written.
+        workers: The number of processes. By default there is one for each core.
+        progress: Called with the number of photos done and the total.
+
+    Yields:
+        Each photo's result or refusal, in order, as `cutis cleft --json` prints it.
+
+    Raises:
+        UsageError: A path does not exist, or the points file is wrong.
+
+    Example:
+        >>> results = list(cutis.appraise_photos(["photos"], cutis.CleftOptions()))
+    """
     photos = find_photos(paths)
     work = partial(_appraise_one, options, read_points(points_file, [path for path, _ in photos]))
     return run_photos(photos, lambda jobs: run_each(work, jobs, workers), LAYOUT, output, progress)
@@ -68,7 +94,7 @@ def appraise_change(
 
     def work(job: Job) -> dict[str, Any]:
         done.append(appraise_with(job[0], options, points.get(job[0])))
-        return _recorded(compare(done[0], done[1], years) if len(done) == 2 else done[0], job[1])
+        return _recorded(compare_appraisals(done[0], done[1], years) if len(done) == 2 else done[0], job[1])
 
     both = [photos[0], photos[-1]]  # One photo given twice is found once.
     return run_photos(
@@ -81,7 +107,7 @@ def _appraise_one(options: CleftOptions, points: Mapping[Path, HandPoints], job:
     return _recorded(appraise_with(path, options, points.get(path)), folder)
 
 
-def _recorded(shown: Appraisal | Change, folder: Path | None) -> dict[str, Any]:
+def _recorded(shown: Appraisal | CleftChange, folder: Path | None) -> dict[str, Any]:
     if folder is not None:
         save_appraisal(shown, folder)
     return shown.to_dict()

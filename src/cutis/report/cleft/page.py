@@ -7,8 +7,8 @@ import numpy as np
 
 from cutis.cleft.appraisal import NO_REFERENCE, Appraisal
 from cutis.cleft.asymmetry import TURNED
-from cutis.cleft.change import Change
-from cutis.cleft.scoring import Scoring
+from cutis.cleft.change import CleftChange
+from cutis.cleft.options import Scoring
 from cutis.report.cleft.pictures import pictures
 from cutis.report.cleft.text import VERDICTS, standing
 from cutis.report.page import render_page
@@ -21,9 +21,11 @@ FOUND_BY = {
 SCALE_TOP, SCALE_BIN = 10, 0.25  # The chart's severities
 
 
-def cleft_page(shown: Appraisal | Change) -> str:
-    change = shown if isinstance(shown, Change) else None
-    labelled = {"Before": shown.before, "After": shown.after} if isinstance(shown, Change) else {"": shown}
+def cleft_page(shown: Appraisal | CleftChange) -> str:
+    change = shown if isinstance(shown, CleftChange) else None
+    labelled = (
+        {"Before": shown.before, "After": shown.after} if isinstance(shown, CleftChange) else {"": shown}
+    )
     first = next(iter(labelled.values()))
     top = max(SCALE_TOP, *(int(each.severity) + 1 for each in labelled.values()))
     bars = []

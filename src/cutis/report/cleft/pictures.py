@@ -6,7 +6,7 @@ import numpy as np
 from cutis.arrays import Map, Mask, Rgb
 from cutis.cleft.appraisal import Appraisal
 from cutis.cleft.asymmetry import Asymmetry
-from cutis.cleft.change import Change
+from cutis.cleft.change import CleftChange
 from cutis.cleft.pair import resized
 from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes, to_uint8
 from cutis.report.overlays import edges
@@ -44,7 +44,7 @@ def _over(picture: Rgb, levels: Map, mask: Mask) -> Rgb:
 
 
 def pictures(appraisal: Appraisal) -> dict[str, str]:
-    """Sources for a page: `original`, `normalised`, `heat`, `asymmetry`, and the `ramp` of the maps."""
+    """Data URIs of the `original`, `normalised`, `heat` and `asymmetry` pictures, and the colour `ramp`."""
     pair, asymmetry = appraisal.pair, appraisal.asymmetry
     drawn = {
         "original": resized(pair.original, SHOWN_PIXELS),
@@ -57,9 +57,9 @@ def pictures(appraisal: Appraisal) -> dict[str, str]:
     return {name: data_uri(jpeg_bytes(each)) for name, each in drawn.items()} | {"ramp": ramp}
 
 
-def mask_files(shown: Appraisal | Change) -> dict[str, bytes]:
+def mask_files(shown: Appraisal | CleftChange) -> dict[str, bytes]:
     """Grey PNG files in the pixels of the upright photo, or of the later one, on the scales of the report."""
-    appraisal = shown.after if isinstance(shown, Change) else shown
+    appraisal = shown.after if isinstance(shown, CleftChange) else shown
     maps = {HEAT_FILE: (_heat_levels(appraisal), appraisal.pair.window)}
     if asymmetry := appraisal.asymmetry:
         maps[ASYMMETRY_FILE] = _asymmetry_levels(asymmetry), asymmetry.window

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from cutis.batch.pool import run_each
 from cutis.cleft.options import CleftOptions
 from cutis.cleft.points import read_points
-from cutis.cleft.ratings.ablation import score_variants
-from cutis.cleft.ratings.evaluation import Evaluation, evaluate_ratings
+from cutis.cleft.ratings.evaluation import Evaluation, evaluate_ratings, score_variants
 from cutis.cleft.ratings.table import read_ratings
 from cutis.cleft.scale import LEAST_NORMAL, MOST_NORMAL
 from cutis.errors import PhotoError

@@ -14,7 +14,7 @@ VERDICTS = {
 
 
 def standing(percentile: float) -> str:
-    """Normal faces all score near 0, so a percentile of 80 would alarm for nothing."""
+    """Puts a percentile in words. Normal faces all score near 0, so even the 80th is no cause for alarm."""
     return "above most normal faces" if percentile >= UNUSUAL_PERCENTILE else "within the normal range"
 
 

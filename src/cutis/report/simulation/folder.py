@@ -12,8 +12,7 @@ from cutis.analysis.options import Options
 from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.load import Source
 from cutis.report.simulation.animation import animation
-from cutis.report.simulation.page import simulation_page
-from cutis.report.simulation.sheet import perception_page
+from cutis.report.simulation.page import perception_page, simulation_page
 from cutis.simulation.course import Course, Step, simulate_course
 from cutis.simulation.forecast import read_forecast
 from cutis.simulation.result import check_not_input
@@ -59,7 +58,19 @@ def _picture_name(step: Step) -> str:
 
 
 def save_course(course: Course, folder: Path | str, people: Sequence["Person"] = ()) -> None:
-    """Writes a picture for each step, the page, the animation, and any forecast and perception sheet."""
+    """Writes a simulation's folder: a picture for each step, a page, an animation and any forecast.
+
+    Args:
+        course: From `simulate_course`, or `Course.of(simulation)` for a single picture.
+        folder: Where to write.
+        people: Subjects for a perception sheet, which sets real follow-up photos beside simulated ones.
+
+    Raises:
+        UsageError: One of the files would overwrite the input photo.
+
+    Example:
+        >>> cutis.save_course(cutis.Course.of(cutis.simulate("face.jpg", spots=0.5)), "simulated")
+    """
     folder, photo = Path(folder), course.prepared.analysis.photo
     pictures = {_picture_name(step): step.simulation for step in course.steps}
     names = [*pictures, PAGE, ANIMATION, *[FORECAST] * (course.forecast is not None), *[SHEET] * bool(people)]
@@ -74,7 +85,7 @@ def save_course(course: Course, folder: Path | str, people: Sequence["Person"] =
         course.forecast.save(folder / FORECAST)
     if people:
         write_text(folder / SHEET, perception_page(people))
-    for name in stale:  # They would pass for this run's.
+    for name in stale:  # Left in place, they would be mistaken for this run's.
         (folder / name).unlink(missing_ok=True)
     write_json(folder / RESULT, course.to_dict() | {"files": names})
 

@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from cutis.cleft.locator import LOCATOR_FILE
+from cutis.cleft.locate import LOCATOR_FILE
 from cutis.cleft.network import NETWORK_FILE
 from cutis.cleft.stylegan2.checkpoint import write_checkpoint
 from cutis.cleft.stylegan2.normaliser import GENERATOR_FILE

@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from cutis.arrays import Array, Mask, Rgb
 from cutis.cleft.frame import SIDE_MM
-from cutis.cleft.locator import LOCATOR_PIXELS, MARGIN, locator_input
+from cutis.cleft.locate import LOCATOR_PIXELS, MARGIN, locator_input
 from cutis.face.window import Window, transform
 from cutis.photo.load import load_photo
 from cutis.photo.photo import Photo

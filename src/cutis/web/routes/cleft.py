@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BeforeValidator, Field
 
 from cutis.cleft.appraisal import Appraisal, appraise_with
-from cutis.cleft.change import Change, compare, read_ages
+from cutis.cleft.change import CleftChange, compare_appraisals, read_ages
 from cutis.cleft.options import NAMES, CleftOptions
 from cutis.cleft.points import parse_points
 from cutis.errors import UsageError
@@ -68,7 +68,7 @@ async def cleft_for_page(request: Request, service: Serving) -> Response:
     shown = await _appraise(await read_form(request, CleftForm), service)
 
     def job() -> Response:
-        results = [shown.before.to_dict()] if isinstance(shown, Change) else []
+        results = [shown.before.to_dict()] if isinstance(shown, CleftChange) else []
         results.append(shown.to_dict())
         table = csv_bytes(LAYOUT.columns, (row for each in results for row in LAYOUT.rows(each)))
         files = {"cleft.csv": table, "masks.zip": zip_bytes(_masks(shown))}
@@ -90,7 +90,7 @@ async def upright(request: Request, service: Serving) -> Response:
     return await service.run(job, form.photo)
 
 
-async def _appraise(form: CleftForm, service: Service) -> Appraisal | Change:
+async def _appraise(form: CleftForm, service: Service) -> Appraisal | CleftChange:
     given = form.model_dump(include=NAMES, exclude_none=True)
     options = CleftOptions.named(
         device=service.settings.options.device, scale=service.settings.scale, **given
@@ -107,8 +107,12 @@ async def _appraise(form: CleftForm, service: Service) -> Appraisal | Change:
         return await service.run(job, photo)
 
     before = await one(form.photo, form.points)
-    return before if form.after is None else compare(before, await one(form.after, form.after_points), ages)
+    return (
+        before
+        if form.after is None
+        else compare_appraisals(before, await one(form.after, form.after_points), ages)
+    )
 
 
-def _masks(shown: Appraisal | Change) -> dict[str, bytes]:
+def _masks(shown: Appraisal | CleftChange) -> dict[str, bytes]:
     return {name.removeprefix("masks/"): content for name, content in mask_files(shown).items()}

@@ -21,7 +21,7 @@ LARGEST_NOISE_BYTES = 2 * 10**6  # A study of every measure and region gives a t
 class CompareForm(MeasuringOptions):
     photo: File
     after: File
-    after_mirrored: bool = False  # `mirrored` is said of the first photo alone.
+    after_mirrored: bool = False  # `mirrored` applies only to the first photo.
     noise: File | None = None
 
 

@@ -4,27 +4,19 @@ from functools import cache
 
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from cutis.analysis.result import SCHEMA
 from cutis.cleft.points import POINTS
 from cutis.photo.folders import SUFFIXES
-from cutis.report.page import label
-from cutis.simulation.prepare import RANGES
+from cutis.report.page import environment
+from cutis.simulation.ratios import EDITED, RANGES
 from cutis.version import __version__
 from cutis.web.replies import Json
 from cutis.web.schemas import Health
 from cutis.web.service import Serving
 
 router = APIRouter()
-_TEMPLATES = Environment(
-    loader=ChoiceLoader([PackageLoader("cutis.web"), PackageLoader("cutis.report")]),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters["label"] = label
+_TEMPLATES = environment("cutis.web", "cutis.report")
 
 
 @cache
@@ -33,6 +25,7 @@ def _render(template: str, **context: object) -> str:
         "version": __version__,
         "suffixes": ",".join(sorted(SUFFIXES)),
         "ranges": RANGES,
+        "edited": EDITED,
         "points": POINTS,
     }
     return _TEMPLATES.get_template(template).render(facts | context)

@@ -4,18 +4,17 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field
+from pydantic import Field, create_model
 
 from cutis.features.kinds import FEATURES, Feature
 from cutis.photo.encode import jpeg_bytes
 from cutis.report.simulation.animation import animation
 from cutis.report.simulation.page import simulation_page
 from cutis.simulation.course import Course
-from cutis.simulation.display import QUALITY
-from cutis.simulation.loop import realise
-from cutis.simulation.prepare import RANGES, prepare
-from cutis.simulation.preview import Preview, make_preview
-from cutis.simulation.simulate import given_ratios, simulate_with
+from cutis.simulation.display import QUALITY, Preview, make_preview
+from cutis.simulation.loop import realise, simulate_with
+from cutis.simulation.prepare import prepare
+from cutis.simulation.ratios import AS_MEASURED_HELP, describe_ratio, split_ratios
 from cutis.web.downloads import as_base64, page_answer
 from cutis.web.forms import Form, PhotoForm, read_form, request_schema
 from cutis.web.replies import Json
@@ -26,26 +25,18 @@ api, for_pages = APIRouter(), APIRouter()
 REFUSED = "Cutis-Refused"  # The header by which a bare picture names the features that were not drawn.
 
 
-def _ratio(feature: Feature, of: str) -> Any:
-    low, high = RANGES[feature]
-    return Field(None, description=f"The share of their {of} that remains, from {low:g} to {high:g}.")
-
-
-class RatiosForm(Form):
-    pores: float | None = _ratio("pores", "area")
-    spots: float | None = _ratio("spots", "contrast")
-    acne: float | None = _ratio("acne", "contrast")
-    wrinkles: float | None = _ratio("wrinkles", "contrast")
-
+class _Ratios(Form):
     @property
     def ratios(self) -> dict[Feature, float]:
-        return given_ratios(**{name: getattr(self, name) for name in FEATURES})
+        return split_ratios(dict(self))[0]
+
+
+_FIELDS: Any = {name: (float | None, Field(None, description=describe_ratio(name))) for name in FEATURES}
+RatiosForm: Any = create_model("RatiosForm", __base__=_Ratios, **_FIELDS)
 
 
 class SimulateForm(PhotoForm, RatiosForm):
-    as_measured: bool = Field(
-        False, description="In place of contrast: the spot area, acne count and wrinkle score of an analysis."
-    )
+    as_measured: bool = Field(False, description=AS_MEASURED_HELP)
 
 
 @api.post(

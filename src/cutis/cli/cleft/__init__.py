@@ -1,1 +1,0 @@
-"""What `cutis cleft` and `cutis evaluate --ratings` are built from."""
