@@ -84,7 +84,7 @@ def test_docstrings_have_their_sections(name):
     found = REFERENCE["sections"](value)
     assert found[""] and not found[""].startswith(f"{name}(")  # A dataclass's default is its signature.
     if is_dataclass(value):
-        public = {each.name for each in fields(value) if not each.name.startswith("_")}
+        public = {each.name for each in fields(value) if each.repr}  # The others may be internal.
         assert described(found.get("Attributes", "")) >= public
     elif hasattr(value, "model_fields"):
         assert described(found["Attributes"]) == set(value.model_fields)

@@ -54,11 +54,22 @@ class Difference:
 
 @dataclass(frozen=True)
 class PairComparison:
+    """Two photos of one person, compared on the skin that both show.
+
+    Attributes:
+        before: The analysis of the earlier photo.
+        after: That of the later one.
+        shared: The share of the first photo's skin that both show.
+        cautions: A code and a reason for each difference in how the photos were taken.
+        judged: Whether a study's noise was given.
+        differences: For each `region` and `measure`, its `before`, `after`, `change`, `noise` and `verdict`.
+    """
+
     before: Analysis
     after: Analysis
-    shared: float  # Of the first photo's skin
-    cautions: tuple[tuple[str, str], ...]  # A code and a reason for each way in which the takings differ.
-    judged: bool  # Whether a study's noise was given.
+    shared: float
+    cautions: tuple[tuple[str, str], ...]
+    judged: bool
     differences: tuple[Difference, ...] = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
