@@ -1,5 +1,6 @@
 import json
 import shutil
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -179,3 +180,23 @@ def test_a_picture_of_the_folder_as_input_is_kept(run, tmp_path):
     first = (tmp_path / "out/simulated.png").read_bytes()
     assert run("out/simulated.png", "-o", "out", "--pores", 0.7, *SKIN)[0] == 2
     assert (tmp_path / "out/simulated.png").read_bytes() == first
+
+
+def test_a_newly_declared_kind_gets_an_option_a_slider_and_a_forecast():
+    code = """
+from cutis.features import kinds
+kinds.KINDS["scars"] = kinds.kind_of("scars")
+kinds.FEATURES += ("scars",)
+
+import typer
+from cutis.cli import app
+from cutis.simulation.fit import MEASURES
+from cutis.web.routes.pages import _render
+from cutis.web.routes.simulate import RatiosForm
+
+assert ["--scars"] in [each.opts for each in typer.main.get_command(app).commands["simulate"].params]
+assert RatiosForm(scars=0.5).ratios == {"scars": 0.5}
+assert 'type="range" name="scars"' in _render("app.html", max_upload_mb=1, local=True)
+assert "scars_area_percent" in MEASURES["scars"]
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

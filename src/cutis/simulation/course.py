@@ -125,7 +125,7 @@ def simulate_course(
         PhotoError: The photo cannot be measured, or supports none of the forecast's features.
 
     Example:
-        >>> course = cutis.simulate_course("face.jpg", cutis.read_forecast("forecast.json"))
+        >>> course = cutis.simulate_course("face.jpg", cutis.read_forecast("forecast.json"), arm="serum")
         >>> last = course.steps[-1].simulation
     """
     arm = forecast.choose_arm(arm)
