@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import cutis as library
+from cutis.training.evaluation.output import COLOURS
 from cutis.training.evaluation.scores import headline_interval, pool, score_photo
-from cutis.training.evaluation.sheet import COLOURS
 from cutis.training.labels.place import Marks
 
 WITHOUT_TORCH = """

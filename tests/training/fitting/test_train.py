@@ -16,8 +16,7 @@ from cutis.synthetic.plant import plain_skin  # noqa: E402
 from cutis.training import loop  # noqa: E402
 from cutis.training.evaluation.scores import Scores  # noqa: E402
 from cutis.training.fitting.examples import prepare  # noqa: E402
-from cutis.training.fitting.losses import LOSSES  # noqa: E402
-from cutis.training.fitting.optimise import starting_networks  # noqa: E402
+from cutis.training.fitting.optimise import LOSSES, starting_networks  # noqa: E402
 from cutis.training.fitting.patches import batches  # noqa: E402
 from cutis.training.fitting.presets import DEFAULT, PAPER_FEATURES, PAPER_PORES, choose_preset  # noqa: E402
 from cutis.training.fitting.train import Training, train  # noqa: E402

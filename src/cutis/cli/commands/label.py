@@ -43,11 +43,7 @@ def propose(
 
 @command.command()
 @labelled.label_options(leave_out=_NOT_FOR_REVIEW)
-def status(
-    data: labelled.Data,
-    reading: "DataOptions",
-    as_json: labelled.AsJson = False,
-) -> None:
+def status(data: labelled.Data, reading: "DataOptions", as_json: labelled.AsJson = False) -> None:
     """Show how many of a round's photos are checked, and which marks were kept, removed and added."""
     from cutis.training.curation.review import corrections
 
@@ -66,10 +62,8 @@ def agreement(
     """Compare labellers: give --labels once for each, or a table with a labeller column."""
     from cutis.training.curation.review import agreement
 
-    with (
-        labelled.dataset_from(data, replace(reading, reviewing=True)) as dataset,
-        labelled.reported_run(workers) as run,
-    ):
+    reading = replace(reading, reviewing=True)
+    with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         labelled.print_rows(agreement(dataset, run), as_json)
 
 
@@ -84,10 +78,10 @@ def balance(
     workers: shared.Workers = None,
 ) -> None:
     """Show how the labels spread over the face's regions and over skin tones."""
-    from cutis.training.curation.balance import balance, labelled_content
+    from cutis.training.curation.balance import balance, contents
 
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
-        labelled.print_rows(balance(labelled_content(dataset.samples, options, run)), as_json)
+        labelled.print_rows(balance([each for _, each in contents(dataset.samples, options, run)]), as_json)
 
 
 @command.command("next")
@@ -108,22 +102,19 @@ def next_photos(
     workers: shared.Workers = None,
 ) -> None:
     """Pick the photos that would best fill the regions and skin tones with few labels."""
-    from cutis.training.curation.balance import labelled_content, pick_next, predicted_content
+    from cutis.training.curation.balance import contents, pick_next
     from cutis.training.curation.propose import propose
     from cutis.training.labels.dataset import list_photos
 
     reading = replace(reading, model=options.model)
     with labelled.dataset_from(done, reading) as dataset, labelled.reported_run(workers) as run:
-        # An unchecked proposal is already with someone.
+        # A photo with an unchecked proposal is already being labelled.
         taken = {sample.digest for sample in chain(dataset.samples, *dataset.by_labeller.values())}
-        if not (
-            fresh := [
-                sample for sample in list_photos(photos, dataset.features) if sample.digest not in taken
-            ]
-        ):
+        fresh = [sample for sample in list_photos(photos, dataset.features) if sample.digest not in taken]
+        if not fresh:
             raise UsageError("all of these photos are labelled already: name a folder of new ones")
-        pool = predicted_content(fresh, dataset.features, options, run)
-        picks = pick_next(labelled_content(dataset.samples, options, run), pool, count)
+        pool = contents(fresh, options, run, predict=dataset.features)
+        picks = pick_next([each for _, each in contents(dataset.samples, options, run)], pool, count)
         labelled.print_rows(
             [{"photo": str(pick.sample.path), "adds": pick.reason} for pick in picks], as_json
         )

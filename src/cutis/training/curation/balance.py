@@ -1,7 +1,7 @@
 """How labels are spread over regions and skin tones, and which photos would fill the gaps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,14 +11,14 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_face
-from cutis.face.aligned import MAP_MM, AlignedFace
+from cutis.face.aligned import MAP_MM
 from cutis.face.regions import REGIONS
 from cutis.face.window import transform
 from cutis.features.kinds import Feature, kind_of
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.classes import in_order
 from cutis.training.labels.dataset import Sample
-from cutis.training.labels.place import Marks, blob_circles
+from cutis.training.labels.place import blob_circles
 from cutis.training.photos import (
     TONES,
     Run,
@@ -45,18 +45,22 @@ class Content:
     amounts: dict[Feature, Counter[str]]
 
 
-def labelled_content(samples: Sequence[Sample], options: Options, run: Run) -> list[Content]:
-    return [
-        content for _, content in run.each("Reading labels", partial(_labelled, options=options), samples)
-    ]
+def contents(
+    samples: Sequence[Sample], options: Options, run: Run, predict: Sequence[Feature] = ()
+) -> list[tuple[Sample, Content]]:
+    """What each photo's labels hold or, if `predict` names features, what the detector finds of them."""
+    if predict:
+        detector_for(options, predict)
+    stage = "Looking" if predict else "Reading labels"
+    return run.each(stage, partial(_content, options=options, predict=predict), samples)
 
 
-def _labelled(sample: Sample, options: Options) -> Content:
+def _content(sample: Sample, options: Options, predict: Sequence[Feature]) -> Content:
     face = open_face(sample.path, options)
-    return content_of(sample, face, labelled_marks(sample, face.photo.size))
-
-
-def content_of(sample: Sample, face: AlignedFace, marks: Mapping[Feature, Marks]) -> Content:
+    if predict:
+        marks = found_marks(detector_for(options), face, resolvable_features(face, predict))
+    else:
+        marks = labelled_marks(sample, face.photo.size)
     view = face.view(MAP_MM)
     regions = np.pad(face.regions(view) * view.skin, 1)
     amounts: dict[Feature, Counter[str]] = {}
@@ -74,14 +78,14 @@ def content_of(sample: Sample, face: AlignedFace, marks: Mapping[Feature, Marks]
     return Content(tone_of(sample, typology_angle(face)), amounts)
 
 
-def balance(contents: Sequence[Content]) -> list[dict[str, Any]]:
+def balance(photos: Sequence[Content]) -> list[dict[str, Any]]:
     """For each feature, a row for each area and each skin tone, empty ones too."""
-    present = {content.tone for content in contents}
+    present = {content.tone for content in photos}
     tones = sorted(present | ({*TONES} if present <= {*TONES} else set()), key=tone_order)
     rows = []
-    for feature in in_order(feature for content in contents for feature in content.amounts):
+    for feature in in_order(feature for content in photos for feature in content.amounts):
         unit = {"lines": "mm", "lesions": "lesions"}.get(kind_of(feature).shape, feature)
-        own = [content for content in contents if feature in content.amounts]
+        own = [content for content in photos if feature in content.amounts]
         total = sum(content.amounts[feature].total() for content in own)
         groups = {("region", area): [content.amounts[feature][area] for content in own] for area in AREAS}
         groups |= {("skin tone", t): [c.amounts[feature].total() for c in own if c.tone == t] for t in tones}
@@ -103,14 +107,6 @@ REASONS_SHOWN = 3
 class Pick:
     sample: Sample
     reason: str
-
-
-def predicted_content(
-    samples: Sequence[Sample], features: Sequence[Feature], options: Options, run: Run
-) -> list[tuple[Sample, Content]]:
-    detector_for(options, features)
-    predict = partial(_predicted, features=features, options=options)
-    return run.each("Looking", predict, samples)
 
 
 def pick_next(labelled: Sequence[Content], pool: Sequence[tuple[Sample, Content]], count: int) -> list[Pick]:
@@ -139,13 +135,6 @@ def pick_next(labelled: Sequence[Content], pool: Sequence[tuple[Sample, Content]
         have += shares[best]
         free[best] = False
     return picks
-
-
-def _predicted(sample: Sample, features: Sequence[Feature], options: Options) -> Content:
-    face = open_face(sample.path, options)
-    return content_of(
-        sample, face, found_marks(detector_for(options), face, resolvable_features(face, features))
-    )
 
 
 def _examples(content: Content) -> dict[tuple[Feature, str], float]:

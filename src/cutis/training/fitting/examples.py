@@ -41,6 +41,11 @@ class Example:
     marked_px: dict[Feature, int]  # For each feature that was labelled.
 
 
+def reporting(spec: NetworkSpec, thresholds: dict[Feature, float]) -> NetworkSpec:
+    """The same network, reporting just these features, in a file named for them."""
+    return spec.model_copy(update={"thresholds": thresholds, "file": f"{'-'.join(thresholds)}.onnx"})
+
+
 def trained_outputs(spec: NetworkSpec) -> list[str]:
     """The outputs that get a target: those of the features that `spec` reports."""
     return [output for output in spec.outputs if output.removesuffix("_centres") in spec.thresholds]

@@ -1,21 +1,20 @@
 """The steps of a training run that need PyTorch: making or restoring each network, and optimising it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import torch
 from torch import OutOfMemoryError, Tensor
+from torch.nn import functional
 
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature, kind_of
 from cutis.features.model import NetworkSpec, read_model
 from cutis.training.export import restore_network
-from cutis.training.fitting.examples import Example, trained_outputs
-from cutis.training.fitting.folder import reporting
-from cutis.training.fitting.losses import LOSSES
+from cutis.training.fitting.examples import Example, reporting, trained_outputs
 from cutis.training.fitting.patches import batches
-from cutis.training.fitting.presets import Preset
+from cutis.training.fitting.presets import Loss, Preset
 from cutis.training.loop import fit
 from cutis.training.networks import ARCHITECTURES, Network
 from cutis.training.photos import Run
@@ -91,3 +90,41 @@ def fit_network(
         fit(network, batch_at, loss, preset.plan, device=device, checkpoint=checkpoint, on_step=on_step)
     except OutOfMemoryError as error:
         raise UsageError(f"{preset.batch} patches do not fit in the GPU's memory: lower --batch") from error
+
+
+# Each loss takes logits, targets and weights of (batch, outputs, height, width). The logits of a deeply
+# supervised network have one more axis in front, and its depths are averaged.
+_PIXELS = (-4, -2, -1)
+
+
+def cross_entropy(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    each = functional.binary_cross_entropy_with_logits(logits, targets.expand_as(logits), reduction="none")
+    return _weighted_mean(each, weights)
+
+
+def f1_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """One minus the soft F1 of the batch. Squaring the terms keeps the minimum at a fractional target."""
+    scores = logits.sigmoid()
+    both = (weights * scores * targets).sum(_PIXELS)
+    either = (weights * (scores.square() + targets.square())).sum(_PIXELS)
+    each = 1 - (2 * both + 1) / (either + 1)
+    return each.mean() * len(weights[0]) / _labelled_outputs(weights)
+
+
+def l1(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    return _weighted_mean((logits.sigmoid() - targets).abs(), weights)
+
+
+def _weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return ((values * weights).sum((-3, *_PIXELS)) / weights.sum().clamp(min=1)).mean()
+
+
+def _labelled_outputs(weights: Tensor) -> Tensor:
+    return (weights.sum(_PIXELS) > 0).sum().clamp(min=1)
+
+
+LOSSES: dict[Loss, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "cross-entropy+f1": lambda *batch: cross_entropy(*batch) + f1_loss(*batch),
+    "cross-entropy": cross_entropy,
+    "l1": l1,
+}

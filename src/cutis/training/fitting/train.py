@@ -1,5 +1,6 @@
 """Trains on labelled photos and writes a model folder."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,16 +10,16 @@ from tempfile import TemporaryDirectory
 from cutis.analysis.options import Options
 from cutis.errors import UsageError, needs_extra
 from cutis.features.kinds import Feature
-from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model
+from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model, write_model
+from cutis.files import replacing
 from cutis.training.evaluation.detectors import evaluate
 from cutis.training.evaluation.scores import Scores
-from cutis.training.fitting.examples import Example, prepare
-from cutis.training.fitting.folder import carry_over, publish, reporting, starting_folders
+from cutis.training.fitting.examples import Example, prepare, reporting
 from cutis.training.fitting.presets import DEFAULT, Preset
 from cutis.training.fitting.thresholds import choose_thresholds
-from cutis.training.labels.dataset import Sample, keep_features, labelled_features
+from cutis.training.labels.dataset import Sample, keep_features, labelled_features, model_features
 from cutis.training.photos import Run, detector_for
-from cutis.training.split import Seen, people_in, people_to_test, people_to_tune, read_seen
+from cutis.training.split import Seen, people_in, people_to_test, people_to_tune, read_seen, write_seen
 from cutis.version import __version__
 
 Prepared = list[tuple[Sample, dict[str, Example]]]
@@ -120,7 +121,7 @@ def train(
     features = labelled_features(samples)
     torch_device(training.device)
     _check_folder(folder, training)
-    origins = starting_folders(features, preset, training.start, training.afresh)
+    origins = _starting_folders(features, preset, training.start, training.afresh)
     starts = starting_networks(features, preset, origins)
     seen = read_seen(training.start)
     test_people = people_to_test(samples, training.test, seed, people_in(samples, seen.trained + seen.tuned))
@@ -153,11 +154,11 @@ def train(
             after |= {feature: scores for feature, (_, scores) in chosen.items()}
         before = _scores_before(tune, replace(options, model=training.start), run) if origins else {}
         used = [sample for sample, _ in for_training]
-        specs += carry_over(training.start, features, scratch)
+        specs += _carry_over(training.start, features, scratch)
         model = _describe(specs, folder, origins, training, used, tune)
         trained = tuple(sorted({*seen.trained, *(sample.digest for sample in used)}))
         tuned = tuple(sorted({*seen.tuned, *(sample.digest for sample in tune)}))
-        publish(model, Seen(trained=trained, tuned=tuned), scratch, folder)
+        _publish(model, Seen(trained=trained, tuned=tuned), scratch, folder)
     return Trained(model, used, tune, test, before, after)
 
 
@@ -221,3 +222,35 @@ def _describe(
             "tuning_photos": len(tune),
         },
     )
+
+
+def _starting_folders(
+    features: Sequence[Feature], preset: Preset, start: Path | None, afresh: bool
+) -> list[Path]:
+    """The models to fine-tune, in order of preference. The shipped one supplies what `start` lacks."""
+    if afresh and start:
+        raise UsageError("--afresh and --from contradict each other: leave one out")
+    uses_shipped = preset.fine_tunes and not afresh and not set(features).isdisjoint(model_features(SHIPPED))
+    return ([start] if start else []) + ([SHIPPED] if uses_shipped else [])
+
+
+def _carry_over(start: Path | None, features: Sequence[Feature], scratch: Path) -> list[NetworkSpec]:
+    """Copies the starting model's networks for the features that this run did not train."""
+    kept = []
+    for spec in read_model(start).networks if start else ():
+        if start and (rest := {f: value for f, value in spec.thresholds.items() if f not in features}):
+            kept.append(reporting(spec, rest))
+            shutil.copyfile(start / spec.file, scratch / kept[-1].file)
+    return kept
+
+
+def _publish(model: ModelSpec, seen: Seen, scratch: Path, folder: Path) -> None:
+    """Writes the model. `model.json` is absent until the end, so new networks never use old thresholds."""
+    (folder / MANIFEST).unlink(missing_ok=True)
+    for spec in model.networks:
+        with replacing(folder / spec.file) as path:
+            shutil.copyfile(scratch / spec.file, path)
+    write_seen(folder, seen)
+    write_model(folder, model)
+    for checkpoint in folder.glob("checkpoint.*.*.pt"):
+        checkpoint.unlink()

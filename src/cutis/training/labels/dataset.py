@@ -16,7 +16,7 @@ from cutis.training.labels.index import PhotoIndex, as_written
 from cutis.training.labels.read import Source, open_source, read_documents, read_text_files
 from cutis.training.labels.rounds import Proposal, count_kept, is_round, read_proposal
 from cutis.training.labels.shapes import Drawing
-from cutis.training.labels.subjects import Subjects
+from cutis.training.labels.tables import Subjects
 
 FORMATS = "PNG masks, COCO, LabelMe, CVAT XML, YOLO or a table of circles"
 

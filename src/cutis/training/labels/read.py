@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 
 from cutis.errors import UsageError
 from cutis.photo.folders import CLUTTER, SUFFIXES, find_photos
-from cutis.training.labels.circles import open_circles, read_circles
 from cutis.training.labels.classes import Vocabulary
 from cutis.training.labels.coco import read_coco
 from cutis.training.labels.cvat import read_cvat
@@ -20,6 +19,7 @@ from cutis.training.labels.labelme import read_labelme
 from cutis.training.labels.masks import find_masks
 from cutis.training.labels.rounds import CVAT_FOLDER, is_round
 from cutis.training.labels.shapes import Drawing, reading
+from cutis.training.labels.tables import open_circles, read_circles
 from cutis.training.labels.yolo import class_names, read_yolo
 
 TABLES = (".csv", ".tsv", ".xlsx")
