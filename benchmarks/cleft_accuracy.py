@@ -8,7 +8,7 @@ cleft_anomalies.py. --write-reference stores the normal scores and the re-shoot 
 
 import argparse
 import os
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import islice
 from pathlib import Path
 
@@ -19,15 +19,15 @@ from cleft_anomalies import GRADES, draw_anomaly
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from cutis.cleft.frame import cut
+from cutis.cleft.frame import PIXELS, NormalisedPair, cut
 from cutis.cleft.locate import locate
 from cutis.cleft.options import CleftOptions, Scoring
-from cutis.cleft.pair import PIXELS, NormalisedPair
-from cutis.cleft.reference import Reference, store_reference
+from cutis.cleft.reference import REFERENCE_FILE, Reference, read_references
 from cutis.cleft.scoring import score
 from cutis.errors import PhotoError
 from cutis.face.expression import read_expression
 from cutis.face.window import transform
+from cutis.files import write_json
 from cutis.photo.colour import to_lab
 from cutis.photo.encode import jpeg_bytes
 from cutis.photo.load import load_photo
@@ -151,6 +151,13 @@ def figures(table, column):
 def upper_limit(differences):
     """Few re-shoots cannot give a 95th centile, so it is no lower than a normal distribution's."""
     return max(differences.quantile(0.95), 1.96 * np.sqrt((differences**2).mean()))
+
+
+def store_reference(reference):
+    """Saves `reference`, replacing that of the same kind of normaliser."""
+    kind = reference.normaliser.partition("-")[0]
+    kept = [each for each in read_references() if not each.normaliser.startswith(kind)]
+    write_json(REFERENCE_FILE, {"schema": 1, "references": [asdict(each) for each in (*kept, reference)]})
 
 
 def make_reference(name, table):

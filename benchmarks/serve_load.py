@@ -28,7 +28,7 @@ CLIENTS, REQUESTS = 16, 300
 LIMIT_MB = 5
 GIVE_UP_S = 600
 STRETCHES = 5
-MOST_GROWTH = 1.1  # From the second stretch, by which every model is loaded, to the last.
+MOST_GROWTH = 1.1  # Of memory, from the second batch of requests (all models are loaded) to the last.
 
 
 @dataclass(frozen=True)

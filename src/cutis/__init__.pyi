@@ -8,6 +8,7 @@ from .report.folder import analyze_photos as analyze_photos, save_analysis as sa
 from .analysis.options import Options as Options
 from .analysis.result import Analysis as Analysis, Lesion as Lesion
 from .measures.withholding import Withheld as Withheld
+from .youthfulness.score import Youthfulness as Youthfulness
 from .measures.catalogue import CATALOGUE as CATALOGUE
 from .measures.measure import Measure as Measure
 from .photo.load import load_photo as load_photo

@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.metrics import structural_similarity as published_ssim
 
-from cutis.cleft.frame import SIDE_MM, Placement, region
+from cutis.cleft.frame import SIDE_MM, NormalisedPair, Placement, region
 from cutis.cleft.options import Scoring
-from cutis.cleft.pair import NormalisedPair
 from cutis.cleft.scoring import ERROR_FLOOR, score, structural_similarity, to_ycbcr
 from cutis.face.window import Window
 

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from cutis.errors import UsageError
-from cutis.web.server import serve
+from cutis.web.app import serve
 from cutis.web.settings import Settings
 
 

@@ -7,7 +7,7 @@ from PIL import Image
 from cutis.analysis.options import Options
 from cutis.simulation.display import display, make_preview
 from cutis.simulation.prepare import prepare
-from cutis.web import held
+from cutis.web import service
 from cutis.web.routes import simulate
 
 
@@ -34,11 +34,11 @@ def test_a_slider_shows_the_librarys_drawing(client, hold, prepared):
 
 
 def test_a_photo_goes_when_released_crowded_out_or_idle(app, client, hold, monkeypatch, wait_for):
-    addresses = [hold() for _ in range(held.MOST_HELD + 1)]
+    addresses = [hold() for _ in range(service.MOST_HELD + 1)]
     client.delete(addresses[1])
     assert [draw(client, each).status_code for each in addresses[:2]] == [404, 404]
-    monkeypatch.setattr(held, "IDLE_S", 0.01)
-    assert [draw(client, each).status_code for each in addresses[2:]] == [200] * (held.MOST_HELD - 1)
+    monkeypatch.setattr(service, "IDLE_S", 0.01)
+    assert [draw(client, each).status_code for each in addresses[2:]] == [200] * (service.MOST_HELD - 1)
     wait_for(lambda: not app.state.service.held._held)
 
 

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from cutis.cleft.asymmetry import TURNED, Asymmetry, measure_asymmetry
-from cutis.cleft.frame import Placement
+from cutis.cleft.frame import NormalisedPair, Placement
 from cutis.cleft.locate import locate
 from cutis.cleft.options import CleftOptions
-from cutis.cleft.pair import NormalisedPair
 from cutis.cleft.points import HandPoints
 from cutis.cleft.reference import Reference, find_reference
 from cutis.cleft.scale import read_scale

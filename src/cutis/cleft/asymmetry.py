@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Map, Mask, Rgb
-from cutis.cleft.frame import SIDE_MM, Placement, cut, distance_outside, region
-from cutis.cleft.pair import PIXELS, resized
+from cutis.cleft.frame import PIXELS, SIDE_MM, Placement, cut, distance_outside, region, resized
 from cutis.face.window import Window, transform
 from cutis.photo.photo import Photo
 

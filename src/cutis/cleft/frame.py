@@ -5,6 +5,7 @@ Millimetres here are those of the mean adult face, so an infant's lip is measure
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -27,6 +28,7 @@ _HALF_MM = np.array([(9, -29), (21, -20), (24, -6), (31, 7), (31, 16), (18, 26)]
 MOUTH_OUTLINE_MM = np.vstack([_HALF_MM, _HALF_MM[::-1] * (-1, 1)])
 EYE_RADII_MM = (21, 12)  # Lids and lashes too: no generator draws their reflections.
 SUBPIXEL_BITS = 4
+PIXELS = 192  # Of the nose-and-mouth window. At 0.4 mm each, the thinnest erosion has room to act.
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,3 +139,33 @@ def region(name: str, placement: Placement, window: Window, pixels: int) -> Mask
         transform(cv2.invertAffineTransform(placement.window.axes()), placement.eyes) * placement.mm_per_px
     )
     return filled(face_points_mm(anatomy.OUTLINE)) & ~filled(eyes_mm[0] + eye) & ~filled(eyes_mm[1] + eye)
+
+
+@dataclass(frozen=True, eq=False)
+class NormalisedPair:
+    """What a normaliser returns: a picture of the face, and the same face as it would normally look."""
+
+    placement: Placement
+    window: Window  # What the pictures show: the nose and mouth, or the whole of FFHQ's frame.
+    original: Rgb
+    normalised: Rgb
+    unadapted: Rgb | None = None  # StyleGAN2's projection, before the generator was adapted.
+
+    @property
+    def pixels(self) -> int:
+        return len(self.original)
+
+    @property
+    def mm_per_px(self) -> float:
+        return self.window.side * self.placement.mm_per_px / self.pixels
+
+
+class Normaliser(Protocol):
+    name: str  # Tells one set of weights from another.
+
+    def __call__(self, photo: Photo, placement: Placement) -> NormalisedPair: ...
+
+
+def resized(square: Array, pixels: int) -> Array:
+    method = cv2.INTER_AREA if pixels < len(square) else cv2.INTER_CUBIC
+    return cv2.resize(np.ascontiguousarray(square, np.float32), (pixels, pixels), interpolation=method)

@@ -5,9 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Rgb
-from cutis.cleft.frame import Placement, cut
-from cutis.cleft.pair import PIXELS, NormalisedPair, resized
+from cutis.arrays import SQUARE, Array, Rgb, ramp
+from cutis.cleft.frame import PIXELS, NormalisedPair, Placement, cut, resized
 from cutis.files import file_digest
 from cutis.inference.runtime import OnnxNetwork, logistic
 from cutis.photo.photo import Photo
@@ -37,8 +36,7 @@ def encode(picture: Rgb, colour: Array) -> Array:
 
 def _without_seams(picture: Rgb, change: Rgb) -> Rgb:
     """A large change never quite cancels the edges that it covers, so the result is softened there."""
-    low, high = LARGE_CHANGE
-    large = ((np.abs(change).max(axis=2) - low) / (high - low)).clip(0, 1)
+    large = ramp(np.abs(change).max(axis=2), LARGE_CHANGE)
     share = cv2.GaussianBlur(cv2.dilate(large, SQUARE), (0, 0), 1)[..., None]
     drawn = picture + change
     return drawn + share * (cv2.GaussianBlur(drawn, (0, 0), SEAM_PX) - drawn)

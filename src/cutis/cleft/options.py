@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cutis.errors import UsageError, needs_extra
 
 if TYPE_CHECKING:
-    from cutis.cleft.pair import Normaliser
+    from cutis.cleft.frame import Normaliser
 
 CHOICES = {
     "heat_map": ("pse", "ssim", "lpips"),

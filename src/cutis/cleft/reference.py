@@ -1,17 +1,15 @@
 """The scores of normal faces for each normaliser, and how much a score varies when a photo is retaken."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
 from cutis.cleft.network import WEIGHTS
 from cutis.cleft.options import Scoring
-from cutis.files import write_json
 
 REFERENCE_FILE = WEIGHTS / "reference.json"
-VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -32,20 +30,12 @@ class Reference:
 
 
 @cache
-def _stored() -> list[Reference]:
+def read_references() -> list[Reference]:
     return [Reference(**each) for each in json.loads(REFERENCE_FILE.read_bytes())["references"]]
 
 
 def find_reference(normaliser: str, scoring: Scoring) -> Reference | None:
     """The reference for this normaliser. Other weights or scoring steps, on another scale, have none."""
-    return next((each for each in _stored() if each.normaliser == normaliser and scoring == Scoring()), None)
-
-
-def store_reference(reference: Reference) -> None:
-    """Saves `reference`, replacing that of the same kind of normaliser."""
-    kind = reference.normaliser.partition("-")[0]
-    kept = [each for each in _stored() if not each.normaliser.startswith(kind)]
-    write_json(
-        REFERENCE_FILE, {"schema": VERSION, "references": [asdict(each) for each in (*kept, reference)]}
+    return next(
+        (each for each in read_references() if each.normaliser == normaliser and scoring == Scoring()), None
     )
-    _stored.cache_clear()

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Array, Map, Mask, Rgb
-from cutis.cleft.frame import distance_outside, region
+from cutis.cleft.frame import NormalisedPair, distance_outside, region
 from cutis.cleft.options import Scoring
-from cutis.cleft.pair import NormalisedPair
 from cutis.errors import needs_extra
 
 # The error that rounding to 8 bits leaves. It is added to the mean, so a perfect match has a finite score.

@@ -21,10 +21,9 @@ from cutis.tables import Table, column_key, read_table
 from cutis.tables.photos import TWINS, read_photos
 from cutis.youthfulness.index import AREA, CHEEKS, INDEX, PARAMETERS, Basis, source_of
 
-MEASURES = [name for name in CATALOGUE if name != INDEX]
 SPELLINGS = {
-    **{column_key(CATALOGUE[name].title): name for name in MEASURES},
-    **{name: name for name in MEASURES},
+    **{column_key(each.title): name for name, each in CATALOGUE.items() if name != INDEX},
+    **{name: name for name in CATALOGUE if name != INDEX},
     "wrinkles": "wrinkle_score",
     "pores": "pore_count",
     "spots": "spot_count",
@@ -39,7 +38,7 @@ SIGNED = ("redness", "yellowness", "ita")
 FLAGS = ("mirrored", "chart")  # Close-ups and whole faces cannot share a cohort, so no row sets that.
 KNOWN = {
     *("age", "subject", "id", "photo", "mm_per_px", *FLAGS, *TWINS),
-    *("region", "measure", "value", "unit", "status", "reason", *MEASURES),
+    *("region", "measure", "value", "unit", "status", "reason"),
 }
 
 
@@ -92,9 +91,10 @@ def read_people(
     if age_of is None and need_ages and "age" not in table:
         raise UsageError(f"{source.name} has no column named age: add one, or give --ages")
     who = _who(table, age_of)
-    unused = tuple(title for name, title in table.titles.items() if name not in KNOWN)
+    measures = [name for name in options.catalogue if name != INDEX]  # With those of a lab's own classes.
+    unused = tuple(title for name, title in table.titles.items() if name not in {*KNOWN, *measures})
     if "value" in table or any(name in table for name in PARAMETERS):
-        people = _from_measures(table, who, options.closeup)
+        people = _from_measures(table, who, measures, options.closeup)
     else:
         people = measure_people(_listed_photos(table, who, options), need_ages, workers, progress)
     return replace(people, unused_columns=unused)
@@ -131,15 +131,16 @@ def _listed_photos(table: Table, who: pd.DataFrame, options: Options) -> list[Pe
     ]
 
 
-def _from_measures(table: Table, who: pd.DataFrame, closeup: bool) -> People:
+def _from_measures(table: Table, who: pd.DataFrame, measures: list[str], closeup: bool) -> People:
     rows = who.assign(
         photo=table.text("photo"), region=table.each("region", lambda text: column_key(text) or "face")
     )
     if "value" in table:
-        measure = table.each("measure", lambda text: SPELLINGS.get(column_key(text)))
+        spellings = SPELLINGS | {name: name for name in measures}
+        measure = table.each("measure", lambda text: spellings.get(column_key(text)))
         columns = [("value", rows.assign(measure=measure, value=table.numbers("value")))]
     else:
-        named = (name for name in MEASURES if name in table)
+        named = (name for name in measures if name in table)
         columns = [(name, rows.assign(measure=name, value=table.numbers(name))) for name in named]
     for column, part in columns:
         positive = part["measure"].isin(set(PARAMETERS) - set(SIGNED))

@@ -1,7 +1,11 @@
-"""JSON responses, and the single format of every error response."""
+"""JSON responses: the single format of every error, and results with files to download."""
 
+import base64
+import csv
+import io
 import json
-from collections.abc import Mapping
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -10,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 
 from cutis.analysis.result import SCHEMA
 from cutis.errors import UsageError
+from cutis.files import as_cell
 
 RETRY_AFTER_S = 2
 ENDPOINTS = "POST a photo to /api/analyze, /api/simulate or /api/cleft, as /openapi.json describes"
@@ -60,3 +65,28 @@ async def answer_error(request: Request, error: Exception) -> Response:
         case OSError():  # Its full text would name a path.
             return Rejection(500, "failed", f"the server could not use a file: {error.strerror}").response
     return Rejection(400, "wrong_call", str(error) or "the upload was cut off").response
+
+
+def as_base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(map(as_cell, row) for row in [header, *rows])
+    return text.getvalue().encode(errors="backslashreplace")
+
+
+def zip_bytes(files: Mapping[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return packed.getvalue()
+
+
+def page_answer(result: Mapping[str, Any], report: str, files: Mapping[str, bytes]) -> Json:
+    """A result, its report and other files by name. They are sent together, so the server stores nothing."""
+    files = {**files, "result.json": json.dumps(result, indent=1).encode()}
+    encoded = {name: as_base64(content) for name, content in files.items()}
+    return Json({"result": result, "report": report, "files": encoded})

@@ -50,14 +50,27 @@ class Reference:
 
 @dataclass(frozen=True)
 class Youthfulness:
-    """`index` is `anchor` plus each contribution's points, kept within 0 to 100."""
+    """A face's youthfulness, relative to a reference cohort.
+
+    Attributes:
+        index: `anchor` plus the points of each contribution, kept within 0 to 100. Higher is younger.
+        variant: Names the parameters that were used.
+        percentile: Of the index, in the cohort.
+        anchor: The index of the cohort's average person.
+        contributions: What each parameter adds to the index.
+        left_out: The parameters that this variant lacks, with the reasons.
+        skin_age: An age in `years` with its interval, if the cohort supports one.
+        skin_age_withheld: Otherwise, why there is none.
+        percentiles: Of each measure, in the cohort.
+        cohort: The reference cohort's name, size and limits.
+    """
 
     index: float
     variant: str
     percentile: float
     anchor: float
     contributions: tuple[Contribution, ...]
-    left_out: dict[str, str]  # Parameters that this variant lacks, and why.
+    left_out: dict[str, str]
     skin_age: SkinAge | None
     skin_age_withheld: str | None
     percentiles: dict[str, float]

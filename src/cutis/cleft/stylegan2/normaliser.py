@@ -6,9 +6,8 @@ from pathlib import Path
 import torch
 
 from cutis.arrays import Rgb
-from cutis.cleft.frame import Placement, cut
+from cutis.cleft.frame import PIXELS, NormalisedPair, Placement, cut, resized
 from cutis.cleft.network import WEIGHTS, weights_name
-from cutis.cleft.pair import PIXELS, NormalisedPair, resized
 from cutis.cleft.stylegan2.checkpoint import read_checkpoint
 from cutis.cleft.stylegan2.generator import Generator
 from cutis.cleft.stylegan2.perceptual import Lpips, as_batch, load_lpips

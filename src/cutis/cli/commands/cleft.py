@@ -27,7 +27,7 @@ def command(
 ) -> None:
     """Locate and score a cleft lip anomaly, and its change after surgery."""
     from cutis.report.cleft.folder import appraise_change, appraise_photos
-    from cutis.report.cleft.text import cleft_summary
+    from cutis.report.cleft.page import cleft_summary
 
     if ages is not None and after is None:
         raise UsageError("--ages belongs to a comparison: add --after PHOTO")

@@ -42,7 +42,7 @@ def command(
     scale: shared.Scale = None,
 ) -> None:
     """Start the web app and the HTTP API on this machine."""
-    from cutis.web.server import serve
+    from cutis.web.app import serve
     from cutis.web.settings import Settings
 
     settings = Settings(

@@ -1,17 +1,19 @@
-"""The cleft report as a page."""
+"""A cleft appraisal as a page, and as lines for a terminal."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from cutis.cleft.appraisal import NO_REFERENCE, Appraisal
+from cutis.cleft.appraisal import NO_REFERENCE, UNUSUAL_PERCENTILE, Appraisal
 from cutis.cleft.asymmetry import TURNED
 from cutis.cleft.change import CleftChange
 from cutis.cleft.options import Scoring
 from cutis.report.cleft.pictures import pictures
-from cutis.report.cleft.text import VERDICTS, standing
 from cutis.report.page import render_page
+from cutis.report.text import printable
 
 FOUND_BY = {
     "face": "the eyes and the bridge of the nose",
@@ -19,6 +21,11 @@ FOUND_BY = {
     "points": "points placed by hand",
 }
 SCALE_TOP, SCALE_BIN = 10, 0.25  # The chart's severities
+VERDICTS = {
+    "better": "closer to normal",
+    "worse": "further from normal",
+    "within_noise": "no more than a re-shoot could change it",
+}
 
 
 def cleft_page(shown: Appraisal | CleftChange) -> str:
@@ -55,3 +62,32 @@ def cleft_page(shown: Appraisal | CleftChange) -> str:
         normaliser=first.normaliser,
         other_steps={key: value for key, value in steps.items() if value != default[key]},
     )
+
+
+def standing(percentile: float) -> str:
+    """Puts a percentile in words. Normal faces all score near 0, so even the 80th is no cause for alarm."""
+    return "above most normal faces" if percentile >= UNUSUAL_PERCENTILE else "within the normal range"
+
+
+def cleft_summary(result: Mapping[str, Any]) -> str:
+    """`result` is in its JSON form."""
+    name = printable(result["photo"])
+    if result["status"] == "refused":
+        return f"{name}: refused: {result['reason']}"
+    parts = [f"severity {result['severity']:.2f}"]
+    if "percentile" in result:
+        parts.append(f"{standing(result['percentile'])} (percentile {int(result['percentile'])})")
+    if side := result["peak"]["side"]:
+        parts.append("hottest in the middle" if side == "middle" else f"hottest on the person's {side}")
+    if "rating" in result:
+        parts.append(f"rating {result['rating']:.1f} of 7")
+    lines = [f"{name}: {', '.join(parts)}"]
+    if change := result.get("change"):
+        known = "verdict" in change
+        judged = (
+            f"{VERDICTS[change['verdict']]} (re-shoot noise {change['noise']:.2f})" if known else "no verdict"
+        )
+        lines.append(f"Change in severity {change['severity']:+.2f}: {judged}")
+        if warning := change["age_gap"]["warning"]:
+            lines.append(f"Wide age gap: {warning}")
+    return "\n".join(lines)

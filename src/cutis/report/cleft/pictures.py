@@ -7,7 +7,7 @@ from cutis.arrays import Map, Mask, Rgb
 from cutis.cleft.appraisal import Appraisal
 from cutis.cleft.asymmetry import Asymmetry
 from cutis.cleft.change import CleftChange
-from cutis.cleft.pair import resized
+from cutis.cleft.frame import resized
 from cutis.photo.encode import data_uri, jpeg_bytes, png_bytes, to_uint8
 from cutis.report.overlays import edges
 

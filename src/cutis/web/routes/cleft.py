@@ -18,9 +18,8 @@ from cutis.report.cleft.folder import LAYOUT
 from cutis.report.cleft.page import cleft_page
 from cutis.report.cleft.pictures import mask_files
 from cutis.simulation.display import crop
-from cutis.web.downloads import as_base64, csv_bytes, page_answer, zip_bytes
 from cutis.web.forms import File, Form, PhotoOptions, Upload, read_form, request_schema
-from cutis.web.replies import Json
+from cutis.web.replies import Json, as_base64, csv_bytes, page_answer, zip_bytes
 from cutis.web.schemas import Appraised
 from cutis.web.service import Service, Serving
 

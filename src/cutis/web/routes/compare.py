@@ -9,8 +9,8 @@ from cutis.errors import UsageError
 from cutis.report.pair import pair_page
 from cutis.study.noise import Noise, read_noise
 from cutis.study.pair import Difference, Shot, compare_shots, measure_shot
-from cutis.web.downloads import csv_bytes, page_answer
 from cutis.web.forms import File, MeasuringOptions, Upload, read_form
+from cutis.web.replies import csv_bytes, page_answer
 from cutis.web.service import Serving
 
 for_pages = APIRouter()

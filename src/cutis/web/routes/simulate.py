@@ -15,9 +15,8 @@ from cutis.simulation.display import QUALITY, Preview, make_preview
 from cutis.simulation.loop import realise, simulate_with
 from cutis.simulation.prepare import prepare
 from cutis.simulation.ratios import AS_MEASURED_HELP, describe_ratio, split_ratios
-from cutis.web.downloads import as_base64, page_answer
 from cutis.web.forms import Form, PhotoForm, read_form, request_schema
-from cutis.web.replies import Json
+from cutis.web.replies import Json, as_base64, page_answer
 from cutis.web.schemas import Simulated
 from cutis.web.service import Serving
 

@@ -1,4 +1,4 @@
-// Takes a photo, with live advice. The preview is mirrored by CSS alone, so every frame that is sent is true.
+// Takes a photo, with live advice. The preview is mirrored by CSS alone, so the frames that are sent are not.
 
 import { pause, postForJson } from "./request.js";
 
@@ -63,7 +63,7 @@ function showAdvice(advice) {
   say(note, lacking && `From here, this camera has too few pixels for ${lacking}.`);
 }
 
-/** A screen reader repeats text that is set again. */
+/** Sets text only if it has changed, because a screen reader would repeat it. */
 function say(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }

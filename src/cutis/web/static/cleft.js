@@ -4,7 +4,7 @@ import { postForJson } from "./request.js";
 
 export const cleft = new Page("cleft");
 const placer = new PointPlacer(cleft.find("[data-stage=points]"));
-const points = {}; // By the photo's field
+const points = {}; // Keyed by the photo's field name
 let placing = null; // The field of the photo whose points are being placed.
 
 async function appraise(signal) {
@@ -30,7 +30,7 @@ async function askForPoints(field, signal) {
 }
 
 cleft.onStart(() => {
-  points.photo = points.after = undefined; // From the first stage, the search has its turn again.
+  points.photo = points.after = undefined; // Starting again tries automatic detection first.
   cleft.work("Appraising…", appraise);
 });
 cleft.find(".by-hand").addEventListener("click", () => {

@@ -29,7 +29,7 @@ addEventListener("click", event => {
   target.tabIndex = -1;
   target.focus();
 });
-// A file dropped beside its place would otherwise replace the app.
+// Otherwise the browser would open a file that misses the drop area, and leave the app.
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, event => event.target.matches("input") || event.preventDefault());
 }

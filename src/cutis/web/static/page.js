@@ -53,14 +53,14 @@ export class Page {
     scrollTo(0, 0);
   }
 
-  /** Drops the work under way, so that its answer cannot be taken for a later one's. */
+  /** Cancels the running task, so that its response is not mistaken for a later task's. */
   stop() {
     this.#work?.abort();
     for (const each of this.findAll(".working")) each.textContent = "";
     for (const each of this.findAll(".problem")) each.hidden = true;
   }
 
-  /** Runs `task(signal)` under `message`, and shows its problem if it has one. */
+  /** Runs `task(signal)` while showing `message`, and shows any error. */
   async work(message, task) {
     this.stop();
     const { signal } = (this.#work = new AbortController());
@@ -86,7 +86,7 @@ export class Page {
     box.focus();
   }
 
-  /** The library's advice names the command's options, which have labels here. */
+  /** Replaces command-line option names in the library's messages with this page's labels. */
   inOwnWords(text) {
     return text.replace(/--([a-z-]+)/g, (option, name) => {
       const title = this.form.elements[name.replaceAll("-", "_")]?.closest("label").querySelector("b");

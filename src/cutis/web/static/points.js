@@ -1,6 +1,6 @@
 // Places named points on a picture, by pointer or by keyboard.
 
-const STEP = 0.02, FINE_STEP = 0.003; // Of the picture
+const STEP = 0.02, FINE_STEP = 0.003; // As shares of the picture's size
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class PointPlacer {

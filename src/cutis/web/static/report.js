@@ -28,14 +28,14 @@ export function embedReport(host, html, reword) {
   host.replaceChildren(page.content);
 }
 
-/** The files of an answer, as the address of each by name. */
+/** A URL for each file of a response, by name. */
 export function resultFiles({ report, files }) {
   const contents = [["report.html", report], ...Object.entries(files).map(([name, text]) => [name, fromBase64(text)])];
   const address = content => URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   return Object.fromEntries(contents.map(([name, content]) => [name, address(content)]));
 }
 
-/** Each file is saved under its name, after that of `source`. */
+/** Each file's name is prefixed with that of `source`. */
 export function offerDownloads(host, files, source = "") {
   for (const old of host.children) URL.revokeObjectURL(old.href);
   const links = Object.entries(files).map(([name, href]) => {

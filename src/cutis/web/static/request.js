@@ -13,7 +13,7 @@ export class Problem extends Error {
 
 export const pause = seconds => new Promise(resolve => setTimeout(resolve, 1000 * seconds));
 
-/** The response, if it is a success. A full queue is waited out. */
+/** The response, if it is a success. Retries while the server's queue is full. */
 export async function request(method, url, { body, signal, retries = RETRIES } = {}) {
   const response = await fetch(url, { method, body, signal }).catch(error => {
     throw signal?.aborted ? error : new Problem({ code: "offline", reason: "the server does not answer: is cutis serve still running?" });

@@ -1,4 +1,4 @@
-// The server finds a photo's features once and holds them, so a slider only has the picture drawn again.
+// The server finds a photo's features once and holds them, so moving a slider only redraws the picture.
 
 import { Page } from "./page.js";
 import { offerDownloads, resultFiles } from "./report.js";
@@ -9,7 +9,7 @@ const form = simulate.find(".ratios"), sliders = [...form.querySelectorAll("inpu
 const [before, after, downloads] = [".wipe .before", ".wipe .after", ".downloads"].map(part => simulate.find(part));
 const percent = ratio => `${Math.round(100 * ratio)}%`;
 const noteOf = slider => slider.parentElement.querySelector(".ratio-note");
-let held = null; // The server's key, and the fields that would have it hold the photo again.
+let held = null; // The server's key for the photo, and the form fields needed to send it again.
 let drawing = false, stale = false;
 
 export function simulateOn(fields) {
@@ -48,7 +48,7 @@ function setPicture(image, blob) {
   image.src = URL.createObjectURL(blob);
 }
 
-/** If the server has let the photo go, it gets it again first. */
+/** If the server has dropped the photo, sends it again first. */
 async function ask(what, photo, signal, ratios = Object.fromEntries(new FormData(form))) {
   const send = () => post(`/app/sliders/${photo.id}/${what}`, ratios, { signal });
   return send().catch(async error => {
@@ -58,7 +58,7 @@ async function ask(what, photo, signal, ratios = Object.fromEntries(new FormData
   });
 }
 
-/** Whatever was measured or offered belongs to earlier ratios. */
+/** Clears the results and downloads, which belong to earlier ratios. */
 function showRatios() {
   simulate.stop();
   offerDownloads(downloads, {});
@@ -91,7 +91,7 @@ async function redraw() {
 async function finish(signal) {
   if (sliders.every(slider => slider.value === "1")) throw new Problem({ reason: "move a slider first" });
   const answer = await (await ask("result", held, signal)).json();
-  // The saved picture was drawn at whatever strength made it measure as asked, so that is the one to show.
+  // Show the saved picture, whose strength was corrected until it measured as asked.
   const changes = Object.entries(answer.result.changes);
   const applied = Object.fromEntries(changes.map(([name, change]) => [name, change.applied]));
   setPicture(after, await (await ask("picture", held, signal, applied)).blob());
