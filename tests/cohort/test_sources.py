@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cutis.analysis.options import Options
 from cutis.cohort.ages import age_lookup
 from cutis.cohort.sources import read_people
 from cutis.errors import UsageError
@@ -93,3 +94,11 @@ def test_the_table_from_analyze_is_read_by_region_and_keeps_its_models(tmp_path)
     leave_result("b", "another")
     with pytest.raises(UsageError, match="not all measured alike"):
         read_people(tmp_path / "measures.csv")
+
+
+def test_a_table_may_hold_the_measures_of_a_labs_own_class(tmp_path, sheet, monkeypatch):
+    sheet.assign(scars_count=3).to_csv(tmp_path / "panel.csv", index=False)
+    assert "scars_count" in read_people(tmp_path / "panel.csv").unused_columns
+    monkeypatch.setattr(Options, "features", ("scars",))
+    people = read_people(tmp_path / "panel.csv")
+    assert set(people.face["scars_count"]) == {3} and "scars_count" not in people.unused_columns

@@ -63,5 +63,5 @@ def test_a_wrong_certificate_is_one_line_of_advice(tmp_path):
 
 def test_a_wrong_rating_scale_stops_the_server_from_starting(tmp_path):
     (tmp_path / "agreement.csv").write_text("figure,value")
-    with pytest.raises(UsageError, match=r"not the scale\.json"):
+    with pytest.raises(UsageError, match="not a rating scale"):
         Settings(scale=tmp_path / "agreement.csv")
