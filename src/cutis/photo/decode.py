@@ -9,10 +9,12 @@ from typing import Any, BinaryIO
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from cutis.arrays import Array
 from cutis.errors import PhotoError
 from cutis.photo.icc import ProfileError, image_to_srgb
+from cutis.photo.jpeg import check_seams, decode_strictly
 from cutis.photo.metadata import EXIF_ERRORS, jpeg_quality, png_cicp, read_exif
 
 MAX_MEGAPIXELS = 120
@@ -63,6 +65,8 @@ def decode_file(file: BinaryIO) -> Decoded:
     if image.format == "TIFF":
         with _native_stderr_muted():
             return _decode_tiff(image, file)
+    if isinstance(image, JpegImageFile):
+        return _decode_jpeg(image, file)
     if image.format == "PNG":
         image.info["cicp"] = png_cicp(file)
         if head[24] == 16:  # Bit depth
@@ -106,6 +110,18 @@ def _upright(pixels: Array, exif: Image.Exif) -> Array:
     if transpose:
         pixels = cv2.transpose(pixels)
     return pixels if flip is None else cv2.flip(pixels, flip, dst=pixels)
+
+
+def _decode_jpeg(image: JpegImageFile, file: BinaryIO) -> Decoded:
+    file.seek(0)
+    pixels = decode_strictly(file.read())
+    if image.mode == "CMYK":  # Only Pillow gives the inks, which a profile needs.
+        return decode_image(image)
+    if pixels is None:
+        pixels = _as_array(image.convert("RGB"))
+    check_seams(pixels, 8 * max(vertical for _, _, vertical, _ in image.layer))
+    exif = read_exif(image)
+    return Decoded(_upright(pixels, exif), dict(image.info), exif, jpeg_quality(image))
 
 
 def _decode_heif(file: BinaryIO) -> Decoded:
