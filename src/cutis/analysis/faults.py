@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from cutis.analysis.options import Options
 from cutis.face.aligned import AlignedFace
+from cutis.face.complexion import SWAPPED_ADVICE, TINTED_SKIN_HUES, is_skin_colour, looks_swapped
 from cutis.face.quality import Capture, Exposure, assess_capture, assess_exposure
 from cutis.face.regions import REGIONS, facing
 from cutis.face.shape import mean_face
@@ -73,19 +74,30 @@ def light_faults(
     yield Fault("too_dark", reason, ["colour", *detail], dark)
     if face.mesh is not None and capture.highlight < MIN_HIGHLIGHT:
         yield Fault("too_dark", reason, ["colour"])
-    if capture.greyscale:
-        reason = "the photo has no colour: retake it in colour, with no filter"
-        yield Fault("greyscale", reason, ["colour", *(f for f in features if kind_of(f).needs_colour)])
-    if face.photo.broken_profile and not face.photo.calibrated:
-        yield Fault("unknown_colour", "its colour profile cannot be read: export it as sRGB", ["colour"])
     reason = "the skin is overexposed: lower the exposure, or use softer light"
     burnt = [region for region, each in exposures.items() if each.burnt > MAX_CLIPPED]
     yield Fault("overexposed", reason, detail, burnt)
     clipped = [region for region, each in exposures.items() if each.clipped > MAX_CLIPPED]
     yield Fault("overexposed", reason, ["colour"], clipped)
+    yield from colour_faults(face, capture, features)
     if (stops := abs(capture.side_light_stops)) > MAX_SIDE_LIGHT_STOPS:
         reason = f"one side gets {2**stops:.1f} times the light of the other: face the light"
         yield Fault("uneven_light", reason, ["colour"])
+
+
+def colour_faults(face: AlignedFace, capture: Capture, features: Sequence[Feature]) -> Iterator[Fault]:
+    all_by_colour = ["colour", *(feature for feature in features if kind_of(feature).needs_colour)]
+    if capture.greyscale:
+        yield Fault(
+            "greyscale", "the photo has no colour: retake it in colour, with no filter", all_by_colour
+        )
+    elif not is_skin_colour(face.colour):
+        advice = SWAPPED_ADVICE if looks_swapped(face.colour) else "use white light, and no filter"
+        # Marks are found by their contrast with the skin around them, which survives a mild tint.
+        spoils = ["colour"] if is_skin_colour(face.colour, TINTED_SKIN_HUES) else all_by_colour
+        yield Fault("impossible_colour", f"no skin has this colour; {advice}", spoils)
+    if face.photo.broken_profile and not face.photo.calibrated:
+        yield Fault("unknown_colour", "its colour profile cannot be read: export it as sRGB", ["colour"])
 
 
 def detail_faults(face: AlignedFace, capture: Capture, features: Sequence[Feature]) -> Iterator[Fault]:

@@ -20,6 +20,7 @@ from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
 
 MAP_MM = 0.5  # The scale of the skin mask and the regions.
+COLOUR_SAMPLE_EVERY = 7  # Pixels of skin
 CHART_BORDER = 0.25  # The card around the patches
 SPAN_MM = (4.0, 1000.0)  # The skin's longer side. Outside this, the scale must be wrong.
 
@@ -35,6 +36,12 @@ class AlignedFace:
     skin: Map  # On the map; skin is above one half.
     mesh: Points | None  # (468, 3) in the map's pixels.
     rgb: Rgb = field(repr=False)  # On the map
+    closeup: bool = False  # It is measured as a patch of skin, not as a face.
+
+    @cached_property
+    def colour(self) -> Array:
+        """The skin's median sRGB."""
+        return np.median(self.rgb[self.skin > 0.5][::COLOUR_SAMPLE_EVERY], axis=0)
 
     @property
     def scale_known(self) -> bool:
@@ -126,7 +133,7 @@ def align_face(
     if not (skin > 0.5).any():
         raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")
     source = "given" if mm_per_px else located.scale_source
-    return AlignedFace(photo, scale, source, to_photo, skin, mesh, rgb)
+    return AlignedFace(photo, scale, source, to_photo, skin, mesh, rgb, closeup)
 
 
 def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affine, tuple[int, int]]:

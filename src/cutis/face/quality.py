@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cutis.arrays import Affine, Array, Map, Mask, Points, Rgb, marked
-from cutis.face.aligned import AlignedFace
+from cutis.arrays import SQUARE, Affine, Array, Map, Mask, Points, Rgb, marked
+from cutis.face.aligned import MAP_MM, AlignedFace
+from cutis.face.complexion import is_grey, is_toned
 from cutis.face.regions import REGIONS
 from cutis.face.view import SkinView
-from cutis.face.window import Window
+from cutis.face.window import Window, compose
 from cutis.photo.colour import to_linear
 from cutis.photo.photo import Photo
 
 CLIPPED = 0.99  # Of sRGB's range
 CRUSHED = 0.11  # Well-lit skin of the deepest tones is more than twice as bright.
 SAMPLE_EVERY = 5  # Pixels of skin, for the light
-GREY_CHROMA = 1.5
-TONED_CHROMA_SPREAD = 0.45
 
 BLUR_BOX_MM = 96.0  # Takes in the eyes and the mouth, whose edges are sharp on anyone.
 FINE_STEP_MM = 0.16
@@ -29,6 +28,7 @@ GROSS_BLUR_MM = 1.5
 BLUR_SIGMAS_PX = (1.0, 2.2)
 BLUR_EDGE_SHARE = 0.004
 BLUR_REACH_PX = 12  # Of the wider Gaussian, and the resampling before it
+FIELD_RIM_MM = 3.0
 JPEG_BLOCK_PX = 8
 BLOCK_BOX_PX = 320
 
@@ -66,7 +66,7 @@ def assess_capture(face: AlignedFace, view: SkinView, lab: Array) -> Capture:
         highlight=_highlight(view),
         side_light_stops=side_light_stops(green, columns),
         top_light_stops=side_light_stops(green, -rows),
-        greyscale=_is_greyscale(lab[::4, ::4].reshape(-1, 3), has_lips=view.landmarks is not None),
+        greyscale=is_grey(face.colour) or (not face.closeup and is_toned(lab)),
     )
 
 
@@ -107,15 +107,6 @@ def side_light_stops(green: Array, position: Array) -> float:
     return math.log2(np.median(light[half]) / np.median(light[~half])) if half.any() else 0.0
 
 
-def _is_greyscale(lab: Array, has_lips: bool) -> bool:
-    if np.hypot(lab[:, 1], lab[:, 2]).mean() < GREY_CHROMA:
-        return True
-    # In a sepia print, lightness alone fixes the colour. Only a whole face is sure to have other colours.
-    powers = np.vander(lab[:, 0] / 100, 5)
-    residual = lab[:, 1:] - powers @ np.linalg.lstsq(powers, lab[:, 1:])[0]
-    return has_lips and float(residual.std()) < TONED_CHROMA_SPREAD
-
-
 def _blur_mm(face: AlignedFace, centre: Points) -> float:
     if face.mesh is not None:
         gross = _edge_spread_mm(face, centre, GROSS_STEP_MM, face.photo.sample_fast)
@@ -136,6 +127,8 @@ def _edge_spread_mm(
     to_photo, size = window.to_photo(pixels), (pixels, pixels)
     grey = cv2.cvtColor(look(to_photo, size), cv2.COLOR_RGB2GRAY)
     real = _clear_of_transparency(face.photo, to_photo, size)
+    if face.closeup:
+        real &= _well_inside_skin(face, to_photo, size)
     fine, coarse = BLUR_SIGMAS_PX
     ratio = min(np.divide(_steepest(grey, fine, real), _steepest(grey, coarse, real)))
     variance = (coarse**2 - (ratio * fine) ** 2) / max(ratio**2 - 1, 0.02)
@@ -150,6 +143,16 @@ def _clear_of_transparency(photo: Photo, to_photo: Affine, size: tuple[int, int]
     alpha = cv2.warpAffine(photo.rgba[..., 3], to_photo, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     least = cv2.erode(alpha, np.ones((2 * BLUR_REACH_PX + 1,) * 2, np.uint8))
     return least > np.iinfo(photo.rgba.dtype).max // 2
+
+
+def _well_inside_skin(face: AlignedFace, to_photo: Affine, size: tuple[int, int]) -> Mask:
+    """What surrounds a close-up, such as the rim of a dermatoscope, is not at the skin's focus."""
+    inner = cv2.erode((face.skin > 0.5).view(np.uint8), SQUARE, iterations=round(FIELD_RIM_MM / MAP_MM))
+    if not inner.any():
+        return np.ones(size[::-1], bool)
+    to_map = compose(cv2.invertAffineTransform(face.to_photo), to_photo)
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(inner, to_map, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
 
 
 def _steepest(grey: Map, sigma_px: float, within: Mask) -> list[float]:
