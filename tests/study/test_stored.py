@@ -14,7 +14,7 @@ from cutis.errors import PhotoError
 from cutis.report.study.page import render_report
 from cutis.study.photos.cache import CACHE_FILE, open_cache
 from cutis.study.photos.compare import Anchor
-from cutis.study.plan import Endpoint
+from cutis.study.protocol import Endpoint
 from cutis.study.result import read_study
 
 

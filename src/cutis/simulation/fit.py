@@ -25,7 +25,7 @@ from cutis.simulation.forecast import (
     predict_forest,
 )
 from cutis.simulation.ratios import AS_MEASURED
-from cutis.study.plan import ALPHA
+from cutis.study.protocol import ALPHA
 from cutis.study.result import StudyResult
 from cutis.tables import column_key
 

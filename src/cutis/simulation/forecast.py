@@ -170,7 +170,7 @@ class Forecast(Stored):
 
     def choose_arm(self, arm: str | None) -> str:
         """The study's spelling of `arm`. Given None, the only arm that is not the control."""
-        from cutis.study.plan import spelled_as  # It brings pandas, which a simulation by ratios can spare.
+        from cutis.study.protocol import spelled_as  # It brings pandas, which ratios alone do not need.
 
         if arm is not None:
             return spelled_as(arm, self.arms, "arm")

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
 
 import pandas as pd
 
 from cutis.errors import UsageError
-from cutis.study.plan import spelled_as
+from cutis.study.protocol import Kind, spelled_as
 from cutis.tables import Table, keyword
 
 ONLY_ARM = "all"
@@ -16,9 +15,10 @@ MOST_ARMS = 12
 
 @dataclass(frozen=True)
 class Design:
-    kind: Literal["single-arm", "parallel-group", "split-face"]
+    kind: Kind
     arms: tuple[str, ...]
     control: str | None = None
+    has_baseline: bool = True
 
     @property
     def pairs(self) -> list[tuple[str, str]]:

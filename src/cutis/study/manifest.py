@@ -9,7 +9,7 @@ import pandas as pd
 from cutis.study import columns
 from cutis.study.design import Design, find_design
 from cutis.study.log import Log
-from cutis.study.plan import Plan, spelled_as
+from cutis.study.protocol import Protocol, spelled_as
 from cutis.study.times import match_times
 from cutis.study.visits import Schedule, schedule_visits
 from cutis.tables import Table, column_key, keyword
@@ -33,10 +33,13 @@ class Manifest:
     design: Design
     schedule: Schedule
     unused_columns: tuple[str, ...]
+    grades: pd.DataFrame  # entry, region, scale, grader, score
+    units: dict[str, str]
+    notes: tuple[str, ...]
 
 
 def read_manifest(
-    path: str | Path, plan: Plan, exclusions: Log, flags: Log, locate: Locate | None = None
+    path: str | Path, plan: Protocol, exclusions: Log, flags: Log, locate: Locate | None = None
 ) -> Manifest:
     """Raises one UsageError that lists every problem with its row."""
     table = columns.open_manifest(path)
@@ -64,6 +67,7 @@ def read_manifest(
     entries = entries.astype(
         {"day": int, **dict.fromkeys(["subject", "arm", "side", "time_of_day"], "category")}
     )
+    entries = entries.assign(hours=0.0, period=1, time=entries["day"].astype(float), deviation="")
     empty = ~entries["has_value"] & entries["photo"].isna()
     exclusions.add(entries.index[empty], "empty", "the row has no photo and no value")
     unused = columns.unused_columns(table, [*covariates, *measures])
@@ -79,6 +83,9 @@ def read_manifest(
         design,
         schedule,
         tuple(table.titles[name] for name in unused),
+        pd.DataFrame(columns=["entry", "region", "scale", "grader", "score"]),
+        {},
+        (),
     )
 
 
@@ -138,7 +145,7 @@ def _side_of(region: str) -> str:
     return region.partition("_")[0] if region.startswith(("left_", "right_")) else ""
 
 
-def _covariates(table: Table, subjects: pd.Series, plan: Plan) -> pd.DataFrame:
+def _covariates(table: Table, subjects: pd.Series, plan: Protocol) -> pd.DataFrame:
     """Each declared covariate for each subject: numbers if most cells are numbers, or else categories."""
     found = {}
     spare = [name for name in table.titles if name not in columns.KNOWN]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from cutis.errors import UsageError
 from cutis.measures.catalogue import CATALOGUE
-from cutis.study.plan import Plan, spelled_as
+from cutis.study.protocol import Protocol, spelled_as
 from cutis.study.visits import Schedule
 from cutis.tables import column_key
 
@@ -19,7 +19,7 @@ class Outcome:
     better: str | None
 
 
-def describe_measures(names: list[str], plan: Plan) -> dict[str, Outcome]:
+def describe_measures(names: list[str], plan: Protocol) -> dict[str, Outcome]:
     """From the catalogue, for the names that it has. The plan can say which way is better for any."""
     outcomes = {}
     for name in names:
@@ -35,7 +35,7 @@ def describe_measures(names: list[str], plan: Plan) -> dict[str, Outcome]:
     return outcomes
 
 
-def respell(plan: Plan, measures: list[str], regions: list[str], schedule: Schedule) -> Plan:
+def respell(plan: Protocol, measures: list[str], regions: list[str], schedule: Schedule) -> Protocol:
     """The plan in the study's own spelling. A name that the study cannot have is refused before any work."""
 
     def measure(name: str) -> str:

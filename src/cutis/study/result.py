@@ -14,7 +14,7 @@ from cutis.files import FORMULA_STARTS, file_digest, write_json
 from cutis.formats import read_versioned
 from cutis.study.design import Design
 from cutis.study.outcomes import Outcome
-from cutis.study.plan import Plan
+from cutis.study.protocol import Protocol
 from cutis.study.stats.comparisons import EFFECTS
 from cutis.study.visits import Schedule
 from cutis.tables import write_frame, write_workbook
@@ -68,7 +68,7 @@ class Overview:
     subjects: int
     design: Design
     schedule: Schedule
-    plan: Plan
+    plan: Protocol
     measures: dict[str, Outcome]
     main_day: int  # 0 when nobody was seen after the baseline
     featured: tuple[tuple[str, str], ...]  # the measures and regions that are plotted and modelled

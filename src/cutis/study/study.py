@@ -17,7 +17,7 @@ from cutis.study.outcomes import describe_measures, respell
 from cutis.study.photos.cache import open_cache
 from cutis.study.photos.measure import Measured, measure_photos
 from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_regions
-from cutis.study.plan import Endpoint, Plan, listed, listed_days
+from cutis.study.protocol import Endpoint, Protocol
 from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check_folder, unchanged_study
 from cutis.study.stats.changes import SERIES, on_baseline_skin
 from cutis.study.stats.featured import feature_series, main_visit, model_series
@@ -74,24 +74,24 @@ class Study:
         feature: Names = (),
         lower_is_better: Names = (),
         higher_is_better: Names = (),
-        windows: Days = Plan.windows,
-        clean_days: int = Plan.clean_days,
-        clean_sd: float = Plan.clean_sd,
-        detect_percent: float = Plan.detect_percent,
+        windows: Days = Protocol.windows,
+        clean_days: int = Protocol.clean_days,
+        clean_sd: float = Protocol.clean_sd,
+        detect_percent: float = Protocol.detect_percent,
         locate: Locate | None = None,
         **photo_options: Unpack[OptionsDict],
     ) -> None:
-        plan = Plan(
+        plan = Protocol(
             control=control,
             primary=None if primary is None else Endpoint.parse(primary),
-            visits=listed_days(visits, "visits"),
+            visits=visits,
             baseline=None if baseline is None else str(baseline),
             date_order=date_order and date_order.lower(),
-            covariates=listed(covariates),
-            featured=listed(feature),
-            lower_is_better=listed(lower_is_better),
-            higher_is_better=listed(higher_is_better),
-            windows=listed_days(windows, "time windows"),
+            covariates=covariates,
+            featured=feature,
+            lower_is_better=lower_is_better,
+            higher_is_better=higher_is_better,
+            windows=windows,
             clean_days=clean_days,
             clean_sd=clean_sd,
             detect_percent=detect_percent,
@@ -110,7 +110,7 @@ class Study:
         if len(photos):
             measures |= set(self.options.measures or CATALOGUE)
             regions |= possible_regions(photos, self.options.closeup)
-        self.plan = respell(plan, sorted(measures), sorted(regions), self.manifest.schedule)
+        self.protocol = respell(plan, sorted(measures), sorted(regions), self.manifest.schedule)
 
     def run(
         self,
@@ -137,7 +137,7 @@ class Study:
             UsageError: There is no value to analyse, or `output` holds files that would be overwritten.
             PhotoError: Every photo was refused.
         """
-        manifest, plan = self.manifest, self.plan
+        manifest, plan = self.manifest, self.protocol
         folder = None if output is None else Path(output)
         if folder is not None:
             check_folder(folder, manifest.path)
@@ -200,7 +200,7 @@ class Study:
         manifest = self.manifest
         frames = (manifest.entries, manifest.values, manifest.covariates, measured.photos["key"])
         about = (manifest.path.resolve(), manifest.design, manifest.schedule, manifest.unused_columns)
-        settings = (self.plan, self.options.wants_index, sorted(measured.failures))
+        settings = (self.protocol, self.options.wants_index, sorted(measured.failures))
         text = repr((about, settings)) + "".join(frame.to_csv() for frame in frames)
         return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 

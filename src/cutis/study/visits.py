@@ -1,15 +1,16 @@
 """Counting days from each subject's baseline, and grouping them into planned visits."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from cutis.errors import UsageError
 from cutis.study.days import read_days, visit_label
-from cutis.study.plan import LONGEST_STUDY_DAYS, Plan
+from cutis.study.protocol import Protocol, Visit
 from cutis.study.slips import group_days, planned_day
+from cutis.study.timepoints import LONGEST_STUDY_DAYS
 from cutis.tables import Table
 
 SLIP_DAYS = 3  # the usual allowance either side of a visit in a trial's protocol
@@ -18,13 +19,17 @@ COMMON_START = 0.75  # when this share of subjects start on one numbered day, th
 
 @dataclass(frozen=True)
 class Schedule:
-    visits: tuple[int, ...]  # planned days, from 0
+    visits: tuple[int | float, ...]  # planned days, from 0
     inferred: bool  # from the days on which people came, since no plan was given
     baseline: str  # in words
+    windows: tuple[Visit, ...] = ()
 
 
-def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd.DataFrame, Schedule]:
+def schedule_visits(table: Table, entries: pd.DataFrame, plan: Protocol) -> tuple[pd.DataFrame, Schedule]:
     """Adds `day`, `visit` (NaN outside any), `days_off` from the planned day, and `clock` in hours."""
+    from types import SimpleNamespace
+
+    plan = SimpleNamespace(**vars(plan) | {"visits": tuple(each.day for each in plan.visits)})
     calendar, clock, numbered = read_days(table, entries["subject"], plan.date_order)
     entries = entries.assign(day=calendar, clock=clock, label=table.each("visit", visit_label))
     entries = entries[entries["day"].notna()]
@@ -32,7 +37,7 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
         table.check()
     origin, at_baseline, words = _baselines(entries, _named_baseline(entries, plan, numbered), numbered)
     if numbered and plan.visits and (origin == plan.visits[0]).mean() >= COMMON_START:
-        plan = replace(plan, visits=tuple(day - plan.visits[0] for day in plan.visits))  # as in 1,15,29
+        plan.visits = tuple(day - plan.visits[0] for day in plan.visits)  # as in 1,15,29
     day = entries["day"] - origin
     table.complain(day.index[day.abs() > LONGEST_STUDY_DAYS], "the day is over a century from the baseline")
     entries["day"] = day
@@ -55,7 +60,7 @@ def schedule_visits(table: Table, entries: pd.DataFrame, plan: Plan) -> tuple[pd
     return entries.drop(columns="label"), Schedule(tuple(sorted(planned)), inferred, words)
 
 
-def _named_baseline(entries: pd.DataFrame, plan: Plan, numbered: bool) -> str | int | None:
+def _named_baseline(entries: pd.DataFrame, plan: Protocol, numbered: bool) -> str | int | None:
     """The baseline that the plan or the manifest gives. A number is a day; text may be a visit's name."""
     day, labels = entries["day"], set(entries["label"].unique()) - {""}
     if plan.baseline is not None:
@@ -147,7 +152,7 @@ def _by_label(table: Table, named: pd.DataFrame, baseline_labels: pd.Series) -> 
     return visit
 
 
-def _infer(later: pd.DataFrame, plan: Plan) -> pd.Series:
+def _infer(later: pd.DataFrame, plan: Protocol) -> pd.Series:
     seen = later[["subject", "day"]].drop_duplicates()
     planned: dict[int, int] = {}
     for days in group_days(seen):

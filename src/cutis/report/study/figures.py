@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from cutis.report.plots import COLOURS, INK, SOFT, inline_svg, series_styles, styled_figure
 from cutis.report.study.findings import where
 from cutis.report.study.wording import change_unit, interval, series_title
-from cutis.study.plan import ALPHA
+from cutis.study.protocol import ALPHA
 from cutis.study.result import Overview, StudyResult
 from cutis.study.stats.featured import WELL_ATTENDED
 

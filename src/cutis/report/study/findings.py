@@ -10,7 +10,7 @@ import pandas as pd
 from cutis.report.study.wording import finding, interval, per_cent
 from cutis.study.design import Design, contrast_name
 from cutis.study.log import some
-from cutis.study.plan import ALPHA, Endpoint
+from cutis.study.protocol import ALPHA, Endpoint
 from cutis.study.result import StudyResult
 from cutis.study.stats.changes import SERIES
 from cutis.study.stats.comparisons import PRIMARY

@@ -12,7 +12,7 @@ from cutis.report.study import figures, wording
 from cutis.report.study.faces import face_pairs
 from cutis.report.study.findings import gather_findings, where
 from cutis.study.photos.compare import LEAST_SHARED
-from cutis.study.plan import ALPHA
+from cutis.study.protocol import ALPHA
 from cutis.study.result import REPORT_FILE, StudyResult
 from cutis.study.stats.over_visits import MOST_VISITS, thinned
 

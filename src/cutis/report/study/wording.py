@@ -7,7 +7,7 @@ import pandas as pd
 
 from cutis.report.page import label
 from cutis.study.design import contrast_name
-from cutis.study.plan import ALPHA
+from cutis.study.protocol import ALPHA
 from cutis.study.result import Overview
 
 NOTHING = "\u2013"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from cutis.study.design import Design
-from cutis.study.plan import Endpoint
+from cutis.study.protocol import Endpoint
 from cutis.study.stats.between import KEYS, compare_arms
 
 PRIMARY = "primary"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from cutis.study.design import Design
 from cutis.study.manifest import Manifest
-from cutis.study.plan import Plan
+from cutis.study.protocol import Protocol
 from cutis.study.stats import over_visits
 from cutis.study.stats.changes import SERIES
 
@@ -14,7 +14,7 @@ FEATURED = 6
 WELL_ATTENDED = 0.5  # of the fullest visit after the baseline
 
 
-def main_visit(changes: pd.DataFrame, plan: Plan) -> int:
+def main_visit(changes: pd.DataFrame, plan: Protocol) -> int:
     """The day that the report leads with: the primary endpoint's, or the last that was well attended."""
     if plan.primary is not None:
         return plan.primary.day
@@ -23,7 +23,7 @@ def main_visit(changes: pd.DataFrame, plan: Plan) -> int:
 
 
 def feature_series(
-    tables: Mapping[str, pd.DataFrame], plan: Plan, design: Design, day: int
+    tables: Mapping[str, pd.DataFrame], plan: Protocol, design: Design, day: int
 ) -> list[tuple[str, str]]:
     """The primary endpoint, then the plan's choices or the measures that moved most clearly."""
     ranked = _ranked(tables, design, day)

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from cutis.arrays import Array
-from cutis.study.plan import ALPHA
+from cutis.study.protocol import ALPHA
 from cutis.study.stats.changes import SERIES, SITE, group_ids, on_baseline_skin
 
 POWER = 0.8

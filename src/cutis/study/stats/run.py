@@ -7,7 +7,7 @@ import pandas as pd
 from cutis.study.log import Log
 from cutis.study.manifest import Manifest
 from cutis.study.outcomes import Outcome
-from cutis.study.plan import Plan
+from cutis.study.protocol import Protocol
 from cutis.study.stats import trends
 from cutis.study.stats.changes import SERIES, SITE, at_visits, group_ids, visit_changes, with_baselines
 from cutis.study.stats.cleaning import find_outliers
@@ -22,7 +22,7 @@ PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day"]
 
 
 def compute_tables(
-    values: pd.DataFrame, manifest: Manifest, plan: Plan, outcomes: Mapping[str, Outcome], exclusions: Log
+    values: pd.DataFrame, manifest: Manifest, plan: Protocol, outcomes: Mapping[str, Outcome], exclusions: Log
 ) -> Tables:
     """Every table but the mixed models. `values` has entry, measure, region, value, baseline_shift."""
     better = {name: outcome.better for name, outcome in outcomes.items()}
@@ -51,7 +51,7 @@ def _batches(values: pd.DataFrame, manifest: Manifest) -> Iterator[pd.DataFrame]
 def _batch_tables(
     values: pd.DataFrame,
     manifest: Manifest,
-    plan: Plan,
+    plan: Protocol,
     better: Mapping[str, str | None],
     left_out: list[pd.DataFrame],
 ) -> Tables:
@@ -82,7 +82,7 @@ def _batch_tables(
     }
 
 
-def _left_out(values: pd.DataFrame, plan: Plan) -> list[pd.DataFrame]:
+def _left_out(values: pd.DataFrame, plan: Protocol) -> list[pd.DataFrame]:
     started = (values["visit"] == 0).groupby(group_ids(values, SITE)).transform("any")
     later = started & (values["day"] > 0) & (values["visit"] != 0)
     matched = later & values["baseline"].notna()

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from cutis.arrays import Array
-from cutis.study.plan import ALPHA
+from cutis.study.protocol import ALPHA
 
 EXACT_BELOW = 50  # R's rule, with no ties and no zeros
 DIGITS = 10  # relative to a group's largest value; beyond them, differences are rounding

@@ -1,0 +1,134 @@
+"""What the name of a time point says, such as `Week 4`, `T30min` or `Visit 2 (baseline)`.
+
+A name gives only what it spells out. `T14` and `V2` have a number but no unit, so they give no time.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from cutis.tables import keyword
+from cutis.tables.cells import MISSING
+
+Unit = Literal["minutes", "hours", "days", "weeks", "months"]
+
+LONGEST_STUDY_DAYS = 36_500
+DAY_MINUTES = 1440
+DAYS_IN = {"days": 1, "weeks": 7, "months": 30, "years": 365}
+MINUTES_IN = {"minutes": 1, "hours": 60}
+UNITS = {
+    "minutes": "min|mins|minute|minutes|mn",
+    "hours": "h|hr|hrs|hour|hours",
+    "days": "d|day|days|j|jour|jours|tag|tage",
+    "weeks": "w|wk|wks|week|weeks|semaine|semaines|woche|wochen",
+    "months": "mo|month|months|mois|monat|monate",
+    "years": "yr|year|years",
+}
+IMMEDIATE_MINUTES = 1  # The time given to a reading named "immediately".
+
+_NUMBER = r"\d{1,5}(?:[.,]\d{1,2})?"
+_ANY_UNIT = "|".join(UNITS.values())
+# The numbers in `Visit 2` and `V2` only count visits. They are matched first, so that `V2 week 4` is not 2 weeks.
+_TIME = re.compile(
+    rf"(?<![a-z\d])(?:(?:visit|visite|v) ?\d+"
+    rf"|(?:t ?)?(?P<unit_first>{_ANY_UNIT}|m(?=\d)) ?(?P<after>[+-]?{_NUMBER})(?!\d)"
+    rf"|(?:t ?)?(?P<before>[+-]?{_NUMBER})[ -]?(?P<unit_last>{_ANY_UNIT})(?![a-z]))"
+)
+_BARE = re.compile(rf"(?:t|tp)? ?([+-]?{_NUMBER})")
+_BASELINE = re.compile(r"\b(base ?line|bl|bsl)\b")
+_BEFORE = re.compile(
+    r"\b(t ?0|(pre|before)(?![ -]?(screen|base|wash))([ -]?(dose|treatment|application))?)\b"
+)
+_IMMEDIATE = re.compile(r"\b(t ?)?imm(ediate(ly)?)?\b")
+_AFTER = re.compile(r"\b(after|post)([ -]?(dose|treatment|application))?\b")
+_SCREENING = re.compile(r"\b((pre)?screen(ing)?|scr|run[ -]?in|wash[ -]?out|pre[ -]?base ?line)\b")
+_UNPLANNED = re.compile(r"unsch|uns\b|unplanned|early (term|exit|with|disc)|et$")
+
+
+@dataclass(frozen=True)
+class TimePoint:
+    """What one name says about when a reading was taken."""
+
+    name: str = ""  # The name without its time after application. Empty if it names no visit.
+    day: int | None = None
+    unit: str = ""  # The unit that the day was given in.
+    minutes: float = 0  # After application.
+    number: float | None = None  # The number in a name that has no unit, such as `T14`.
+    baseline: bool = False
+    screening: bool = False
+
+
+def read_timepoint(text: str, unit: Unit | None = None) -> TimePoint:
+    """Reads one name. `unit` is the unit of a number that has none."""
+    name = " ".join(re.sub(r"[()\[\]_/:;]|(?<!\d)[.,]|[.,](?!\d)", " ", keyword(text)).split())
+    name = re.sub(r"(\d)\.0+\b", r"\1", re.sub("[\u2212\u2013]", "-", name))
+    if name in MISSING or _UNPLANNED.match(name):
+        return TimePoint()
+    number = None
+    if bare := _BARE.fullmatch(name):
+        if unit is None:
+            number = _number(bare[1])
+        else:
+            name = f"{bare[1]} {unit}"
+    name = re.sub(r"(\d ?h)(\d\d)\b", r"\1 \2 min", name)  # 1h30
+    name = re.sub(r"(\d)(t\d|t ?imm)", r"\1 \2", name)  # D28T1h
+    name = re.sub(r"(?<![a-z\d])(t? ?\d+ ?(?:h|hours?)) ?(\d+) ?(?=m)", r"\1+\2", name)  # 1 h 30 min
+
+    day, day_unit, minutes, rest = None, "", 0.0, name
+    for found in _TIME.finditer(name):
+        if not (spelled := found["unit_first"] or found["unit_last"]):
+            continue
+        its_unit = next((each for each, words in UNITS.items() if spelled in words.split("|")), "months")
+        amount = _number(found["after"] or found["before"])
+        if its_unit in MINUTES_IN:
+            minutes += amount * MINUTES_IN[its_unit]
+            rest = rest.replace(found[0], " ", 1)
+        elif day is None or its_unit == "days":  # In `Week 4 (day 29)`, the day is the more exact.
+            day, day_unit = round(amount * DAYS_IN[its_unit]), its_unit
+    if not minutes and _IMMEDIATE.search(rest):
+        minutes, rest = IMMEDIATE_MINUTES, _IMMEDIATE.sub(" ", rest)
+    says_before = bool(_BEFORE.search(rest)) or (rest != name and not minutes)
+    if minutes > 0:
+        rest = _AFTER.sub(" ", rest)
+    if minutes >= DAY_MINUTES:  # 24 h is day 1.
+        day, day_unit, rest = (day or 0) + int(minutes // DAY_MINUTES), "days", name
+        minutes %= DAY_MINUTES
+    screening = bool(_SCREENING.search(name))
+    says_baseline = bool(_BASELINE.search(_SCREENING.sub(" ", name))) and not _AFTER.search(rest)
+    # `Week 4, before application` is not the baseline, but `T0` alone is.
+    baseline = says_baseline or (
+        not screening and (day == 0 or (day is None and says_before and not minutes))
+    )
+    rest = " ".join(rest.split()).strip(" +-") or ("" if minutes else name)
+    return TimePoint(rest, day, day_unit, max(minutes, 0), number, baseline, screening and not says_baseline)
+
+
+def read_time(text: str) -> int | float | None:
+    """The days after baseline that a protocol means by `28`, `week 4`, `1h` or `28 + 1 h`. None if neither."""
+    text = text.strip()
+    if re.fullmatch(r"\d+\.\d{3,6}", text):  # A time within a day, as the tables store it.
+        return planned_time(0, float(text) * DAY_MINUTES)
+    point = read_timepoint(re.sub(r"^(?=-?\d+(\.0)? *(\+|$))", "day ", text))
+    if point.day is None and not point.minutes and not point.baseline:
+        return None
+    time = planned_time(point.day or 0, point.minutes)
+    return time if abs(time) <= LONGEST_STUDY_DAYS else None
+
+
+def planned_time(day: float, minutes: float = 0) -> int | float:
+    """A visit's time in days. It is rounded so that it is the same number after a trip through a CSV file."""
+    time = round(float(day + minutes / DAY_MINUTES), 6)
+    return int(time) if time.is_integer() else time
+
+
+def visit_name(time: float) -> str:
+    """`day 28`, `1 h`, `30 min` or `day 28 + 1 h`, for a visit's time in days."""
+    day, minutes = int(time), round(time % 1 * DAY_MINUTES, 2)
+    if not minutes:
+        return f"day {day}"
+    after = f"{minutes:g} min" if minutes % 60 else f"{minutes / 60:g} h"
+    return f"day {day} + {after}" if day else after
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))
