@@ -1,125 +1,213 @@
-"""False positives, bias, coverage and power over simulated trials, through `Study`.
+"""False positives, coverage and power over simulated trials, run through `Study`.
 
-Run: python benchmarks/study_trials.py [TRIALS] [TRIALS_WITH_A_MIXED_MODEL]
+Run: python benchmarks/study_trials.py [errors|power] [TRIALS] [NAME...]
 
-Each trial is one measure of a manifest, with people and drop-outs of its own.
+`errors` checks the tests and intervals, and `power` checks `cutis plan`. Each trial is one measure of a
+manifest, with its own values and its own dropout.
 """
 
 import sys
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import expit
 
+from cutis.study.stats.power import plan_study
 from cutis.study.study import Study
 
-DESIGNS = ("single-arm", "parallel-group", "split-face")
-SHAPES = ("none", "gradual", "immediate", "responders")
-SUBJECTS, LAST_DAY, TIMES = 40, 9, 3
-LEVEL, FALL, RESPONDING = 50.0, 0.10, 0.4
-TRIALS_A_MANIFEST = 100
+LEVEL, PEOPLE_SD, EFFECT = 50.0, 5.0, -3.0
+DAYS = np.array([0, 14, 28, 56])
+VISIT_SDS = np.array([3.0, 3.0, 4.5, 6.0])
+TREATED_SD_RATIO = 1.3
+TRIALS_A_MANIFEST = 500
 
 
-def simulate(design: str, shape: str, trials: int, rng: np.random.Generator) -> np.ndarray:
-    """Values by trial, subject, side, day and time of day; NaN where none was taken. Arm A is on side 0.
+def correlated(rng: np.random.Generator, shape: tuple[int, ...], correlation: float) -> np.ndarray:
+    """Standard normal values that are AR(1) along the last axis."""
+    lags = np.abs(np.subtract.outer(*[np.arange(shape[-1])] * 2))
+    return rng.normal(size=shape) @ np.linalg.cholesky(correlation**lags).T
 
-    People differ by 30% and sides by 5%. A face swings by 8% a day, with memory, and each photo adds 6%.
-    One photo in 50 reads far too high, one in 20 is missing, and one person in 5 leaves.
+
+def stays(rng: np.random.Generator, signal: np.ndarray, usual: float) -> np.ndarray:
+    """Whether a subject is still there at each time. The odds of leaving rise with the last `signal`.
+
+    They rise by a factor of 4.5 for each SD of it, and `usual` is the chance of leaving at its mean.
     """
-    size = (trials, SUBJECTS, 2 if design == "split-face" else 1, LAST_DAY + 1, TIMES)
-    day = np.arange(LAST_DAY + 1)[:, None]
-    person = (trials, SUBJECTS, 1, 1, 1)
-    level = LEVEL * rng.lognormal(-(0.3**2) / 2, 0.3, person) * rng.normal(1, 0.05, (*size[:3], 1, 1))
-    swing = rng.normal(0, 0.08, (trials, SUBJECTS, 1, LAST_DAY + 1, 1))
-    for today in range(1, LAST_DAY + 1):
-        swing[..., today, :] = 0.4 * swing[..., today - 1, :] + np.sqrt(1 - 0.4**2) * swing[..., today, :]
-    course = {
-        "none": 0 * day,
-        "gradual": day / LAST_DAY,
-        "immediate": day > 0,
-        "responders": day / LAST_DAY * (rng.random(person) < RESPONDING) / RESPONDING,
-    }[shape]
-    treated = (_arms(design) == "A")[..., None, None]
-    values = (
-        level * (1 - FALL * course * treated) * (1 + swing + [0.05, 0, -0.05] + rng.normal(0, 0.06, size))
-    )
-    values += (rng.random(size) < 0.02) * level * rng.uniform(0.4, 0.8, size)
-    leaves = np.where(rng.random(person) < 0.2, rng.integers(1, LAST_DAY + 1, person), LAST_DAY + 1)
-    return np.where((day < leaves) & (rng.random(size) > 0.05), values.round(2), np.nan)
+    standard = (signal - signal.mean(axis=(0, 1))) / signal.std(axis=(0, 1))
+    leaves = rng.random(signal.shape) < expit(np.log(usual / (1 - usual)) + 1.5 * standard)
+    return np.cumsum(leaves, axis=-1) - leaves == 0
 
 
-def _arms(design: str) -> np.ndarray:
-    """By subject and side."""
-    if design == "split-face":
-        return np.tile(["A", "B"], (SUBJECTS, 1))
-    return np.resize(["A", "B"] if design == "parallel-group" else ["A"], (SUBJECTS, 1))
+def visit_trials(
+    design: str, subjects: int, effect: float, trials: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Three follow-ups whose SD doubles, and is 30% higher on treatment. A poor result makes people leave.
+
+    In a split face that is the treated side's result. In a crossover the second period reads 2 higher.
+    """
+    treated = _treated(design, subjects)[..., None]
+    shape = (trials, subjects, treated.shape[1], len(DAYS))
+    noise = correlated(rng, shape, 0.6)
+    if design == "split-face":  # both sides share the day's swing
+        noise = (noise + correlated(rng, (trials, subjects, 1, len(DAYS)), 0.6)) / np.sqrt(2)
+    values = LEVEL + rng.normal(0, PEOPLE_SD, (trials, subjects, 1, 1)) + effect * treated * DAYS / DAYS[-1]
+    values = values + noise * VISIT_SDS * np.where(treated & (DAYS > 0), TREATED_SD_RATIO, 1)
+    if design == "crossover":
+        values[:, :, 1] += 2 * (DAYS > 0)
+        present = stays(rng, values.reshape(trials, subjects, -1), 0.025).reshape(shape)
+    else:
+        present = stays(rng, np.where(treated, values, 0).sum(2) if shape[2] > 1 else values[:, :, 0], 0.07)
+        present = present[:, :, None]
+    return _manifest(design, np.where(present, values, np.nan), DAYS)
 
 
-def manifest(design: str, values: np.ndarray) -> pd.DataFrame:
-    trial, subject, side, day, time = where = np.nonzero(~np.isnan(values))
-    columns = {"measure": trial, "subject": subject, "arm": _arms(design)[subject, side], "day": day}
-    sides = {"side": np.array(["L", "R"])[(side + subject) % 2]} if design == "split-face" else {}
-    return pd.DataFrame({**columns, **sides, "time_of_day": time, "value": values[where]})
+def on_off_trials(
+    people: int, days: int, effect: float, trials: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Weeks on and off in turn, with a trend, AR(1) days at 0.5, and an SD that is 30% higher on treatment.
 
-
-def plain_p(design: str, values: np.ndarray) -> np.ndarray:
-    """The t-test on subjects' mean changes that the study is measured against."""
-    means = np.ma.masked_invalid(values).mean(axis=-1).filled(np.nan)
-    change = means[..., -1] - means[..., 0]
-    if design == "parallel-group":
-        return stats.ttest_ind(change[:, ::2, 0], change[:, 1::2, 0], axis=1, nan_policy="omit").pvalue
-    change = change[..., 0] - change[..., 1] if design == "split-face" else change[..., 0]
-    return stats.ttest_1samp(change, 0, axis=1, nan_policy="omit").pvalue
-
-
-def run_trials(design: str, shape: str, trials: int, modelled: int, seed: int = 0) -> pd.DataFrame:
-    """A row for each analysis: how often it rejects, its bias and its coverage, all in per cent."""
-    rng = np.random.default_rng([seed, DESIGNS.index(design), SHAPES.index(shape)])
-    found: dict[str, list[pd.DataFrame]] = {"comparisons": [], "sensitivity": [], "mixed": []}
-    plain = []
-    for done in range(0, trials, TRIALS_A_MANIFEST):
-        values = simulate(design, shape, min(TRIALS_A_MANIFEST, trials - done), rng)
-        plain += list(plain_p(design, values))
-        with tempfile.TemporaryDirectory() as folder:
-            manifest(design, values).to_csv(Path(folder) / "trial.csv", index=False)
-            result = Study(
-                Path(folder) / "trial.csv",
-                control=None if design == "single-arm" else "B",
-                visits=(0, 3, 6, LAST_DAY),
-                feature=map(str, range(np.clip(modelled - done, 1, len(values)))),
-            ).run()
-        for name, parts in found.items():
-            table = result[name]
-            parts.append(
-                table[
-                    table["contrast"].isin(result.overview.design.main_contrasts) & (table["day"] == LAST_DAY)
-                ]
-            )
-    truth = 0 if shape == "none" else -FALL * LEVEL
-    rows = []
-    for analysis, parts in zip(("uncleaned", "cleaned", "mixed"), found.values(), strict=True):
-        table = pd.concat(parts)
-        rows.append(
-            {
-                "design": design,
-                "effect": shape,
-                "analysis": analysis,
-                "trials": len(table),
-                "rejects": 100 * (table["p"] < 0.05).mean(),
-                "t-test rejects": 100 * (np.array(plain) < 0.05).mean() if len(table) == trials else np.nan,
-                "bias": 100 * (table["estimate"].mean() / truth - 1) if truth else np.nan,
-                "coverage": 100 * ((table["ci_low"] <= truth) & (truth <= table["ci_high"])).mean(),
-            }
+    One day in ten is missing. Of several people, half start on treatment, each has their own effect, all
+    share a shift in each period, and some leave after a poor week.
+    """
+    day = np.arange(days)
+    on = (day // 7 + np.arange(people)[:, None]) % 2 == 1
+    noise = 3 * correlated(rng, (trials, people, days), 0.5) * np.where(on, TREATED_SD_RATIO, 1)
+    values = LEVEL + rng.normal(0, PEOPLE_SD, (trials, people, 1)) + 0.1 * day + effect * on + noise
+    present = rng.random(values.shape) > 0.1
+    if people > 1:
+        values += rng.normal(0, 1.5, (trials, people, 1)) * (on - 0.5) + rng.normal(0, 1, (trials, 1, 1)) * (
+            day // 7 % 2
         )
-    return pd.DataFrame(rows[: 3 if modelled else 2])
+        weekly = values.reshape(trials, people, -1, 7).mean(axis=-1)
+        present &= np.repeat(stays(rng, weekly, 0.03), 7, axis=-1)
+    return _series_manifest(np.where(present, values, np.nan), on)
 
 
-def main(trials: int = 1000, modelled: int = 0) -> None:
-    tables = [run_trials(design, shape, trials, modelled) for design in DESIGNS for shape in SHAPES]
-    print(pd.concat(tables).to_string(index=False, float_format="{:.1f}".format, na_rep=""))
+def planned_trials(
+    design: str, subjects: int, follow_ups: int, dropout: float, trials: int, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Trials as `cutis plan` assumes them: an SD of 6, follow-ups correlated at 0.5, and even dropout."""
+    if design == "on-off":  # people differ so much that their series' own error is negligible
+        on = (np.arange(16) // 4 + np.arange(subjects)[:, None]) % 2 == 1
+        values = (
+            LEVEL
+            + rng.normal(EFFECT, 6, (trials, subjects, 1)) * on
+            + rng.normal(0, 0.1, (trials, *on.shape))
+        )
+        return _series_manifest(np.where(rng.random((trials, subjects, 1)) < dropout, np.nan, values), on)
+    treated = _treated(design, subjects)[..., None]
+    shape = (trials, subjects, treated.shape[1], follow_ups + 1)
+    change = (rng.normal(size=shape) + rng.normal(size=(*shape[:3], 1))) * 6 / np.sqrt(2 * shape[2])
+    visit = np.arange(follow_ups + 1)
+    values = rng.normal(LEVEL, PEOPLE_SD, (*shape[:3], 1)) + (change + EFFECT * treated) * (visit > 0)
+    luck = rng.random((trials, subjects, 1, 1))
+    gone = (
+        (luck < dropout) & (np.arange(2)[:, None] > 0)
+        if design == "crossover"
+        else luck < dropout * visit / follow_ups
+    )
+    return _manifest(design, np.where(gone, np.nan, values), 14 * visit)
+
+
+def _treated(design: str, subjects: int) -> np.ndarray:
+    """Whether each subject has arm A, on each side or in each period."""
+    first = (np.arange(subjects) % 2 == 0)[:, None] | (design == "single-arm")
+    return np.hstack([first, ~first]) if design in ("split-face", "crossover") else first
+
+
+def _manifest(design: str, values: np.ndarray, days: np.ndarray) -> pd.DataFrame:
+    trial, subject, site, visit = place = np.nonzero(~np.isnan(values))
+    arm = np.where(_treated(design, values.shape[1])[subject, site], "A", "B")
+    table = pd.DataFrame({"measure": trial, "subject": subject, "arm": arm, "day": days[visit]})
+    sites = {"split-face": {"side": np.array(["L", "R"])[site]}, "crossover": {"period": site + 1}}
+    return table.assign(**sites.get(design, {}), value=values[place].round(3))
+
+
+def _series_manifest(values: np.ndarray, on: np.ndarray) -> pd.DataFrame:
+    trial, subject, day = place = np.nonzero(~np.isnan(values))
+    arm = np.where(on[subject, day], "A", "B")
+    return pd.DataFrame(
+        {"measure": trial, "subject": subject, "arm": arm, "day": day, "value": values[place].round(3)}
+    )
+
+
+def run_trials(
+    design: str, simulate: Callable[..., pd.DataFrame], trials: int, seed: int = 0
+) -> pd.DataFrame:
+    """Each trial's main result at its last visit, and `completers`, the estimate from those who finished."""
+    rng, found = np.random.default_rng(seed), []
+    for done in range(0, trials, TRIALS_A_MANIFEST):
+        table = simulate(min(TRIALS_A_MANIFEST, trials - done), rng)
+        with tempfile.TemporaryDirectory() as folder:
+            table.assign(measure="trial " + table["measure"].astype(str)).to_csv(
+                Path(folder) / "t.csv", index=False
+            )
+            options = {} if design == "single-arm" else {"control": "B"}
+            result = Study(Path(folder) / "t.csv", **options).run()
+        assert result.overview.design.kind == design
+        tests = result["comparisons"]
+        tests = tests[tests["contrast"].isin(result.overview.design.main_contrasts)]
+        found.append(tests[tests["day"] == tests["day"].max()])
+    return pd.concat(found)
+
+
+SCENARIOS = {
+    "single-arm, 40": ("single-arm", 40, partial(visit_trials, "single-arm", 40)),
+    "parallel-group, 60": ("parallel-group", 60, partial(visit_trials, "parallel-group", 60)),
+    "parallel-group, 24": ("parallel-group", 24, partial(visit_trials, "parallel-group", 24)),
+    "split-face, 30": ("split-face", 30, partial(visit_trials, "split-face", 30)),
+    "crossover, 30": ("crossover", 30, partial(visit_trials, "crossover", 30)),
+    "on-off, 1 for 4 weeks": ("on-off", 1, partial(on_off_trials, 1, 28)),
+    "on-off, 1 for 8 weeks": ("on-off", 1, partial(on_off_trials, 1, 56)),
+    "on-off, 8 for 6 weeks": ("on-off", 8, partial(on_off_trials, 8, 42)),
+}
+
+
+def error_rates(name: str, trials: int) -> dict:
+    """In per cent. False positives come from trials without an effect, and the rest from trials with one."""
+    design, subjects, simulate = SCENARIOS[name]
+    null, real = (
+        run_trials(design, partial(simulate, each), trials, seed) for seed, each in enumerate((0, EFFECT))
+    )
+    return {
+        "trial": name,
+        "results": real["p"].count(),
+        "dropout": 100 * (1 - real["n_seen"].mean() / subjects),
+        "false positives": 100 * (null["p"] < 0.05).mean(),
+        "coverage": 100 * ((real["ci_low"] <= EFFECT) & (real["ci_high"] >= EFFECT)).mean(),
+        "bias": 100 * (real["estimate"].mean() / EFFECT - 1),
+        "power": 100 * (real["p"] < 0.05).mean(),
+    }
+
+
+def planned_power(design: str, follow_ups: int, trials: int, dropout: float = 0.25) -> dict:
+    size = plan_study(design, effect=EFFECT, sd=6, dropout=dropout, follow_ups=follow_ups)
+    found = run_trials(design, partial(planned_trials, design, size.subjects, follow_ups, dropout), trials)
+    return {
+        "design": design,
+        "follow-ups": follow_ups,
+        "subjects": size.subjects,
+        "planned": 100 * size.power,
+        "simulated": 100 * (found["p"] < 0.05).mean(),
+    }
+
+
+def main(check: str = "errors", trials: str = "1000", *names: str) -> None:
+    chosen = [name for name in SCENARIOS if name.startswith(names or "")]
+    if check == "errors":
+        rows = [error_rates(name, int(trials)) for name in chosen]
+    else:
+        designs = dict.fromkeys(SCENARIOS[name][0] for name in chosen)
+        visits = {"crossover": [1], "on-off": [1]}
+        rows = [
+            planned_power(each, count, int(trials)) for each in designs for count in visits.get(each, [1, 3])
+        ]
+    print(pd.DataFrame(rows).to_string(index=False, float_format="{:.1f}".format))
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(*sys.argv[1:])

@@ -1,38 +1,10 @@
 """The measures of a study: what is known about each, and what the plan's names refer to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cutis.errors import UsageError
-from cutis.measures.catalogue import CATALOGUE
 from cutis.study.protocol import Protocol, spelled_as
 from cutis.study.visits import Schedule
-from cutis.tables import column_key
-
-OTHER_GROUP = "other measures"
-
-
-@dataclass(frozen=True)
-class Outcome:
-    title: str
-    unit: str
-    group: str
-    better: str | None
-
-
-def describe_measures(names: list[str], plan: Protocol) -> dict[str, Outcome]:
-    """From the catalogue, for the names that it has. The plan can say which way is better for any."""
-    outcomes = {}
-    for name in names:
-        known = CATALOGUE.get(column_key(name))
-        outcomes[name] = (
-            Outcome(known.title, known.unit, known.group, known.better)
-            if known
-            else Outcome(name, "", OTHER_GROUP, None)
-        )
-    for better, asked in (("lower", plan.lower_is_better), ("higher", plan.higher_is_better)):
-        for name in set(asked) & set(names):
-            outcomes[name] = replace(outcomes[name], better=better)
-    return outcomes
 
 
 def respell(plan: Protocol, measures: list[str], regions: list[str], schedule: Schedule) -> Protocol:

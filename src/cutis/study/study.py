@@ -13,19 +13,17 @@ from cutis.errors import CutisError, PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
 from cutis.study.log import Log
 from cutis.study.manifest import read_manifest
-from cutis.study.outcomes import describe_measures, respell
+from cutis.study.outcomes import respell
 from cutis.study.photos.cache import open_cache
 from cutis.study.photos.measure import Measured, measure_photos
 from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_regions
 from cutis.study.protocol import Endpoint, Protocol
-from cutis.study.result import FORMAT, Overview, PhotoCounts, StudyResult, check_folder, unchanged_study
+from cutis.study.result import PhotoCounts, StudyResult, check_folder, unchanged_study
 from cutis.study.stats.changes import SERIES, on_baseline_skin
-from cutis.study.stats.featured import feature_series, main_visit, model_series
 from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
-from cutis.study.stats.run import compute_tables
-from cutis.study.youthfulness import can_derive, change_in_years, index_values, with_parameters
+from cutis.study.stats.run import analyse
+from cutis.study.youthfulness import can_derive, with_parameters
 from cutis.tables.table import Locate
-from cutis.version import __version__
 from cutis.youthfulness.index import INDEX
 
 Names = str | Iterable[str]
@@ -157,40 +155,7 @@ class Study:
             counts = PhotoCounts(photos["row"].nunique(), measured.fresh, refused, tuple(measured.models))
         if not any(map(len, sources)):
             raise _nothing_to_analyse(exclusions.table(manifest.entries), counts)
-        values, variant = _joined(sources), ""
-        if self.options.wants_index and can_derive(values["measure"].unique()):
-            index, variant = index_values(values, manifest.entries, exclusions)
-            values = _joined([values, index])
-
-        outcomes = describe_measures(values["measure"].unique().tolist(), plan)
-        tables = compute_tables(values, manifest, plan, outcomes, exclusions)
-        day = main_visit(tables["changes"], plan)
-        featured = feature_series(tables, plan, manifest.design, day)
-        tables |= {
-            "mixed": model_series(tables["changes"], manifest, featured, day),
-            "youthfulness": change_in_years(tables["comparisons"], variant),
-            "exclusions": exclusions.table(manifest.entries),
-            "flags": flags.table(manifest.entries),
-            "reliability": tables["reliability"].assign(models=" ".join(counts.weights) or None),
-            "photos": photos,
-            "covariates": manifest.covariates.rename_axis("subject").reset_index(),
-        }
-        overview = Overview(
-            format=FORMAT,
-            version=__version__,
-            manifest=manifest.path.name,
-            subjects=manifest.entries["subject"].nunique(),
-            design=manifest.design,
-            schedule=manifest.schedule,
-            plan=plan,
-            measures=outcomes,
-            main_day=day,
-            featured=tuple(featured),
-            photos=counts,
-            unused_columns=manifest.unused_columns,
-            inputs=inputs,
-        )
-        result = StudyResult(overview, tables)
+        result = analyse(sources, manifest, plan, exclusions, flags, photos, counts, inputs, self.options)
         if folder is not None:
             result.save(folder)
         return result
@@ -203,10 +168,6 @@ class Study:
         settings = (self.protocol, self.options.wants_index, sorted(measured.failures))
         text = repr((about, settings)) + "".join(frame.to_csv() for frame in frames)
         return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
-
-
-def _joined(sources: list[pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(filter(len, sources), ignore_index=True).astype(dict.fromkeys(SERIES, "category"))
 
 
 def _nothing_to_analyse(exclusions: pd.DataFrame, counts: PhotoCounts) -> CutisError:
@@ -224,7 +185,8 @@ def fit_model(
         result: A finished study.
         measure: The measure to model.
         region: Its region.
-        terms: They can name `value`, `baseline`, `day`, `visit`, `arm`, `side` and the study's covariates.
+        terms: They can name `value`, `baseline`, `day`, `visit`, `hours`, `period`, `arm`, `side` and the
+            study's covariates.
         follow_up_only: Leaves out the baseline visit.
 
     Returns:
@@ -244,7 +206,9 @@ def fit_model(
     site = ["subject", "arm", "side"]
     values = values.assign(value=on_baseline_skin(values)).astype(dict.fromkeys(site, str))
     baseline = values[values["visit"] == 0].groupby(site)["value"].mean().rename("baseline")
-    frame = values.groupby([*site, "day"], as_index=False)[["value", "visit"]].mean().join(baseline, on=site)
+    # Studies stored by cutis 0.2 have no periods and no readings within a day.
+    times = ["day", *values.columns.intersection(["period", "hours"])]
+    frame = values.groupby([*site, *times], as_index=False)[["value", "visit"]].mean().join(baseline, on=site)
     frame = frame.join(result["covariates"].set_index("subject"), on="subject")
     if follow_up_only:
         frame = frame[frame["visit"] > 0]

@@ -47,7 +47,7 @@ def command(
     device: shared.Device = "cpu",
 ) -> None:
     """Turn a trial's photos, or its table of values, into an efficacy report."""
-    from cutis.report.study.findings import gather_findings
+    from cutis.report.study.findings import terminal_lines
     from cutis.study.result import REPORT_FILE
     from cutis.study.study import Study
 
@@ -83,8 +83,8 @@ def command(
         from cutis.report.study.page import write_report
 
         write_report(result, output, faces)
-    for sentence, _ in gather_findings(result).primary:
-        print(sentence)
+    for line in terminal_lines(result):
+        print(line)
     overview, photos = result.overview, result.overview.photos
     print(f"Design: {overview.design.kind}; subjects: {overview.subjects}", file=sys.stderr)
     if photos.listed:

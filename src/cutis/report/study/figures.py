@@ -1,4 +1,4 @@
-"""A study's plots: trends, box plots by time window, and the forest plot."""
+"""A study's plots: the leading result, each measure's course, and the forest plot of all measures."""
 
 import math
 from typing import Any
@@ -9,29 +9,65 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from cutis.report.plots import COLOURS, INK, SOFT, inline_svg, series_styles, styled_figure
-from cutis.report.study.findings import where
-from cutis.report.study.wording import change_unit, interval, series_title
+from cutis.report.plots import COLOURS, INK, LINE, SOFT, inline_svg, series_styles, styled_figure
+from cutis.report.study.findings import leading_rows
+from cutis.report.study.wording import analysis_title, change_unit, interval, series_title, visit_title
 from cutis.study.protocol import ALPHA
 from cutis.study.result import Overview, StudyResult
-from cutis.study.stats.featured import WELL_ATTENDED
+from cutis.study.stats.changes import where
+from cutis.study.stats.on_off import day_means
+from cutis.study.stats.run import WELL_ATTENDED
 
 Styles = dict[str, dict[str, Any]]
 
 WIDTH_IN = 8.0
 FOREST_ROWS = 45
+LEADING_ROWS = 8
+SERIES_SHOWN = 4  # people of an on/off series
 FOREST_DF = 3  # with fewer, one interval is so wide that it flattens the rest
 LONGEST_LABEL = 36
 LEGEND_COLUMNS = 4
 BANDS_FROM_DAYS = 8  # with more days than this, error bars crowd each other
 
 
-def course_plot(result: StudyResult, measure: str, region: str, days: list[int]) -> Markup:
+def leading_plot(result: StudyResult) -> Markup | None:
+    """The data behind the leading result, beside that result under each analysis."""
+    overview, main = result.overview, leading_rows(result).dropna(subset="estimate")
+    if main.empty:
+        return None
+    (measure, region), design = overview.featured[0], overview.design
+    series, styles = {"measure": measure, "region": region}, _arm_styles(overview)
+    with styled_figure(WIDTH_IN, 2.3) as figure:
+        left, right = figure.subplots(1, 2, width_ratios=[3, 2], gridspec_kw={"wspace": 0.06})
+        left.grid(axis="y")
+        if design.has_baseline:
+            changes = where(result["comparisons"], **series).rename(columns={"contrast": "arm"})
+            start = pd.DataFrame({"arm": design.arms, "day": 0, "estimate": 0.0})
+            points = pd.concat([start, changes[changes["arm"].isin(design.arms)]], ignore_index=True)
+            left.axhline(0, color=SOFT, linewidth=0.7)
+            _legend(left, _draw_trend(left, points, styles))
+            left.set_ylabel(_with_unit("Change from baseline", change_unit(overview, measure)))
+        elif design.kind == "on-off" and overview.subjects == 1:
+            _legend(left, _draw_days(left, day_means(where(result["values"], **series)), styles))
+            left.set(title="Daily means", xlabel="Day", ylabel=_level_label(overview, measure))
+        else:
+            _draw_levels(left, result, measure, region)
+        _draw_estimates(right, _leading_estimates(result, main))
+        what = "Difference between arms" if design.pairs else "Change from baseline"
+        right.set_title(what)
+        right.set_xlabel(_with_unit("Estimate and 95% interval", change_unit(overview, measure)))
+        return inline_svg(figure, f"{series_title(overview, measure, region)}: the leading result")
+
+
+def course_plot(result: StudyResult, measure: str, region: str, days: list[float]) -> Markup:
     """The trend beside the time windows, from cleaned data. Each of `days` after the last is a window too."""
     overview = result.overview
+    if not overview.design.has_baseline:
+        return _levels_plot(result, measure, region)
     styles, ends = _arm_styles(overview), overview.plan.windows
     visits = where(result["changes"], measure=measure, region=region)
-    visits = visits[visits["day"].isin(days) & (visits["day"] > ends[-1])].rename(columns={"day": "window"})
+    visits = visits[visits["day"].isin(days) & (visits["day"] > ends[-1]) & (visits["day"] % 1 == 0)]
+    visits = visits.rename(columns={"day": "window"})
     windows = pd.concat([where(result["windows"], measure=measure, region=region), visits])
     unit = change_unit(overview, measure)
     legend_in = 0.2 * math.ceil(len(styles) / LEGEND_COLUMNS) + 0.1 if len(styles) > 1 else 0
@@ -45,7 +81,7 @@ def course_plot(result: StudyResult, measure: str, region: str, days: list[int])
             each.axhline(0, color=SOFT, linewidth=0.7)
             each.grid(axis="y")
         lines = _draw_trend(axes[0], _trend_points(result, measure, region), styles)
-        axes[0].set_ylabel("Change from baseline" + (f", {unit}" if unit else ""))
+        axes[0].set_ylabel(_with_unit("Change from baseline", unit))
         if len(windows):
             _draw_windows(axes[1], windows, ends, styles)
         if len(styles) > 1 and lines:
@@ -93,25 +129,29 @@ def forest_rows(result: StudyResult, contrast: str) -> pd.DataFrame:
 
 def _arm_styles(overview: Overview) -> Styles:
     design = overview.design
-    styles = dict(zip(design.arms, series_styles(), strict=False))
+    arms = sorted(design.arms, key=lambda arm: arm == design.control)
+    styles = dict(zip(arms, series_styles(), strict=False))
     if design.control is not None:
         styles[design.control]["color"] = SOFT
     return styles
 
 
 def _trend_points(result: StudyResult, measure: str, region: str) -> pd.DataFrame:
-    """Each day if most people were seen daily; otherwise the planned visits, which gather slipped days."""
+    """Each day if most people were seen daily; otherwise the planned visits, which gather nearby days."""
     daily = where(result["daily"], measure=measure, region=region)
     full = daily[daily["n"] >= WELL_ATTENDED * daily.groupby("arm", observed=True)["n"].transform("max")]
-    if full["day"].nunique() >= len(result.overview.schedule.visits):
+    planned = np.array(result.overview.schedule.visits)
+    if full["day"].nunique() >= len(planned) and not (planned % 1).any():
         return full
     visits = where(result["sensitivity"], measure=measure, region=region)
     return pd.concat([where(daily, day=0), visits.rename(columns={"contrast": "arm"})])
 
 
 def _draw_trend(axes: Axes, points: pd.DataFrame, styles: Styles) -> dict:
-    lines = {}
-    banded = points["day"].nunique() > BANDS_FROM_DAYS
+    lines, times = {}, np.unique(points["day"])
+    banded, within_days = len(times) > BANDS_FROM_DAYS, (times % 1).any()
+    if within_days:  # an hour would not show on a scale of weeks, so the visits are evenly spaced
+        points = points.assign(day=np.searchsorted(times, points["day"]))
     for place, (arm, style) in enumerate(styles.items()):
         own = where(points, arm=arm)
         if own.empty:
@@ -123,12 +163,16 @@ def _draw_trend(axes: Axes, points: pd.DataFrame, styles: Styles) -> dict:
             axes.fill_between(day, low, high, color=style["color"], alpha=0.16, linewidth=0)
         else:
             axes.vlines(day, own["ci_low"], own["ci_high"], style["color"], linewidth=1.1)
-    if banded:
+    if within_days:
+        every = math.ceil(len(times) / BANDS_FROM_DAYS)
+        names = [visit_title(time).replace(" + ", "\n+ ") for time in times[::every]]
+        axes.set_xticks(range(0, len(times), every), names)
+    elif banded:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
-        axes.set_xticks(points["day"].unique())
+        axes.set_xticks(times)
     title = "Mean change, with 95% intervals" if points["ci_low"].notna().any() else "Mean change"
-    axes.set(title=title, xlabel="Day")
+    axes.set(title=title, xlabel="" if within_days else "Day")
     return lines
 
 
@@ -151,10 +195,110 @@ def _draw_windows(axes: Axes, changes: pd.DataFrame, ends: tuple[int, ...], styl
             medianprops=line | {"linewidth": 1.8},
             flierprops={"marker": styles[arm]["marker"], "markersize": 2.5, "markeredgecolor": colour},
         )
-    axes.set_xticks(range(len(shown)), [names.get(end, str(end)) for end in shown])
+    axes.set_xticks(range(len(shown)), [names.get(end, f"{end:g}") for end in shown])
     axes.set(title="Subjects' changes, by time window", xlabel="Days", xlim=(-0.6, len(shown) - 0.4))
 
 
-def _short(text: str) -> str:
+def _levels_plot(result: StudyResult, measure: str, region: str) -> Markup:
+    """For designs without a baseline: the first few people's series, or each subject's level in each arm."""
+    overview, panels = result.overview, []
+    if overview.design.kind == "on-off":
+        days = day_means(where(result["values"], measure=measure, region=region))
+        panels = list(days.groupby("subject", observed=True))[:SERIES_SHOWN]
+    with styled_figure(WIDTH_IN, 1.0 + 1.1 * max(len(panels), 1)) as figure:
+        all_axes = figure.subplots(max(len(panels), 1), squeeze=False, sharex=True)[:, 0]
+        for axes, (subject, own) in zip(all_axes, panels, strict=False):
+            lines = _draw_days(axes, own, _arm_styles(overview))
+            axes.set_title(
+                f"Daily means of {_short(str(subject))}" if overview.subjects > 1 else "Daily means"
+            )
+            axes.set_ylabel(overview.measures[measure].unit)
+            _legend(axes, lines if axes is all_axes[0] else {})
+        if panels:
+            all_axes[-1].set_xlabel("Day")
+        else:
+            _draw_levels(all_axes[0], result, measure, region)
+        return inline_svg(figure, f"{series_title(overview, measure, region)} in each arm")
+
+
+def _draw_days(axes: Axes, days: pd.DataFrame, styles: Styles) -> dict:
+    axes.plot(days["day"], days["value"], color=LINE, zorder=1)
+    lines = {}
+    for (_, arm), own in days.groupby(["period", "arm"], observed=True):
+        (lines[arm],) = axes.plot(own["day"], own["value"], **styles[arm])
+        if styles[arm]["color"] != SOFT:
+            span = own["day"].min() - 0.5, own["day"].max() + 0.5
+            axes.axvspan(*span, color=styles[arm]["color"], alpha=0.08, linewidth=0)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return lines
+
+
+def _draw_levels(axes: Axes, result: StudyResult, measure: str, region: str) -> None:
+    """A line for each subject, through their mean in each arm."""
+    overview, series = result.overview, {"measure": measure, "region": region}
+    if overview.design.kind == "on-off":
+        rows = day_means(where(result["values"], **series))
+    else:
+        rows = where(result["changes"], **series, day=overview.main_day)
+    arms = sorted(overview.design.arms, key=lambda arm: arm != overview.design.control)
+    levels = rows.pivot_table("value", "subject", "arm", observed=True).reindex(columns=arms)
+    axes.plot(levels.to_numpy(float).T, color=SOFT, alpha=0.4, linewidth=0.8, marker="o", markersize=2.5)
+    axes.plot(levels.mean().to_numpy(float), color=COLOURS[0], linewidth=2.2, marker="o", markersize=6)
+    axes.set_xticks(range(len(arms)), map(_short, arms))
+    axes.set(title="Each subject, and their mean", xlim=(-0.4, len(arms) - 0.6))
+    axes.set_ylabel(_level_label(overview, measure))
+
+
+def _leading_estimates(result: StudyResult, main: pd.DataFrame) -> pd.DataFrame:
+    """With one contrast, its checks and each person's own estimate. With several, one row for each."""
+    main = main.assign(title=main["contrast"], main=True)
+    if len(main) > 1:
+        return main.head(2 * LEADING_ROWS)
+    checks = where(result["analyses"], contrast=main["contrast"].iloc[0])
+    checks = checks[checks["analysis"] != "main"]
+    others = [checks.assign(title=[analysis_title(row) for row in checks.itertuples()])]
+    if result.overview.subjects > 1:
+        people = where(result["individuals"], **main[["measure", "region", "contrast"]].iloc[0])
+        others += [people.assign(title="Subject " + people["subject"].astype(str))] * (
+            len(people) < LEADING_ROWS
+        )
+    rows = [main.assign(title="Main analysis"), *(each.assign(main=False) for each in others if len(each))]
+    table = pd.concat(rows).dropna(subset="estimate")
+    # Half of the centres or of the people would be a biased sample, so many are left to the details.
+    return (
+        table if len(table) <= LEADING_ROWS else table[~table["title"].str.startswith(("Centre", "Subject"))]
+    )
+
+
+def _draw_estimates(axes: Axes, rows: pd.DataFrame) -> None:
+    place, colours = np.arange(len(rows)), np.where(rows["main"], COLOURS[0], SOFT)
+    axes.axvline(0, color=INK, linewidth=0.7)
+    axes.hlines(place, rows["ci_low"], rows["ci_high"], colours, linewidth=np.where(rows["main"], 2.2, 1.3))
+    axes.scatter(rows["estimate"], place, np.where(rows["main"], 40, 18), colours, zorder=3)
+    axes.set_yticks(place, [_short(title, LONGEST_LABEL * 2 // 3) for title in rows["title"]], color=INK)
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    axes.margins(x=0.08)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def _legend(axes: Axes, lines: dict) -> None:
+    if len(lines) > 1:
+        # Matplotlib leaves out a label that starts with an underscore, so each gets a space first.
+        names = [f" {_short(arm, LONGEST_LABEL // 2)}" for arm in lines]
+        axes.legend(list(lines.values()), names, loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.2)
+
+
+def _level_label(overview: Overview, measure: str) -> str:
+    outcome = overview.measures[measure]
+    return _with_unit(_short(outcome.title, LONGEST_LABEL * 2 // 3), outcome.unit)
+
+
+def _with_unit(text: str, unit: str) -> str:
+    return f"{text}, {unit}" if unit else text
+
+
+def _short(text: str, longest: int = LONGEST_LABEL) -> str:
     text = " ".join(text.split())
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "\u2026"
+    return text if len(text) <= longest else text[: longest - 1] + "\u2026"

@@ -1,4 +1,4 @@
-"""The first section of the report: what the study found, and what to bear in mind."""
+"""What the study found, in sentences for the report and the terminal."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,53 +7,102 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutis.report.study.wording import finding, interval, per_cent
-from cutis.study.design import Design, contrast_name
-from cutis.study.log import some
+from cutis.measures.noise import reshoot_noise
+from cutis.report.study.cautions import list_cautions, list_warnings
+from cutis.report.study.wording import change_unit, figure, finding, headline, interval
+from cutis.study.design import Design
 from cutis.study.protocol import ALPHA, Endpoint
 from cutis.study.result import StudyResult
-from cutis.study.stats.changes import SERIES
-from cutis.study.stats.comparisons import PRIMARY
+from cutis.study.stats.changes import SERIES, where
+from cutis.study.stats.comparisons import PRIMARY, SECONDARY
 
 LISTED = 6
-FEW_SUBJECTS = 10
-MANY_LOST = 0.2
-ONE_SIDED = 0.9  # of subjects with an arm on the same side
+CHECKS = {
+    "per_protocol": "In the per-protocol set, the estimate is",
+    "conservative": "If those who are missing had no response, it is",
+    "cleaned": "Without outliers, it is",
+}
 
 
 @dataclass(frozen=True)
 class Findings:
-    primary: list[tuple[str, list[str]]]  # each sentence with those that back it or qualify it
+    headlines: list[str]  # in plain words, one for each of `leading`
+    leading: list[tuple[str, list[str]]]  # each sentence, with those that support or qualify it
+    declared: bool  # whether `leading` is about a primary endpoint
+    warnings: list[str]  # what nobody should read the result without
     secondary: list[str]
+    exploratory: list[str]
     multiplicity: str
     cautions: list[str]
 
-
-def where(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
-    return table[np.logical_and.reduce([table[name] == value for name, value in values.items()])]
+    @property
+    def primary(self) -> list[tuple[str, list[str]]]:
+        return self.leading if self.declared else []
 
 
 def gather_findings(result: StudyResult) -> Findings:
     overview, table = result.overview, result["comparisons"]
     main = table[table["contrast"].isin(overview.design.main_contrasts)]
-    primary = [
-        (_sentence(result, row), list(_backing(result, row)))
-        for row in where(main, family=PRIMARY).itertuples()
-    ]
-    if overview.plan.primary and not primary:
-        primary = [(_why_no_result(result, overview.plan.primary), [])]
-    rest = main[main["family"] != PRIMARY]
+    rows = list(leading_rows(result).itertuples())
+    leading = [(_sentence(result, row), list(_support(result, row))) for row in rows]
+    headlines = [headline(overview, row) for row in rows]
+    if overview.plan.primary and not rows:
+        leading, headlines = [(_why_no_result(result, overview.plan.primary), [])], [""]
+    rest = main[~main["family"].isin([PRIMARY, SECONDARY])]
     today = where(rest, day=overview.main_day).sort_values(["p_adjusted", "p"], kind="stable")
     if len(today) > LISTED:
         featured = pd.MultiIndex.from_frame(today[SERIES]).isin(overview.featured)
         today = today[today["p_adjusted"] < ALPHA if today["p"].notna().any() else featured]
         today = today.drop_duplicates(["measure", "contrast"]).head(LISTED)
-    secondary = [_sentence(result, row) for row in today.itertuples()]
-    return Findings(primary, secondary, _multiplicity(rest, overview.design), list(_cautions(result)))
+    return Findings(
+        headlines=headlines,
+        leading=leading,
+        declared=overview.plan.primary is not None,
+        warnings=list(list_warnings(result)),
+        secondary=[_sentence(result, row) for row in where(main, family=SECONDARY).itertuples()],
+        exploratory=[_sentence(result, row) for row in today.itertuples()],
+        multiplicity=_multiplicity(rest, overview.design),
+        cautions=list(list_cautions(result)),
+    )
+
+
+def terminal_lines(result: StudyResult) -> list[str]:
+    """The primary result, and any warning that goes with it."""
+    findings = gather_findings(result)
+    return [*(sentence for sentence, _ in findings.primary), *(f"Warning: {w}" for w in findings.warnings)]
+
+
+def leading_rows(result: StudyResult) -> pd.DataFrame:
+    """The main contrasts of the primary endpoint or, without one, of the first featured measure."""
+    overview, table = result.overview, result["comparisons"]
+    if not overview.featured:
+        return table.iloc[:0]
+    measure, region = overview.featured[0]
+    rows = where(table, measure=measure, region=region, day=overview.main_day)
+    return rows[rows["contrast"].isin(overview.design.main_contrasts)]
+
+
+def reading_noise(result: StudyResult, measure: str, region: str, contrast: str) -> float:
+    """The SD of a single reading when nothing has changed. NaN if it is unknown.
+
+    It is the larger of the study's own repeats within a day and, for photos, the noise of a re-shoot. With
+    neither, a change without a comparison is held to the variation between days.
+    """
+    overview, series = result.overview, {"measure": measure, "region": region}
+    repeats = where(result["reliability"], **series).set_index("basis")["sd"]
+    known = [repeats.get("within a day", np.nan)]
+    if overview.photos.listed and (reshoot := reshoot_noise().get(measure)):
+        # The figure is for a whole face. A smaller region has smaller totals, and less noise in them.
+        level = abs(where(result["summary"], **series)["mean"].mean())
+        whole = region == "face" or reshoot.cv_percent is None
+        known.append(reshoot.sd if whole else min(reshoot.sd, level * (reshoot.cv_percent or 0) / 100))
+    noise = pd.Series(known, dtype=float).max()
+    uncompared = contrast in overview.design.arms
+    return float(repeats.get("between days", np.nan) if np.isnan(noise) and uncompared else noise)
 
 
 def _why_no_result(result: StudyResult, primary: Endpoint) -> str:
-    opening, log = "The primary endpoint has no result:", result["exclusions"]
+    opening, log = "The primary endpoint has no result:", result.portable("exclusions")
     if len(where(result["values"], measure=primary.measure, region=primary.region)):
         return f"{opening} too few subjects have it both at baseline and on its day."
     sentence = f"{opening} the study has no value of {primary.measure} on {primary.region}."
@@ -65,24 +114,23 @@ def _why_no_result(result: StudyResult, primary: Endpoint) -> str:
 
 def _sentence(result: StudyResult, row: Any) -> str:
     own = where(result["summary"], measure=row.measure, region=row.region, day=row.day, arm=row.contrast)
-    return finding(result.overview, row, own["percent"].mean())
+    percent = 100 * row.estimate / own["baseline_mean"][own["percent"].notna()].mean() if len(own) else np.nan
+    return finding(
+        result.overview, row, percent, reading_noise(result, row.measure, row.region, row.contrast)
+    )
 
 
-def _backing(result: StudyResult, row: Any) -> Iterator[str]:
-    series = {"measure": row.measure, "region": row.region, "day": row.day}
-    arms = where(result["summary"], **series).dropna(subset="percent")
-    if len(arms) > 1:
-        changes = ", ".join(f"{per_cent(each.percent)} with {each.arm}" for each in arms.itertuples())
-        yield f"From baseline, the mean changed by {changes}."
-    # Where cleaning dropped nothing, its result is the same one again and backs nothing.
-    cleaned = where(result["values"], measure=row.measure, region=row.region)["outlier"].any()
-    checks = {"sensitivity": "Without outliers"} if cleaned else {}
-    for name, title in (checks | {"mixed": "In the mixed model"}).items():
-        for other in where(result[name], **series, contrast=row.contrast).dropna(subset="p").itertuples():
-            agrees = (other.p < ALPHA) == (row.p < ALPHA)
-            yield f"{title}, the estimate is {interval(other)}" + (
-                "." if agrees else ", so the conclusion depends on the analysis."
-            )
+def _support(result: StudyResult, row: Any) -> Iterator[str]:
+    """Each check whose data differ from those of the main analysis."""
+    if pd.isna(row.p):
+        return
+    checks = where(result["analyses"], contrast=row.contrast).dropna(subset="p")
+    for check in checks[checks["analysis"].isin(CHECKS)].itertuples():
+        if not np.allclose([check.estimate, check.se], [row.estimate, row.se], rtol=1e-6, atol=0):
+            yield f"{CHECKS[check.analysis]} {interval(check)}."
+        if pd.notna(check.tipping_point) and check.p < ALPHA:
+            size = f"{figure(check.tipping_point)} {change_unit(result.overview, row.measure)}".rstrip()
+            yield f"Their mean would have to be {size} off its prediction to undo the result."
 
 
 def _multiplicity(rest: pd.DataFrame, design: Design) -> str:
@@ -98,55 +146,3 @@ def _multiplicity(rest: pd.DataFrame, design: Design) -> str:
         f"that passes Holm's correction. Chance alone would put one in up to {ALPHA:.0%} of families, or "
         f"{ALPHA * len(least):.1f} of these."
     )
-
-
-def _cautions(result: StudyResult) -> Iterator[str]:
-    overview, changes = result.overview, result["changes"]
-    design, day = overview.design, overview.main_day
-    if not (changes["day"] > 0).any():
-        yield "No subject has both a baseline and a later visit, so there is nothing to compare."
-        return
-    if overview.plan.primary is None:
-        yield "No primary endpoint was declared, so every result here is exploratory."
-    compared = set(result["comparisons"]["contrast"].unique())
-    if lacking := [" and ".join(pair) for pair in design.pairs if contrast_name(*pair) not in compared]:
-        need = "in the same subject and region" if design.kind == "split-face" else "in both arms"
-        yield f"{some(lacking)} could not be compared: that needs a baseline and a later visit {need}."
-    if design.control is None:
-        lack = "No arm was named as the control" if design.pairs else "There is no control"
-        yield f"{lack}, so a change may come from season, habits or the camera, not a product."
-    else:
-        yield "A difference is down to the product only if arms were assigned at random and treated alike."
-    started, stayed = (where(changes, day=each)["subject"].nunique() for each in (0, day))
-    if 0 < stayed < FEW_SUBJECTS:
-        yield f"Day {day} rests on {stayed} subject{'s' * (stayed > 1)}, which says little about anyone else."
-    if stayed < (1 - MANY_LOST) * started:
-        yield f"{started - stayed} of {started} subjects are missing at day {day}, and may not be typical."
-    if design.kind == "split-face":
-        sides = result["values"][["subject", "arm", "side"]].drop_duplicates()
-        shares = pd.crosstab(sides["arm"], sides["side"], normalize="index").drop(columns="", errors="ignore")
-        if shares.empty:
-            yield (
-                "No sides are given, so the arms are paired by subject alone. "
-                "If they are different people who share numbers, give each their own and run again."
-            )
-        elif (shares >= ONE_SIDED).any(axis=None):
-            yield (
-                "An arm is on the same side for nearly everyone, so a change in side lighting "
-                "would look like a difference between arms."
-            )
-    flags = result["flags"]
-    if count := flags["row"][flags["code"].isin(["light", "pose", "expression"])].nunique():
-        yield (
-            f"{count:,} of {overview.photos.listed:,} photos differ from their baseline in light, pose "
-            "or expression. They are included."
-        )
-    for reason in where(flags, code="unlike_repeats")["reason"].unique():
-        yield f"Manifest {reason}. If they are places or times, name that column region, side or time_of_day."
-    if count := where(flags, code="duplicate")["row"].nunique():
-        yield f"{count:,} rows use a photo that another row also uses. They are included."
-    if result["photos"]["has_landmarks"].eq(False).any():
-        yield (
-            "Photos without a whole face cannot be matched to their baseline's skin, "
-            "so a shift in framing reads as a change."
-        )

@@ -9,9 +9,17 @@ from cutis.report.page import label
 from cutis.study.design import contrast_name
 from cutis.study.protocol import ALPHA
 from cutis.study.result import Overview
+from cutis.study.timepoints import visit_name
 
 NOTHING = "\u2013"
 MINUS = "\u2212"
+ALLOWANCES = {"parallel-group": "baseline", "crossover": "period", "on-off": "trend and correlated days"}
+ANALYSIS_TITLES = {
+    "main": "Main analysis",
+    "per_protocol": "Per protocol",
+    "conservative": "Conservative",
+    "cleaned": "Without outliers",
+}
 
 
 def figure(value: float, like: float | None = None, signed: bool = False) -> str:
@@ -54,49 +62,100 @@ def change_unit(overview: Overview, measure: str) -> str:
     return "points" if unit == "%" else unit
 
 
-def finding(overview: Overview, row: Any, percent: float = math.nan) -> str:
-    """One row of the comparisons. Only a comparison with a control is called an effect."""
-    design, outcome = overview.design, overview.measures[row.measure]
-    pair = next((pair for pair in design.pairs if contrast_name(*pair) == row.contrast), None)
-    what = outcome.title if row.region == "face" else f"{outcome.title} ({label(row.region).lower()})"
-    unit = f" {change_unit(overview, row.measure)}".rstrip()
-    people = f"{row.n} subject{'s' * (row.n != 1)}"
-    where = f" in arm {row.contrast}" if len(design.arms) > 1 else ""
-    adjusted = "allowing for baseline; " if pair and design.kind == "parallel-group" else ""
-    if pd.isna(row.estimate):
-        return f"{what}: the arms cannot be compared at day {row.day}, since a covariate tells them apart."
+def counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+
+
+def analysis_title(row: Any) -> str:
+    return f"Centre {row.centre}" if row.analysis == "centre" else ANALYSIS_TITLES[row.analysis]
+
+
+def visit_title(day: float) -> str:
+    return visit_name(day).capitalize() if day else "Baseline"
+
+
+def when(overview: Overview, day: float, preposition: str = "at") -> str:
+    """` at day 28`, with its leading space. An on/off series has no visits, so it gets nothing."""
+    return "" if overview.design.kind == "on-off" else f" {preposition} {visit_name(day)}"
+
+
+def pair_of(overview: Overview, contrast: str) -> tuple[str, str] | None:
+    """The two arms of a contrast, or None if it is one arm's change."""
+    return next((pair for pair in overview.design.pairs if contrast_name(*pair) == contrast), None)
+
+
+def series_name(overview: Overview, measure: str, region: str) -> str:
+    """`series_title` for use in a sentence."""
+    title = overview.measures[measure].title
+    return title if region == "face" else f"{title} ({label(region).lower()})"
+
+
+def headline(overview: Overview, row: Any) -> str:
+    """One row of the comparisons in plain words, without numbers."""
+    what, pair = series_name(overview, row.measure, row.region), pair_of(overview, row.contrast)
+    at = when(overview, row.day)
     if pd.isna(row.p):
-        seen = f"the change with {pair[0]} less that with {pair[1]}" if pair else f"the change{where}"
+        return f"{what} could not be tested{at}."
+    way = "lower" if row.estimate < 0 else "higher"
+    if pair is None:
+        clear, unclear = f"was {way}{at} than at baseline", f"showed no clear change{at}"
+    else:
+        arm, other = (name if name in ("on", "off") else f"with {name}" for name in pair)
+        ending = " treatment" if pair[1] == "off" else ""
+        clear = f"was {way} {arm} than {other}{ending}{at}"
+        unclear = f"did not clearly differ between {pair[0]} and {pair[1]}{ending}{at}"
+    return f"{what} {clear if row.p_adjusted < ALPHA else unclear}."
+
+
+def finding(overview: Overview, row: Any, percent: float = math.nan, noise: float = math.nan) -> str:
+    """One row of the comparisons with its numbers. Only a comparison with a control is called an effect.
+
+    An estimate that is smaller than `noise` is not called better or worse.
+    """
+    design, outcome = overview.design, overview.measures[row.measure]
+    what, pair = series_name(overview, row.measure, row.region), pair_of(overview, row.contrast)
+    unit = f" {change_unit(overview, row.measure)}".rstrip()
+    people, at, by = counted(row.n, "subject"), when(overview, row.day), when(overview, row.day, "by")
+    where = f" in arm {row.contrast}" if len(design.arms) > 1 else ""
+    adjusted = f"allowing for {ALLOWANCES[design.kind]}; " if pair and design.kind in ALLOWANCES else ""
+    adjusted *= design.has_baseline or design.kind != "parallel-group"
+    if pd.isna(row.estimate):
+        cause = {"crossover": "everyone had them in the same order", "on-off": "there are too few days"}
+        reason = cause.get(design.kind, "a covariate tells them apart")
+        return f"{what}: the arms cannot be compared{at}, since {reason}."
+    if pd.isna(row.p):
+        seen = f"the difference between {pair[0]} and {pair[1]}" if pair else f"the change{where}"
         why = "too few for a test" if row.df < 1 else "no spread between them, so no test"
-        return f"{what}: {seen} at day {row.day} was {interval(row)}{unit} ({adjusted}{people}: {why})."
+        return f"{what}: {seen}{at} was {interval(row)}{unit} ({adjusted}{people}: {why})."
 
     estimate, low, high = _aligned(row)
-    p = ("p" if row.p_adjusted == row.p else "adjusted p") + f" = {p_value(row.p_adjusted)}".replace(
-        "= <", "< "
-    )
+    p = f"{'p' if row.p_adjusted == row.p else 'adjusted p'} = {p_value(row.p_adjusted)}".replace("= <", "< ")
     support = f"{adjusted}95% interval {low} to {high}; {p}; {people}"
     clear = row.p_adjusted < ALPHA
     if row.p < ALPHA and not clear:
         support += "; it does not survive the correction for multiple tests"
     for_better = outcome.better and (row.estimate < 0) == (outcome.better == "lower")
-    size, day = f"{estimate}{unit}", f"day {row.day}"
+    size = f"{estimate}{unit}"
     if pair is None:
         share = "" if pd.isna(percent) else f", or {per_cent(percent)},"
-        claim = f"{what} changed{where} by {size}{share} from baseline to {day}"
-        doubt = f"{what} showed no clear change{where} by {day}: {size}"
-        verdict = f"That is for the {'better' if for_better else 'worse'}."
+        claim = f"{what} changed{where} by {size}{share} from baseline to {visit_name(row.day)}"
+        doubt = f"{what} showed no clear change{where}{by}: {size}"
+        verdict = f" That is for the {'better' if for_better else 'worse'}."
     else:
         arm, other = pair
-        verdict = f"This favours {arm if for_better else other}."
+        verdict = f" This favours {arm if for_better else other}."
         if design.control:
-            claim = f"{what}: the estimated effect of {arm} against {other} at {day} is {size}"
-            doubt = f"{what} shows no clear effect of {arm} against {other} at {day}: {size}"
+            claim = f"{what}: the estimated effect of {arm} against {other}{at} is {size}"
+            doubt = f"{what} shows no clear effect of {arm} against {other}{at}: {size}"
         else:
-            claim = f"{what} changed differently with {arm} than with {other} by {day}: {size}"
-            doubt = f"{what} shows no clear difference between {arm} and {other} at {day}: {size}"
+            claim = f"{what} changed differently with {arm} than with {other}{by}: {size}"
+            doubt = f"{what} shows no clear difference between {arm} and {other}{at}: {size}"
     if not clear:
         return f"{doubt} ({support})."
-    return f"{claim} ({support})." + f" {verdict}" * bool(outcome.better)
+    if abs(row.estimate) < noise:
+        verdict = f" That is less than the noise of a single reading (SD {figure(noise)}{unit})."
+        return f"{claim} ({support}).{verdict}"
+    return f"{claim} ({support})." + verdict * bool(outcome.better)
 
 
 def _fixed(value: float, decimals: int, signed: bool) -> str:

@@ -1,4 +1,4 @@
-"""Linear mixed models, fitted by statsmodels and reported as R's lme4 and nlme report them."""
+"""A user's own mixed models with random effects, fitted by statsmodels and reported as R's lme4 does."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -51,7 +51,7 @@ class MixedFit:
 
 def fit_mixed(frame: pd.DataFrame, terms: Terms) -> MixedFit:
     """Fits `terms` to `frame`, which has a `subject` column and no missing values."""
-    from statsmodels.regression.mixed_linear_model import MixedLM  # slow, and many runs fit nothing
+    from statsmodels.regression.mixed_linear_model import MixedLM  # slow to import
 
     nested = {"within": f"0 + C({terms.within_subject})"} if terms.within_subject else None
     model = MixedLM.from_formula(

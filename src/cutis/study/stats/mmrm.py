@@ -6,6 +6,7 @@ gradient and the Hessian are exact and cheap, and Newton's method needs about fi
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,9 +28,9 @@ class MmrmFit:
     coefficient_covariance: Array
     visit_covariance: Array  # of one subject's residuals
     basis: Array  # orthonormal columns that span the contrasts which can be estimated
-    # The derivative of `coefficient_covariance` by each covariance parameter, and their own covariance.
-    derivatives: Array
-    parameter_covariance: Array
+    parameter_covariance: Array  # of the estimated entries of `visit_covariance`
+    coefficient_slopes: Array  # the derivative of `coefficients` by each of those entries
+    covariance_slopes: Array  # and that of `coefficient_covariance`
 
     def contrasts(self, weights: Array) -> tuple[Array, Array, Array]:
         """The estimate, standard error and degrees of freedom for each row of `weights`.
@@ -39,9 +40,18 @@ class MmrmFit:
         estimable = np.abs(weights @ self.basis @ self.basis.T - weights).max(axis=1) < 1e-6
         weights = np.where(estimable[:, None], weights, np.nan)
         variance = ((weights @ self.coefficient_covariance) * weights).sum(axis=1)
-        slopes = ((weights @ self.derivatives) * weights).sum(axis=2)
+        slopes = ((weights @ self.covariance_slopes) * weights).sum(axis=2)
         df = 2 * variance**2 / ((self.parameter_covariance @ slopes) * slopes).sum(axis=0)
         return weights @ self.coefficients, np.sqrt(variance), df
+
+    def added_variance(self, weights: Array) -> Array:
+        """How much each contrast also varies because the covariance is estimated, by the delta method.
+
+        The usual standard error leaves this out. It is zero for complete data. It matters for one arm's mean
+        when those who leave differ from the rest, since their results are then extrapolated.
+        """
+        slopes = self.coefficient_slopes @ weights.T
+        return ((self.parameter_covariance @ slopes) * slopes).sum(axis=0)
 
 
 def fit_mmrm(response: Array, terms: Array) -> MmrmFit:
@@ -68,15 +78,16 @@ def fit_mmrm(response: Array, terms: Array) -> MmrmFit:
     scale = np.sqrt((residuals**2).sum() / seen.sum())
 
     likelihood = _Likelihood(residuals / scale, columns, seen)
-    point, hessian, cross = _maximise(likelihood)
+    point, slopes = _maximise(likelihood)
     spanning = scale * to_columns @ point.inverse_information
     return MmrmFit(
         coefficients=to_columns @ (start + scale * point.coefficients),
         coefficient_covariance=scale * spanning @ to_columns.T,
         visit_covariance=scale**2 * point.covariance,
         basis=basis,
-        derivatives=spanning @ cross @ spanning.T,
-        parameter_covariance=2 * np.linalg.inv(hessian),
+        parameter_covariance=2 * np.linalg.inv(slopes.observed),
+        coefficient_slopes=-slopes.moments @ spanning.T,
+        covariance_slopes=spanning @ slopes.cross @ spanning.T,
     )
 
 
@@ -91,6 +102,16 @@ class _Point:
     weights: Array  # each subject's inverse covariance, with zeros at missing visits
     weighted_columns: Array
     weighted_residuals: Array
+
+
+class _Derivatives(NamedTuple):
+    """Derivatives by each parameter. V is the covariance, W its inverse, X the columns and r the residuals."""
+
+    gradient: Array  # of the deviance
+    observed: Array  # its Hessian
+    expected: Array  # the Hessian's expected value
+    cross: Array  # X'W dV W X
+    moments: Array  # X'W dV W r
 
 
 class _Likelihood:
@@ -132,15 +153,13 @@ class _Likelihood:
         coefficients = inverse @ (self.response.ravel() @ flat)
         residuals = self.response - self.columns @ coefficients
         weighted_residuals = (weights @ residuals[..., None])[..., 0]
-        log_determinants = self.counts @ np.log(roots.diagonal(0, 1, 2)).sum(1) + np.log(root.diagonal()).sum()
+        log_determinants = (
+            self.counts @ np.log(roots.diagonal(0, 1, 2)).sum(1) + np.log(root.diagonal()).sum()
+        )
         deviance = 2 * log_determinants + np.vdot(residuals, weighted_residuals)
         return _Point(covariance, deviance, coefficients, inverse, weights, weighted, weighted_residuals)
 
-    def derivatives(self, point: _Point) -> tuple[Array, Array, Array, Array]:
-        """The deviance's gradient, its observed and expected Hessian, and X'W dV W X for each parameter.
-
-        W is the inverse of the covariance V. Sums over subjects are done as matrix products.
-        """
+    def derivatives(self, point: _Point) -> _Derivatives:
         subjects, visits, width = point.weighted_columns.shape
         weights, weighted, inverse = point.weights, point.weighted_columns, point.inverse_information
         residuals, entries = point.weighted_residuals, self.entries
@@ -162,20 +181,21 @@ class _Likelihood:
         expected += scaled.reshape(len(cross), -1) @ scaled.transpose(0, 2, 1).reshape(len(cross), -1).T
         moments = entries @ (residuals.T @ stacked).reshape(visits**2, width)
         observed = 2 * (traces(outer) - moments @ inverse @ moments.T) - expected
-        return gradient, observed, expected, cross
+        return _Derivatives(gradient, observed, expected, cross, moments)
 
 
-def _maximise(likelihood: _Likelihood) -> tuple[_Point, Array, Array]:
+def _maximise(likelihood: _Likelihood) -> tuple[_Point, _Derivatives]:
     """Newton's method, with Fisher scoring wherever the likelihood is not concave."""
     point = likelihood.first_point()
     for number in range(MOST_STEPS):
-        gradient, observed, expected, cross = likelihood.derivatives(point)
-        newton = _solve_definite(observed, gradient)
+        slopes = likelihood.derivatives(point)
+        gradient = slopes.gradient
+        newton = _solve_definite(slopes.observed, gradient)
         if newton is not None and gradient @ newton < CONVERGED:
-            return point, observed, cross
+            return point, slopes
         # Scoring is the safer of the two far from the maximum.
         near = newton is not None and (number > 2 or gradient @ newton < 1)
-        step = newton if near else _solve_definite(expected, gradient)
+        step = newton if near else _solve_definite(slopes.expected, gradient)
         if step is None:
             break
         change = (step @ likelihood.entries).reshape(point.covariance.shape)

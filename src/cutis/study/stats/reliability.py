@@ -10,7 +10,7 @@ from cutis.study.stats.changes import SERIES, SITE, group_ids, on_baseline_skin
 
 POWER = 0.8
 FEWEST_DF = 5  # below this, an SD's 95% interval spans more than a factor of four
-SWEEPS = 30  # for subject and occasion means to settle where visits are missing
+SWEEPS = 30  # of alternately removing subject and occasion means, which converges when visits are missing
 COLUMNS = [
     *SERIES,
     "basis",
@@ -30,16 +30,16 @@ def estimate_reliability(values: pd.DataFrame, control: str | None, detect_perce
     """For each measure, region and `basis`: the within-subject SD, and what follows from it.
 
     Between days, untreated skin is used where it was seen twice. On treated skin, people's different
-    responses count as noise, so the figures are on the safe side.
+    responses count as noise, so the figures are conservative.
     """
-    # Visits that slipped are one occasion; any other day is its own.
+    # A planned visit is one occasion, on whichever day it took place. Any other day is an occasion by itself.
     occasion = values["visit"].where(values["at_visit"] & (values["visit"] > 0), values["day"] + 0.5)
     values = values.assign(value=on_baseline_skin(values), occasion=occasion)
     within = _two_way(values.assign(extra=0.0), [*SITE, "day"], [], ["time_of_day"])
 
     cell = [*SITE, "time_of_day", "occasion"]
     cells = values.groupby(cell, observed=True)["value"].agg(value="mean", extra="var", count="size")
-    # The mean of a sitting hides the part of its photos' own noise that one photo would show.
+    # Averaging repeats removes noise that a single photo would have, so `extra` adds it back.
     cells = cells.assign(extra=cells["extra"].fillna(0) * (1 - 1 / cells["count"])).reset_index()
     untreated = (cells["occasion"] < 1) | (cells["arm"] == control)
     sources = {"untreated skin": cells[untreated], "all skin": cells}
@@ -70,7 +70,7 @@ def sample_size(standardised: pd.Series, arms: int) -> pd.Series:
 
 
 def _two_way(values: pd.DataFrame, unit: list[str], block: list[str], repeat: list[str]) -> pd.DataFrame:
-    """The spread that is left after the mean of each `unit`, and of each `repeat` within an arm's `block`.
+    """The residual SD of a two-way analysis of variance: by `unit`, and by `repeat` within arm and `block`.
 
     With no value missing, the ICC is Shrout and Fleiss's (3,1).
     """

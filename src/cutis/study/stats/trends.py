@@ -1,16 +1,16 @@
-"""The pore paper's exploration: daily group means, a ranked linear trend, and time windows."""
+"""Exploration of cleaned data, as in the pore-simulation paper: daily means, trends and time windows."""
 
 import numpy as np
 import pandas as pd
 
 from cutis.study.stats.changes import SERIES, SUBJECT, group_ids, group_means, subject_changes
-from cutis.study.stats.tests import t_tests
+from cutis.study.stats.paired import t_tests
 
 ARM = [*SERIES, "arm"]
 
 
 def follow_days(paired: pd.DataFrame) -> pd.DataFrame:
-    """Each subject's change on each day from the baseline on, and `normalised`, its per cent of their level.
+    """Each subject's change on each day. `normalised` is that change as a percentage of the subject's level.
 
     The level is their mean over all days. The baseline alone is noisy, and dividing by it would make
     unchanged counts seem to rise.
@@ -36,7 +36,7 @@ def fit_trends(days: pd.DataFrame, daily: pd.DataFrame) -> pd.DataFrame:
 
 
 def rank_trends(trends: pd.DataFrame) -> pd.DataFrame:
-    """Steadiest first: by t across subjects or, where one subject gives none, by the fit of the line."""
+    """Sorts by the t statistic across subjects or, with a single subject, by the fit of the line."""
     keyed = trends.assign(strength=trends["t"].abs())
     ranked = keyed.sort_values(["strength", "r2"], ascending=False, kind="stable", ignore_index=True)
     return ranked.drop(columns="strength").assign(rank=ranked.index + 1)
@@ -44,7 +44,7 @@ def rank_trends(trends: pd.DataFrame) -> pd.DataFrame:
 
 def window_changes(paired: pd.DataFrame, windows: tuple[int, ...]) -> pd.DataFrame:
     """Each subject's change in each time window, which is named by its last day."""
-    day = paired["visit"].where(paired["at_visit"], paired["day"])  # a visit that slipped keeps its window
+    day = paired["visit"].where(paired["at_visit"], paired["day"])  # a late visit keeps its planned window
     inside = day.between(1, windows[-1])
     window = np.array(windows)[np.searchsorted(windows, day[inside])]
     return subject_changes(paired[inside].assign(window=window), "window")

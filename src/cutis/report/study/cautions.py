@@ -1,0 +1,167 @@
+"""What limits a study's result. Warnings go beside the headline and to the terminal, and cautions below."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from cutis.report.study.wording import ANALYSIS_TITLES, counted, interval, when
+from cutis.study.design import contrast_name
+from cutis.study.log import some
+from cutis.study.protocol import ALPHA
+from cutis.study.result import StudyResult
+from cutis.study.stats.changes import where
+from cutis.study.stats.contrasts import MMRM
+from cutis.study.stats.on_off import FEWEST_PEOPLE
+
+FEW_SUBJECTS = 10
+FEW_PERIODS = 4
+MANY_SUBJECTS_LOST = 0.15  # of any one arm
+MANY_PHOTOS_LOST = 0.1
+UNEQUAL_ARMS = 0.8  # the smaller arm over the larger, with a gap of more than `USUAL_GAP` subjects
+USUAL_GAP = 3
+ONE_SIDED = 0.9  # of subjects with an arm on the same side
+
+
+def list_warnings(result: StudyResult) -> Iterator[str]:
+    overview, flow = result.overview, result["flow"]
+    at = when(overview, overview.main_day)
+    lost = flow["enrolled"] - flow["completed"]
+    if overview.main_day and (lost >= MANY_SUBJECTS_LOST * flow["enrolled"]).any():
+        arms = [f"{count} of {total}" for count, total in zip(lost, flow["enrolled"], strict=True)]
+        named = ", ".join(f"{count} with {arm}" for count, arm in zip(arms, flow["arm"], strict=True))
+        yield f"Many subjects are missing or left out{at}: {named if len(arms) > 1 else arms[0]}."
+    if (unused := _unused_photos(result)) >= MANY_PHOTOS_LOST * overview.photos.listed > 0:
+        yield (
+            f"Many photos were left out: {unused:,} of {overview.photos.listed:,}. "
+            "The reasons are in exclusions.csv."
+        )
+    checks = result["analyses"].dropna(subset="p")
+    for main in where(checks, analysis="main").itertuples():
+        others = where(checks[checks["analysis"].isin(ANALYSIS_TITLES)], contrast=main.contrast)
+        # Fewer subjects alone can cost the per-protocol set its significance, so only a clear fall counts.
+        weaker = (others["analysis"] == "conservative") | (others["estimate"] / main.estimate < 0.8)
+        failed = others[weaker & (others["p"] >= ALPHA)]
+        if main.p < ALPHA and len(failed):
+            first = next(failed.itertuples())
+            whose = f" for {main.contrast}" if len(overview.design.main_contrasts) > 1 else ""
+            name = {"conservative": "conservative", "per_protocol": "per-protocol"}.get(
+                first.analysis, "cleaned"
+            )
+            yield f"The result{whose} does not hold in the {name} analysis, which gives {interval(first)}."
+    yield from _model_warning(result)
+
+
+def _unused_photos(result: StudyResult) -> int:
+    """The rows with a photo that gave no value, or none for the primary endpoint."""
+    photos, primary = result["photos"], result.overview.plan.primary
+    if photos.empty:
+        return 0
+    values = where(result["values"], measure=primary.measure, region=primary.region) if primary else None
+    used = photos["row"][photos["status"] == "used"] if values is None else values["row"]
+    return photos["row"][~photos["row"].isin(used)].nunique()
+
+
+def _model_warning(result: StudyResult) -> Iterator[str]:
+    """Without dropout, the analysis of one visit is as good as the MMRM, and needs no remark."""
+    main, flow = where(result["analyses"], analysis="main").dropna(subset="p"), result["flow"]
+    if main.empty or (main["method"] == MMRM).all() or not (flow["left"] + flow["missed"]).any():
+        return
+    series = {"measure": main["measure"].iloc[0], "region": main["region"].iloc[0]}
+    days = where(result["changes"], **series)["day"]
+    if days[(days > 0) & ((days % 1 == 0) == (result.overview.main_day % 1 == 0))].nunique() > 1:
+        reason = next(
+            iter(where(result["mixed"], **series)["failure"].dropna()), "too few came to that visit"
+        )
+        yield (
+            f"The model for repeated measures could not be used: {reason}. "
+            "The result is from those who came to the visit alone, so dropout may bias it."
+        )
+
+
+def list_cautions(result: StudyResult) -> Iterator[str]:
+    """The most important come first."""
+    overview = result.overview
+    design = overview.design
+    if design.kind != "on-off" and not (result["changes"]["day"] > 0).any():
+        yield "No subject has both a baseline and a later visit, so there is nothing to compare."
+        return
+    if overview.plan.primary is None:
+        yield "No primary endpoint was declared, so every result here is exploratory."
+    compared = set(result["comparisons"]["contrast"].unique())
+    if lacking := [" and ".join(pair) for pair in design.pairs if contrast_name(*pair) not in compared]:
+        yield f"{some(lacking)} could not be compared: an arm has nobody with both a baseline and a later value."
+    if design.control is None:
+        lack = "No arm was named as the control" if design.pairs else "There is no control"
+        yield f"{lack}, so a change may come from season, habits or the camera, not a product."
+    yield from _series_cautions(result) if design.kind == "on-off" else _visit_cautions(result)
+    yield from _photo_cautions(result)
+    if design.control is not None:
+        yield "A difference is down to the product only if arms were assigned at random and treated alike."
+
+
+def _visit_cautions(result: StudyResult) -> Iterator[str]:
+    overview, changes, flow = result.overview, result["changes"], result["flow"]
+    kind, day = overview.design.kind, overview.main_day
+    stayed = where(changes, day=day)["subject"].nunique()
+    if 0 < stayed < FEW_SUBJECTS:
+        yield f"The result rests on {counted(stayed, 'subject')}, which says little about anyone else."
+    if (flow["completed"] < flow["enrolled"]).any():
+        modelled = (result["analyses"]["method"] == MMRM).any()
+        like = "others in their arm with similar earlier results" if modelled else "those who stayed"
+        yield f"The analysis assumes that subjects who are missing would have done like {like}."
+    elif flow.empty and stayed < (1 - MANY_SUBJECTS_LOST) * overview.subjects:
+        missing = f"{overview.subjects - stayed} of {overview.subjects} subjects are missing"
+        yield f"{missing}{when(overview, day)}, and may not be typical."
+    fewest, most = flow["enrolled"].min(), flow["enrolled"].max()
+    if kind == "parallel-group" and fewest <= UNEQUAL_ARMS * most and most - fewest > USUAL_GAP:
+        yield (
+            f"The arms differ in size, from {fewest} to {most}. If subjects who left were deleted from the "
+            "manifest, put them back: without them the result can be biased."
+        )
+    if kind == "crossover":
+        yield "The analysis assumes that a product stops acting before the next period begins."
+    if kind == "split-face":
+        sides = result["values"][["subject", "arm", "side"]].drop_duplicates()
+        shares = pd.crosstab(sides["arm"], sides["side"], normalize="index").drop(columns="", errors="ignore")
+        if shares.empty:
+            yield (
+                "No sides are given, so the arms are paired by subject alone. "
+                "If they are different people who share numbers, give each their own and run again."
+            )
+        elif (shares >= ONE_SIDED).any(axis=None):
+            yield (
+                "An arm is on the same side for nearly everyone, so a change in side lighting "
+                "would look like a difference between arms."
+            )
+
+
+def _series_cautions(result: StudyResult) -> Iterator[str]:
+    fitted = result["individuals"].dropna(subset="estimate")
+    people = fitted["subject"].nunique()
+    if 0 < people < FEWEST_PEOPLE:
+        yield f"The result holds for {'this person' if people == 1 else 'these two people'}, and for nobody else."
+    if people and (periods := fitted["periods"].max()) < FEW_PERIODS:
+        yield f"With only {periods} periods, anything else that changed at a switch looks like the treatment."
+    elif people > 1:
+        starts = result["values"].sort_values("period").groupby("subject", observed=True)["arm"].first()
+        if starts.nunique() == 1:
+            yield "Everyone began with the same arm, so anything that they all met in one period affects the result."
+    yield "The analysis assumes that the treatment starts and stops acting within a day. A slower one is understated."
+
+
+def _photo_cautions(result: StudyResult) -> Iterator[str]:
+    flags, listed = result["flags"], result.overview.photos.listed
+    if count := flags["row"][flags["code"].isin(["light", "pose", "expression"])].nunique():
+        yield (
+            f"{count:,} of {listed:,} photos differ from their baseline in light, pose or expression. "
+            "They are included."
+        )
+    for reason in where(flags, code="unlike_repeats")["reason"].unique():
+        yield f"Manifest {reason}. If they are places or times, name that column region, side or time_of_day."
+    if count := where(flags, code="duplicate")["row"].nunique():
+        yield f"{count:,} rows use a photo that another row also uses. They are included."
+    if result["photos"]["has_landmarks"].eq(False).any():
+        yield (
+            "Photos without a whole face cannot be matched to their baseline's skin, "
+            "so a shift in framing reads as a change."
+        )

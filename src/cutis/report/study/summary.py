@@ -1,0 +1,131 @@
+"""The report's first page: the question, the design, the flow of subjects and the responders."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from cutis.report.study.wording import change_unit, counted, figure, series_name, when
+from cutis.study.log import some
+from cutis.study.result import Overview, StudyResult
+from cutis.study.stats.changes import where
+from cutis.study.stats.comparisons import arm_differences
+from cutis.study.timepoints import visit_name
+
+DESIGNS = {
+    "single-arm": "Single-arm: everyone is compared with their own baseline",
+    "parallel-group": "Parallel-group: each subject is in one arm",
+    "split-face": "Split-face: each subject has two arms at once",
+    "crossover": "Crossover: each subject has the arms one after another",
+    "on-off": "On/off series: the treatment is switched on and off in turn",
+}
+VISITS_NAMED = 6
+
+
+@dataclass(frozen=True)
+class Responders:
+    definition: str
+    strict_definition: str  # of those who are also counted in `strict`; empty if there is none
+    rows: list[tuple[str, int, int, int]]  # the arm, its responders, the strict ones, and all who were seen
+
+
+def question(overview: Overview) -> str:
+    """The protocol's question, or else one made from its primary endpoint."""
+    design, primary = overview.design, overview.plan.primary
+    if overview.plan.question:
+        return overview.plan.question
+    what, at = "any measure", ""
+    if primary and primary.measure in overview.measures:
+        what, at = series_name(overview, primary.measure, primary.region), when(overview, overview.main_day)
+        what = what[0].lower() + what[1:] if what[1:2].islower() else what
+    if not design.pairs:
+        return f"Does {what} differ from baseline{at}?"
+    if set(design.arms) == {"on", "off"}:
+        return f"Does {what} differ between days on and off the treatment?"
+    *first, last = sorted(design.arms, key=lambda arm: arm == design.control)
+    return f"Does {what} differ between {', '.join(first)} and {last}{at}?"
+
+
+def design_facts(result: StudyResult) -> dict[str, str]:
+    overview = result.overview
+    design, visits = overview.design, [day for day in overview.schedule.visits if day > 0]
+    centres = result["covariates"].get("centre", pd.Series()).nunique()
+    facts = {
+        "Design": DESIGNS[design.kind],
+        "Subjects": f"{overview.subjects:,}" + f", in {centres} centres" * (centres > 1),
+    }
+    if design.pairs:
+        facts["Arms"] = ", ".join(arm + " (control)" * (arm == design.control) for arm in design.arms)
+    if design.kind == "on-off":
+        periods = counted(result["values"]["period"].max(), "period")
+        facts["Length"] = f"{'Up to ' * (overview.subjects > 1)}{overview.main_day + 1} days, in {periods}"
+    elif len(visits) > VISITS_NAMED:
+        facts["Visits"] = f"{len(visits)}, from {visit_name(visits[0])} to {visit_name(visits[-1])}"
+    else:
+        names = ", ".join(["baseline"] * design.has_baseline + [visit_name(day) for day in visits])
+        facts["Visits"] = names.capitalize() + " of each period" * (design.kind == "crossover")
+    measures, photos = list(overview.measures.values()), overview.photos.listed
+    names = some([each.title for each in measures]) if len(measures) <= 3 else f"{len(measures)} measures"
+    facts["Measured"] = f"{names}, from {counted(photos, 'photo') if photos else 'a table of readings'}"
+    return facts
+
+
+def flow_rows(result: StudyResult) -> list[tuple[str, bool, list[int]]]:
+    """A CONSORT table: each row's title, whether it is a loss, and its count in each arm."""
+    overview, flow = result.overview, result["flow"].set_index("arm")
+    if flow.empty:
+        return []
+    visit, series = visit_name(overview.main_day), overview.design.kind == "on-off"
+    titles = {
+        "enrolled": "Enrolled",
+        "no_baseline": "No usable baseline",
+        "left": "Too few days on and off" if series else f"Left before {visit}",
+        "missed": f"Missed {visit} or its window",
+        "photo_unusable": f"No usable photo at {visit}",
+        "completed": "Completed" if series else f"Measured at {visit}",
+        "deviated": "Deviated from the protocol",
+        "per_protocol": "Per-protocol set",
+        "analysed": "In the main analysis",
+    }
+    totals = ("enrolled", "completed", "per_protocol", "analysed")
+    return [
+        (title, name not in totals, flow[name].reindex(overview.design.arms, fill_value=0).tolist())
+        for name, title in titles.items()
+        if name in totals or flow[name].any()
+    ]
+
+
+def count_responders(result: StudyResult) -> Responders | None:
+    overview = result.overview
+    design = overview.design
+    if not overview.featured or overview.featured[0][0] not in overview.measures or not overview.main_day:
+        return None
+    measure, region = overview.featured[0]
+    better = overview.measures[measure].better
+    sign, way = (1, "higher") if better == "higher" else (-1, "lower")
+    if design.kind == "on-off":
+        people = where(result["individuals"], measure=measure, region=region).dropna(subset="estimate")
+        gain, clear = sign * people["estimate"], people["ci_low"] * people["ci_high"] > 0
+        definition = f"Read {way} on the first arm than on the second"
+        return _tally(people["contrast"], gain > 0, clear, definition, "clearly, by their own interval")
+    changes = where(result["changes"], measure=measure, region=region, day=overview.main_day)
+    if not design.has_baseline:
+        pairs = [arm_differences(changes, *pair).assign(arm=" - ".join(pair)) for pair in design.pairs]
+        both = pd.concat(pairs or [changes], ignore_index=True)
+        return _tally(both["arm"], sign * both["change"] > 0, False, f"Read {way} on the first arm", "")
+    verb, gain = "Improved" if better else "Fell", sign * changes["change"]
+    if (percent := overview.plan.responder_percent) is not None:
+        enough = (gain > 0) & (gain >= changes["baseline"].abs() * (percent / 100 - 1e-12))
+        return _tally(changes["arm"], enough, False, f"{verb} by at least {percent:g}% of their baseline", "")
+    limit = where(result["reliability"], measure=measure, region=region, basis="between days")["sdc"].max()
+    size = f"{figure(limit)} {change_unit(overview, measure)}".rstrip()
+    strict = f"by more than day-to-day noise can explain ({size})" if limit > 0 else ""
+    return _tally(changes["arm"], gain > 0, gain > limit, f"{verb} by any amount", strict)
+
+
+def _tally(
+    arms: pd.Series, responded: pd.Series, strict: pd.Series | bool, definition: str, strict_definition: str
+) -> Responders | None:
+    marks = pd.DataFrame({"any": responded, "strict": np.logical_and(responded, strict), "seen": True})
+    rows = list(marks.groupby(arms.astype(str)).sum().itertuples(name=None))
+    return Responders(definition, strict_definition, rows) if rows else None
