@@ -26,7 +26,7 @@ def test_a_saved_study_reads_back_with_its_text_intact(study, trial, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("stored", "message"), [({"format": 2}, "newer cutis"), ({"format": 1}, "damaged"), (None, "no finished")]
+    ("stored", "message"), [({"format": 3}, "newer cutis"), ({"format": 1}, "damaged"), (None, "no finished")]
 )
 def test_a_folder_that_cannot_be_read_is_refused(tmp_path, stored, message):
     if stored:

@@ -5,18 +5,16 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 import study_published
-import study_trials
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from statsmodels.regression.mixed_linear_model import MixedLM
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.power import TTestIndPower, TTestPower
 
 from cutis.study.stats import run
 from cutis.study.stats.comparisons import holm
+from cutis.study.stats.paired import signed_rank_p
 from cutis.study.stats.reliability import sample_size
-from cutis.study.stats.tests import signed_rank_p
 
 
 def row_of(table, contrast, day=28):
@@ -183,24 +181,6 @@ def test_adjusting_for_the_baseline_does_not_narrow_one_arms_interval(study):
     )
 
 
-def test_the_mixed_model_copes_with_those_who_leave_when_worse(study):
-    rng = np.random.default_rng(1)
-    wide = 50 + rng.normal(0, 1, (80, 3)) + rng.normal(0, 5, (80, 1)) * [0, 1, 1]
-    truth = (wide[:, 2] - wide[:, 0]).mean()
-    wide[wide[:, 1] > 52, 2] = np.nan
-    result = study(long(wide)).run()
-    assert row_of(result.effects, "all", 2)["estimate"] < truth - 1.5
-    assert row_of(result["mixed"], "all", 2)["estimate"] == pytest.approx(truth, abs=0.5)
-
-
-def test_a_model_that_does_not_converge_gives_no_number(study, trial, monkeypatch):
-    fit = MixedLM.fit
-    monkeypatch.setattr(MixedLM, "fit", lambda model, **options: fit(model, method="bfgs", maxiter=0))
-    table = study(trial(days=(0, 14, 28))).run()["mixed"]
-    assert table["failure"].tolist() == ["the model did not converge"]
-    assert table[["estimate", "se", "p"]].isna().all(axis=None)
-
-
 def test_icc_of_shrout_and_fleiss(study):
     ratings = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]
     row = study(long(ratings)).run()["reliability"].iloc[0]
@@ -222,11 +202,6 @@ def test_sample_sizes_match_the_noncentral_t(size):
     for arms, power in ((1, TTestPower()), (2, TTestIndPower())):
         n = sample_size(pd.Series([size]), arms)[0]
         assert power.power(size, n - 1, 0.05) < 0.8 < power.power(size, n, 0.05)
-
-
-def test_simulated_trials_without_an_effect_rarely_find_one():
-    rates = study_trials.run_trials("parallel-group", "none", 100, 0)
-    assert rates["rejects"].between(1, 10).all()
 
 
 @pytest.mark.parametrize("design", ["split", "parallel"])

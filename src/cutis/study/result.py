@@ -31,9 +31,9 @@ WORKBOOK_FILE = "results.xlsx"
 REPORT_FILE = "report.html"
 IN_WORKBOOK = (
     *("effects", "analyses", "flow", "comparisons", "summary", "mixed", "individuals", "sensitivity"),
-    *("agreement", "youthfulness", "trends", "reliability", "subjects", "exclusions", "flags"),
+    *("agreement", "youthfulness", "trends", "reliability", "exclusions", "flags"),
 )
-TABLES = (*IN_WORKBOOK, "daily", "windows", "changes", "values", "photos", "covariates")
+TABLES = (*IN_WORKBOOK, "subjects", "daily", "windows", "changes", "values", "photos", "covariates")
 NEW_IN_FORMAT_2 = ("analyses", "flow", "individuals", "agreement", "subjects")
 TABLE_FILES = (WORKBOOK_FILE, *(f"{name}.csv" for name in TABLES))
 TEXT_COLUMNS = (
@@ -235,8 +235,9 @@ def read_study(folder: str | Path) -> StudyResult:
     path = Path(folder) / OVERVIEW_FILE
     if not path.is_file():
         raise UsageError(f"{folder} holds no finished study: run cutis study with -o {folder}")
-    overview = read_versioned(path, Overview, FORMAT, "a finished study", "run the study again")
-    route = read_versioned(path, _Location, FORMAT, "a finished study", "run the study again").photo_folder
+    advice = "if its run was left unfinished, run the study again"
+    overview = read_versioned(path, Overview, FORMAT, "a finished study", advice)
+    route = read_versioned(path, _Location, FORMAT, "a finished study", advice).photo_folder
     photos = None if route is None else path.parent.resolve().joinpath(*route).resolve()
     return StudyResult(overview, _StoredTables(path.parent, overview, photos), photos)
 

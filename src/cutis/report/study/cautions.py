@@ -89,7 +89,7 @@ def list_cautions(result: StudyResult) -> Iterator[str]:
         yield "No primary endpoint was declared, so every result here is exploratory."
     compared = set(result["comparisons"]["contrast"].unique())
     if lacking := [" and ".join(pair) for pair in design.pairs if contrast_name(*pair) not in compared]:
-        yield f"{some(lacking)} could not be compared: an arm has nobody with both a baseline and a later value."
+        yield f"{some(lacking)} could not be compared: nobody in one arm has a baseline and a later value."
     if design.control is None:
         lack = "No arm was named as the control" if design.pairs else "There is no control"
         yield f"{lack}, so a change may come from season, habits or the camera, not a product."
@@ -139,14 +139,14 @@ def _series_cautions(result: StudyResult) -> Iterator[str]:
     fitted = result["individuals"].dropna(subset="estimate")
     people = fitted["subject"].nunique()
     if 0 < people < FEWEST_PEOPLE:
-        yield f"The result holds for {'this person' if people == 1 else 'these two people'}, and for nobody else."
+        yield f"The result holds only for {'this person' if people == 1 else 'these two people'}."
     if people and (periods := fitted["periods"].max()) < FEW_PERIODS:
         yield f"With only {periods} periods, anything else that changed at a switch looks like the treatment."
     elif people > 1:
         starts = result["values"].sort_values("period").groupby("subject", observed=True)["arm"].first()
         if starts.nunique() == 1:
-            yield "Everyone began with the same arm, so anything that they all met in one period affects the result."
-    yield "The analysis assumes that the treatment starts and stops acting within a day. A slower one is understated."
+            yield "Everyone began with the same arm, so an event that they all shared can bias the result."
+    yield "The analysis assumes that the treatment starts and stops acting at once. A slow one is understated."
 
 
 def _photo_cautions(result: StudyResult) -> Iterator[str]:

@@ -250,7 +250,7 @@ def least_squares(response: Array, columns: Array, weights: Array) -> tuple[floa
     if np.abs(right @ weights @ right - weights).max() > 1e-6:
         return np.nan, np.nan, np.nan, df
     influence, size = left @ (right @ weights / sizes), np.linalg.norm(response)
-    estimate = influence @ response
+    estimate = float(f"{influence @ response:.14g}")  # the digits beyond are rounding errors
     sd = np.linalg.norm(response - left @ (response @ left)) / np.sqrt(max(df, 1))
     sd = sd if sd > RANK_TOLERANCE * size else np.nan
     return estimate if abs(estimate) > 1e-12 * size else 0.0, sd, sd * np.linalg.norm(influence), df

@@ -105,7 +105,7 @@ class _Point:
 
 
 class _Derivatives(NamedTuple):
-    """Derivatives by each parameter. V is the covariance, W its inverse, X the columns and r the residuals."""
+    """By each parameter. V is the covariance, W its inverse, X the columns and r the residuals."""
 
     gradient: Array  # of the deviance
     observed: Array  # its Hessian

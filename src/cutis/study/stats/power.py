@@ -264,7 +264,7 @@ def _read_pilot(study: StudyResult, text: str | None, kind: str) -> _Pilot:
 
 
 def _pilot_response(changes: pd.DataFrame, study: StudyResult, kind: str) -> tuple[pd.DataFrame, Array, int]:
-    """What the planned design would analyse, by visit, the terms of its mean, and a factor for its variance."""
+    """The planned design's response at each visit, the terms of its mean, and a factor for its variance."""
     design, paired = study.overview.design, ("split-face", "crossover")
     if kind in paired and design.kind in paired:
         changes = arm_differences(changes, *design.pairs[0])

@@ -66,7 +66,7 @@ def analyse(
     tables = analysis.run(values)
     featured = feature_series(tables, protocol, design, day)
     tables |= _dropout_tables(tables, entries, manifest, featured[0], day) if featured else {}
-    units = {name: outcome.unit for name, outcome in outcomes.items()}
+    units = {name: outcome.unit or None for name, outcome in outcomes.items()}
     for name in ("comparisons", "sensitivity", "summary"):
         tables[name] = tables[name].assign(unit=tables[name]["measure"].astype(object).map(units))
     tables |= {
