@@ -29,6 +29,7 @@ from .study.noise import read_noise as read_noise
 from .study.study import Study as Study, fit_model as fit_model
 from .study.result import StudyResult as StudyResult, read_study as read_study
 from .study.stats.mixed import Terms as Terms
+from .study.stats.power import plan_study as plan_study, SampleSize as SampleSize
 from .report.study.page import write_report as write_report
 
 # Cohorts

@@ -84,7 +84,7 @@ def window_changes(study: StudyResult) -> pd.DataFrame:
     ends = study.overview.plan.windows
     starts = {last: before + 1 for before, last in zip((0, *ends), ends, strict=False)}
     windows, visits = study["windows"], study["changes"]
-    visits = visits[visits["day"] > ends[-1]]
+    visits = visits[(visits["day"] > ends[-1]) & (visits["day"] % 1 == 0)]  # not the hours after application
     parts = (
         windows.assign(first_day=windows["window"].map(starts), last_day=windows["window"]),
         visits.assign(first_day=visits["day"], last_day=visits["day"]),

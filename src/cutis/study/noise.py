@@ -6,12 +6,12 @@ from pathlib import Path
 
 from cutis.errors import UsageError
 from cutis.face.regions import REGIONS
-from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.catalogue import CATALOGUE, find_measure
 from cutis.study.photos.compare import side_regions
 from cutis.tables import column_key, keyword, read_table
 from cutis.tables.read import NoRowsError
 
-BASIS = "between days"  # Judged by repeats within a day, half of all unchanged pairs would look real.
+BASIS = "between days"  # With the noise within a day, half of all unchanged pairs would seem to differ.
 SIDELESS = set(side_regions("left").values()) - set(REGIONS)
 NO_NOISE = (
     "that study gives no day-to-day noise for any measure of cutis: "
@@ -23,7 +23,7 @@ NO_NOISE = (
 class Noise:
     # By region and measure: the difference that 95% of pairs of days stay within, when nothing has changed.
     limits: Mapping[tuple[str, str], float]
-    # Those that measured the study: none if another instrument did, and unknown in a table of cutis 0.1.
+    # The models that measured the study: empty if another instrument did, and None in a table of cutis 0.1.
     models: Collection[str] | None = ()
 
     def suits(self, detector: str) -> bool:
@@ -61,10 +61,18 @@ def read_noise(path: Path | str, content: bytes | None = None) -> Noise:
     measures, regions = (table.each(name, column_key) for name in ("measure", "region"))
     limits = table.numbers("sdc")
     table.check()
-    # A measure that never moved in the study has noise too small for it to have seen, not none.
-    usable = (table.each("basis", keyword) == BASIS) & measures.isin(CATALOGUE) & (limits > 0)
+    models = set(" ".join(table.text("models").dropna()).split()) if "models" in table else None
+    known = [name for name in measures.unique() if name in CATALOGUE or (models and _is_a_labs_measure(name))]
+    # A limit of zero means that the noise was too small for the study to see, not that there is none.
+    usable = (table.each("basis", keyword) == BASIS) & measures.isin(known) & (limits > 0)
     if not usable.any():
         raise UsageError(NO_NOISE)
-    models = set(" ".join(table.text("models").dropna()).split()) if "models" in table else None
     series = zip(regions[usable], measures[usable], strict=True)
     return Noise(dict(zip(series, limits[usable], strict=True)), models)
+
+
+def _is_a_labs_measure(name: str) -> bool:
+    try:
+        return bool(find_measure(name))
+    except KeyError:
+        return False

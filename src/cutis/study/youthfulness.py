@@ -1,4 +1,4 @@
-"""Change in the youthfulness index, and in years: from ratios within a subject, so with no cohort."""
+"""The change in the youthfulness index, in points and years. It needs no cohort, only each baseline."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -21,15 +21,15 @@ from cutis.youthfulness.index import (
     variant_name,
 )
 
-COURSE = ["subject", "arm", "side", "time_of_day"]
-SITTING = [*COURSE, "day"]
+SITE_AND_TIME = ["subject", "arm", "side", "time_of_day"]
+SESSION = [*SITE_AND_TIME, "day", "hours"]
 STAND_INS = {each.on_faces: name for name, each in PARAMETERS.items() if each.on_faces}
 IN_POINTS = ["variant", "day", "contrast", "n", "estimate", "ci_low", "ci_high"]
-DECIMALS = 10  # Beyond them, a difference from the average baseline is rounding.
+DECIMALS = 10  # Smaller differences from the average baseline are rounding errors.
 
 
 def with_parameters(options: Options) -> Options:
-    """A list of measures that names the index gets those that it is made from."""
+    """If the options ask for the index, adds the measures that it is computed from."""
     if options.measures is None or INDEX not in options.measures:
         return options
     return replace(options, measures=[*options.measures, *PUBLISHED_WEIGHTS, *STAND_INS])
@@ -42,24 +42,24 @@ def can_derive(measures: Iterable[str]) -> bool:
 
 
 def index_values(values: pd.DataFrame, entries: pd.DataFrame, exclusions: Log) -> tuple[pd.DataFrame, str]:
-    """The index as further rows for `values`, one for each sitting, and the one variant that they all share.
+    """The index as more rows for `values`, one for each photo session, and the name of its variant.
 
     Zero is the study's average baseline: a level from 0 to 100 would need a cohort.
     """
     named = {column_key(name): name for name in values["measure"].unique()}
     named |= {parameter: named[source] for source, parameter in STAND_INS.items() if source in named}
     parameters = {named[name]: name for name in PUBLISHED_WEIGHTS if name in named}
-    rows = values[values["measure"].isin(parameters)].join(entries[[*SITTING, "visit"]], on="entry")
+    rows = values[values["measure"].isin(parameters)].join(entries[[*SESSION, "visit"]], on="entry")
     rows = rows.assign(measure=rows["measure"].astype(object).map(parameters))
     rows = rows[_in_own_regions(rows)]
     rows = with_baselines(rows).dropna(subset="baseline")
-    by_region = rows.groupby([*SITTING, "measure", "region"], observed=True)[["value", "baseline"]].mean()
-    pooled = by_region.groupby([*SITTING, "measure"], observed=True).mean()
+    by_region = rows.groupby([*SESSION, "measure", "region"], observed=True)[["value", "baseline"]].mean()
+    pooled = by_region.groupby([*SESSION, "measure"], observed=True).mean()
     if pooled.empty:
         return values.iloc[:0], ""
     now, before = (pooled[name].unstack("measure") for name in ("value", "baseline"))
-    sittings = rows.groupby(SITTING, observed=True)[["entry", "visit"]].first().reindex(now.index)
-    at_baseline = sittings["visit"] == 0
+    sessions = rows.groupby(SESSION, observed=True)[["entry", "visit"]].first().reindex(now.index)
+    at_baseline = sessions["visit"] == 0
     used = taking_part(dict(now[~at_baseline].notna()))
     if not used:
         return values.iloc[:0], ""
@@ -68,9 +68,9 @@ def index_values(values: pd.DataFrame, entries: pd.DataFrame, exclusions: Log) -
     weights = POINTS_PER_LOG * np.array([PUBLISHED_WEIGHTS[name] for name in used])
     after, start = (np.log(each[used].clip(lower=floors, axis=1)) @ weights for each in (now, before))
     # `start` follows the skin that each photo shares with its baseline, so it cannot serve as the level.
-    level = start.where(at_baseline).groupby(COURSE, observed=True).transform("mean")
+    level = start.where(at_baseline).groupby(SITE_AND_TIME, observed=True).transform("mean")
     index = (level - level[at_baseline].mean()).round(DECIMALS) + (after - start)
-    found = sittings[["entry"]].assign(measure=INDEX, region="face", value=index, baseline_shift=0.0)
+    found = sessions[["entry"]].assign(measure=INDEX, region="face", value=index, baseline_shift=0.0)
     variant = variant_name(used)
     reason = f"it lacks a parameter of the youthfulness variant {variant}, and variants cannot be compared"
     exclusions.add_values(found[index.isna()], "other_variant", reason)
@@ -89,7 +89,7 @@ def change_in_years(comparisons: pd.DataFrame, variant: str) -> pd.DataFrame:
 
 
 def _in_own_regions(rows: pd.DataFrame) -> pd.Series:
-    """The regions that `analyze` reads, if the study has them; or else the face; or else all that it has."""
+    """Picks each parameter's regions: those that `analyze` uses, or else the face, or else all of them."""
     region = rows["region"].astype(str)
     unsided = region.str.replace("^(left|right)_", "", regex=True)
     chosen = pd.Series(False, rows.index)

@@ -13,16 +13,22 @@ SHEET_ROWS = 1_048_575  # what a worksheet holds under its header
 
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
-    """A UTF-8 CSV file. Missing values are empty cells."""
+    """A UTF-8 CSV file. Missing values are empty cells.
+
+    Excel reads accents and units correctly only after a byte order mark. A file of plain ASCII gets none,
+    since some programs take the mark for a part of the first column's name.
+    """
     safe = frame.rename(columns=as_cell)
+    is_ascii = all(str(title).isascii() for title in safe)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = (
-            safe[name]
-            .astype(object)
-            .replace({text: as_cell(text) for text in safe[name].dropna().unique() if as_cell(text) != text})
-        )
+        texts = safe[name].dropna().unique()
+        is_ascii &= all(str(text).isascii() for text in texts)
+        guarded = {text: as_cell(text) for text in texts if as_cell(text) != text}
+        safe[name] = safe[name].astype(object).replace(guarded)
     with replacing(path) as scratch:
-        safe.to_csv(scratch, index=False, errors="backslashreplace")
+        safe.to_csv(
+            scratch, index=False, encoding="utf-8" if is_ascii else "utf-8-sig", errors="backslashreplace"
+        )
 
 
 def write_workbook(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
