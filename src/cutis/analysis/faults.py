@@ -9,6 +9,7 @@ from cutis.face.quality import Capture, Exposure, assess_capture, assess_exposur
 from cutis.face.regions import REGIONS, facing
 from cutis.face.shape import mean_face
 from cutis.features.kinds import FEATURES, CaptureLimit, Feature, kind_of
+from cutis.measures.acne import shows_half_a_face
 from cutis.measures.cells import SkinMap
 from cutis.measures.measure import Need
 from cutis.measures.tally import Tally, region_sums
@@ -45,6 +46,9 @@ def judge_photo(face: AlignedFace, skin: SkinMap, options: Options) -> tuple[Cap
     capture = assessing()
     faults += light_faults(face, capture, exposures, options.features)
     faults += detail_faults(face, capture, options.features)
+    if options.closeup or not shows_half_a_face(face, skin):
+        reason = "the grade needs most of one side of the face: frame it from forehead to chin, uncovered"
+        faults.append(Fault("part_face", reason, ["acne_grade"]))
     if options.uv is None:
         faults.append(Fault("no_uv", "this needs a UV photo: give one with --uv", ["uv"]))
     return capture, faults

@@ -1,7 +1,6 @@
 """Runs a detector over a face, and tallies what it finds."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,9 +11,10 @@ from cutis.face.aligned import AlignedFace
 from cutis.face.regions import REGIONS, region_of
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Detector
-from cutis.features.kinds import Feature, kind_of
+from cutis.features.kinds import Feature, FeatureKind, kind_of
 from cutis.measures.catalogue import FEATURE_SUMS
 from cutis.measures.cells import Cells, Columns
+from cutis.measures.lesions import lesion_kinds
 from cutis.threads import thread_map
 
 LEAST_SHARE = 0.1
@@ -51,22 +51,11 @@ def measure_features(
     return {feature: found for group in groups for feature, found in group.items()}
 
 
-def count_as_listed(values: dict[str, dict[str, float]], found: Mapping[Feature, Found]) -> None:
-    """Puts the listed lesions in place of the tally's fractions, so that a count can be checked by eye."""
-    for feature in (each for each in found if kind_of(each).shape == "lesions"):
-        prefix, listed = kind_of(feature).prefix, Counter(each.region for each in found[feature].lesions)
-        listed["face"] = listed.total()
-        for region, measures in values.items():
-            measures[f"{prefix}_count"] = listed[region]
-            if not listed[region]:
-                measures.pop(f"{prefix}_contrast", None)
-
-
 def _found(feature: Feature, view: SkinView, seen: Detection, cells: Cells) -> Found:
     soft_mask = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
     kind = kind_of(feature)
     sums = FEATURE_SUMS[kind.shape](kind, view, seen, cells)
-    return Found(view, seen.mask, soft_mask, sums, _lesions(view, seen, cells))
+    return Found(view, seen.mask, soft_mask, sums, _lesions(kind, view, seen, cells))
 
 
 def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feature]]:
@@ -74,12 +63,11 @@ def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feat
     return [[feature for feature in features if detector.mm_per_px(feature) == scale] for scale in scales]
 
 
-def _lesions(view: SkinView, found: Detection, cells: Cells) -> tuple[Lesion, ...]:
+def _lesions(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> tuple[Lesion, ...]:
     x, y, radius, score = found.lesions.T
     table = np.column_stack(
         [view.photo_points(found.lesions[:, :2]), radius * view.mm_per_px / view.photo_mm_per_px, score]
     )
     regions = [REGIONS[label] for label in region_of(cells.keys_at(view, x, y))]
-    return tuple(
-        Lesion(a, b, c, d, region) for (a, b, c, d), region in zip(table.tolist(), regions, strict=True)
-    )
+    rows = zip(table.tolist(), regions, lesion_kinds(kind, view, found.lesions), strict=True)
+    return tuple(Lesion(a, b, c, d, region, name) for (a, b, c, d), region, name in rows)

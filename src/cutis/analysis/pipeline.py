@@ -7,7 +7,7 @@ from typing import Unpack
 import cv2
 
 from cutis.analysis.faults import judge_photo
-from cutis.analysis.features import Found, count_as_listed, measure_features
+from cutis.analysis.features import Found, measure_features
 from cutis.analysis.options import Options, OptionsDict
 from cutis.analysis.paired import with_paired_photos
 from cutis.analysis.result import Analysis, Layer, Masks
@@ -93,7 +93,6 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
 
     # 6. Summarise.
     values = summarise(tally, measures)
-    count_as_listed(values, found)
     given, withheld = apply_faults(faults, values, reported, options.regions)
 
     finest = min((view, *(each.view for each in found.values())), key=lambda each: each.mm_per_px)

@@ -38,6 +38,7 @@ class Lesion:
         radius: In pixels, of a circle with the same area.
         score: From 0 to 1. It rises with how plain the mark is, and is not a probability.
         region: The smallest region that holds its centre.
+        kind: `inflamed` or `comedone` for acne, `spot` for a spot, or the name of a lab's own class.
 
     Example:
         >>> [(each.x, each.y) for each in cutis.analyze("face.jpg").lesions["spots"]]
@@ -48,6 +49,7 @@ class Lesion:
     radius: float
     score: float
     region: str
+    kind: str
 
 
 @dataclass(frozen=True)

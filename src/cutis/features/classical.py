@@ -9,7 +9,7 @@ from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import local_contrast, skin_mean
-from cutis.features.kinds import POSTPROCESS_VERSION, Feature
+from cutis.features.kinds import POSTPROCESS_VERSION, Feature, rivals_of
 from cutis.features.postprocess import to_detection
 
 MM_PER_PX: dict[Feature, float] = {"pores": 0.1, "acne": 0.3, "spots": 0.3, "wrinkles": 0.3}
@@ -36,10 +36,14 @@ class ClassicalDetector:
     def detect(self, view: SkinView, features: Sequence[Feature]) -> dict[Feature, Detection]:
         contrast = local_contrast(view.rgb, view.skin, view.mm_per_px)
         inside = cv2.distanceTransform(view.skin.view(np.uint8), cv2.DIST_L2, 3) > RIM_MM / view.mm_per_px
+        needed = {each for feature in features for each in (feature, *rivals_of(feature))}
+        scores = {feature: filter_score(feature, contrast, view) * inside for feature in needed}
         found = {}
         for feature in features:
-            score = filter_score(feature, contrast, view) * inside
-            found[feature] = to_detection(feature, score, view, THRESHOLDS[feature], hard=True)
+            rivals = [(scores[each], THRESHOLDS[each]) for each in rivals_of(feature)]
+            found[feature] = to_detection(
+                feature, scores[feature], view, THRESHOLDS[feature], hard=True, rivals=rivals
+            )
         return found
 
 

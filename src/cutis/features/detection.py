@@ -20,8 +20,6 @@ class Detection:
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
     cover: Map | None = None  # The share of each pixel that counts, where faint marks count in part.
-    # In that case, x, y and the share that counts of each lesion, whether it is listed or not.
-    shares: Array | None = None
 
     @property
     def counted(self) -> Map:

@@ -10,7 +10,7 @@ Colour: TypeAlias = tuple[int, int, int]
 
 # Raise this whenever the same network outputs would give other measures. It is part of each detector's
 # name, so cohorts, forecasts and a study's noise know which results they can be compared with.
-POSTPROCESS_VERSION = 2
+POSTPROCESS_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -135,3 +135,8 @@ def kind_of(feature: Feature) -> FeatureKind:
         limit=LESION_LIMIT,
         colour=_SPARE_COLOURS[zlib.crc32(feature.encode()) % len(_SPARE_COLOURS)],
     )
+
+
+def rivals_of(feature: Feature) -> list[Feature]:
+    """The classes that compete with `feature` for a mark. A lab's own class is found independently."""
+    return [other for other in LESIONS if other != feature and feature in LESIONS]

@@ -1,62 +1,90 @@
 """From a score map to a list of lesions: acne or spots."""
 
+from collections.abc import Iterable
+
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Map, Mask, Points, ramp
+from cutis.arrays import SQUARE, Array, Map, Mask, Points, marked
 from cutis.features.components import find_components
 from cutis.features.detection import Detection
 from cutis.features.nearest import nearest_points
 
 PEAK_SMOOTHING_MM = 0.4  # Keeps pixel noise from moving a centre or making two of it.
 SMALLEST_LESION_MM = 0.4  # Radius. A centre that was found gets at least this much mask.
-MERGE_WITHIN_MM, MERGE_AMONG = 6.0, 12  # The nearest peaks that one may be a shoulder of
+MERGE_WITHIN_MM, MERGE_AMONG = 6.0, 12  # A peak is compared with its nearest neighbours only.
 MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips below this share.
-# A lesion counts in part while its score is this near the threshold, as a share of the threshold's distance
-# from 0 or 1. Wider is steadier, but lets the many faint marks of a clear face add up.
-SOFT_WIDTHS = (0.4, 0.75)  # For the count, and for the area
+# Both ranges are around the threshold, in units of its distance from 0 or 1, whichever is nearer.
+# Peaks in the first range add to the count in part. Wider is steadier, but lets a clear face's faint marks
+# add up. Over the second range, a listed lesion's share of its area rises from none to all.
+COUNT_RANGE, AREA_RANGE = (-0.4, 0.4), (-0.2, 0.75)
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
-DILATION_MM = 1.2  # From the slope of a centre's peak to the rim of a lesion 6 mm across
-SKIN_EDGE_MM = 1.2  # Area fades out at the mask's edge, which moves from photo to photo.
+RIM_MM = 0.6  # How far the soft rim of a lesion reaches beyond its mask.
+SKIN_EDGE_MM = 1.2  # Area fades out at the skin's edge, which moves from photo to photo.
+SAME_MARK_MM = 1.8  # Peaks of two classes this close together are one mark.
 
 
 def find_lesions(
-    score: Map, skin: Mask, mm_per_px: float, threshold: float, extent: Map | None = None, hard: bool = False
+    score: Map,
+    skin: Mask,
+    mm_per_px: float,
+    threshold: float,
+    extent: Map | None = None,
+    hard: bool = False,
+    rivals: Iterable[tuple[Map, float]] = (),
 ) -> Detection:
     """One lesion for each of the strongest peaks of `score`, each with its own piece of mask.
 
-    As many are listed as the peaks add up to, so that one near `threshold` seldom comes and goes.
-    With `hard`, those above `threshold` count in full, and no others. `extent` scores their area.
+    Peaks near `threshold` add to the count in part, and that many of the strongest are listed, so the count
+    seldom flickers. With `hard`, exactly the peaks above `threshold` are listed. `extent` scores the lesions'
+    area. `rivals` holds the score map and threshold of each other class: a mark belongs only to the class
+    whose score is the highest multiple of its threshold.
     """
-    reach = 0 if hard else min(threshold, 1 - threshold)
-    for_count, for_area = ((threshold - each * reach, threshold + each * reach) for each in SOFT_WIDTHS)
-    smooth = cv2.GaussianBlur(score, (0, 0), PEAK_SMOOTHING_MM / mm_per_px)
+    unit = 0 if hard else min(threshold, 1 - threshold)
+    for_count, for_area = (threshold + unit * np.array(each) for each in (COUNT_RANGE, AREA_RANGE))
+    smooth = _smoothed(score, mm_per_px)
     peaks = _distinct_peaks(smooth, skin & (smooth > for_count[0]), MERGE_WITHIN_MM / mm_per_px)
-    places, strength = _refined(smooth, peaks), smooth[peaks[:, 1], peaks[:, 0]]
-    shares = np.interp(strength, for_count, (0, 1))
-    count = round(shares.sum())
+    for rival, its_threshold in rivals:
+        nearby = cv2.dilate(_smoothed(rival, mm_per_px) * skin, _disc(SAME_MARK_MM, mm_per_px))
+        peaks = peaks[_at(smooth, peaks) / threshold >= _at(nearby, peaks) / its_threshold]
+    peaks = peaks[: round(np.interp(_at(smooth, peaks), for_count, (0, 1)).sum())]
 
     area = (score > threshold if extent is None else extent > MASK_EXTENT).astype(np.uint8)
-    for peak in peaks[:count].tolist():
+    for peak in peaks.tolist():
         cv2.circle(area, peak, round(SMALLEST_LESION_MM / mm_per_px), 1, cv2.FILLED)
-    mask, area_px = _share_out(area.view(bool) & skin, peaks[:count])
-    lesions = np.column_stack([places[:count], np.sqrt(area_px / np.pi), strength[:count]]).astype(np.float32)
-    if hard:
+    mask, area_px = _share_out(area.view(bool) & skin, peaks)
+    strength = _at(smooth, peaks)
+    lesions = np.column_stack([_refined(smooth, peaks), np.sqrt(area_px / np.pi), strength]).astype(
+        np.float32
+    )
+    if hard or not len(peaks):
         return Detection(score * skin, mask, lesions)
-    cover = ramp(score, for_area) if extent is None else _cover(smooth, extent, skin, mm_per_px, for_area)
-    return Detection(score * skin, mask, lesions, cover * skin, np.column_stack([places, shares]))
+
+    x, y = marked(skin & (cv2.dilate(mask.view(np.uint8), _disc(RIM_MM, mm_per_px)) > 0))
+    inward = 2 * cv2.boxFilter(skin.view(np.uint8), cv2.CV_32F, _disc(SKIN_EDGE_MM, mm_per_px).shape) - 1
+    weights = np.interp(strength * _at(inward, peaks), for_area, (0, 1))
+    cover = np.zeros_like(score)
+    cover[y, x] = (mask if extent is None else extent)[y, x] * weights[lesion_of(lesions, x, y)]
+    return Detection(score * skin, mask, lesions, cover)
 
 
-def _cover(centres: Map, extent: Map, skin: Mask, mm_per_px: float, soft_range: tuple[float, float]) -> Map:
-    """Weights the area map by the confidence of the nearest lesion centre."""
-    inward = 2 * cv2.boxFilter(skin.view(np.uint8), cv2.CV_32F, _across(SKIN_EDGE_MM, mm_per_px)) - 1
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, _across(DILATION_MM, mm_per_px))
-    return extent * cv2.dilate(ramp(centres * inward, soft_range), disc)
+def lesion_of(lesions: Array, x: Array, y: Array) -> Array:
+    """For each pixel, the row of `lesions` whose centre is nearest."""
+    if not len(x):
+        return np.empty(0, int)
+    return nearest_points(lesions[:, :2], np.column_stack([x, y]), 1)[0][:, 0]
 
 
-def _across(radius_mm: float, mm_per_px: float) -> tuple[int, int]:
-    side = 2 * round(radius_mm / mm_per_px) + 1
-    return side, side
+def _smoothed(score: Map, mm_per_px: float) -> Map:
+    return cv2.GaussianBlur(score, (0, 0), PEAK_SMOOTHING_MM / mm_per_px)
+
+
+def _at(image: Map, points: Points) -> Array:
+    return image[points[:, 1], points[:, 0]]
+
+
+def _disc(radius_mm: float, mm_per_px: float) -> Array:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(radius_mm / mm_per_px) + 1,) * 2)
 
 
 def _distinct_peaks(score: Map, allowed: Mask, reach_px: float) -> Points:
@@ -84,7 +112,7 @@ def _share_out(area: Mask, peaks: Points) -> tuple[Mask, Array]:
     if not len(peaks):
         return np.zeros(area.shape, bool), np.empty(0)
     blobs = find_components(area)
-    # The blob's number, as a far-flung third coordinate, keeps each pixel with a peak of its own blob.
+    # The blob's number, as a widely spaced third coordinate, keeps each pixel with a peak of its own blob.
     apart = float(sum(area.shape))
     places = np.column_stack([blobs.x, blobs.y, blobs.label * apart])
     nearest, _ = nearest_points(np.column_stack([peaks, blobs.at(peaks) * apart]), places, 1)

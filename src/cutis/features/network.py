@@ -12,7 +12,7 @@ from cutis.errors import UsageError
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import encode
-from cutis.features.kinds import FEATURES, POSTPROCESS_VERSION, Feature
+from cutis.features.kinds import FEATURES, POSTPROCESS_VERSION, Feature, rivals_of
 from cutis.features.model import MANIFEST, NetworkSpec, read_model
 from cutis.features.postprocess import to_detection
 from cutis.inference.runtime import OnnxNetwork, logistic
@@ -48,20 +48,39 @@ class NetworkDetector:
 
     def detect(self, view: SkinView, features: Sequence[Feature]) -> dict[Feature, Detection]:
         maps: dict[Network, dict[str, Array]] = {}
-        found = {}
-        for feature in features:
+
+        def maps_of(feature: Feature) -> dict[str, Array]:
             spec, network = self._networks[feature]
             if network not in maps:
                 maps[network] = score_maps(network, spec, view)
-            found[feature] = read_maps(feature, maps[network], view, spec.thresholds[feature])
+            return maps[network]
+
+        def threshold(feature: Feature) -> float:
+            return self._networks[feature][0].thresholds[feature]
+
+        found, scales = {}, {feature: self.mm_per_px(feature) for feature in self.features}
+        for feature in features:
+            # Rivals are run even if they were not asked for, so that a count never depends on the request.
+            others = [each for each in rivals_of(feature) if scales.get(each) == scales[feature]]
+            rivals = [(_peak_map(each, maps_of(each)), threshold(each)) for each in others]
+            found[feature] = read_maps(feature, maps_of(feature), view, threshold(feature), rivals)
         return found
 
 
-def read_maps(feature: Feature, maps: dict[str, Array], view: SkinView, threshold: float) -> Detection:
+def read_maps(
+    feature: Feature,
+    maps: dict[str, Array],
+    view: SkinView,
+    threshold: float,
+    rivals: Sequence[tuple[Array, float]] = (),
+) -> Detection:
     """The detection of `feature` in a network's `maps`."""
-    if (centres := maps.get(f"{feature}_centres")) is not None:
-        return to_detection(feature, centres, view, threshold, extent=maps[feature])
-    return to_detection(feature, maps[feature], view, threshold)
+    extent = maps[feature] if f"{feature}_centres" in maps else None
+    return to_detection(feature, _peak_map(feature, maps), view, threshold, extent, rivals=rivals)
+
+
+def _peak_map(feature: Feature, maps: dict[str, Array]) -> Array:
+    return maps.get(f"{feature}_centres", maps[feature])
 
 
 def score_maps(network: Network, spec: NetworkSpec, view: SkinView) -> dict[str, Array]:

@@ -1,5 +1,7 @@
 """Turns a score map into a detection, in the way that suits the feature's shape."""
 
+from collections.abc import Iterable
+
 from cutis.arrays import Map
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
@@ -16,14 +18,16 @@ def to_detection(
     threshold: float,
     extent: Map | None = None,
     hard: bool = False,
+    rivals: Iterable[tuple[Map, float]] = (),
 ) -> Detection:
     """Marks `feature` on the skin where `score` passes `threshold`.
 
-    Lesions and lines near it count in part, unless `hard`. `extent` scores the area of lesions.
+    Lesions and lines near it count in part, unless `hard`. `extent` and `rivals` are for lesions: see
+    `find_lesions`.
     """
     shape = kind_of(feature).shape
     if shape == "dots":
         return find_pores(score, view.skin, view.mm_per_px, threshold)
     if shape == "lines":
         return find_lines(score, view.skin, view.mm_per_px, threshold, hard)
-    return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard)
+    return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard, rivals)

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, KINDS, Feature, kind_of
-from cutis.measures import colour, pores, texture, wrinkles
+from cutis.measures import acne, colour, pores, texture, wrinkles
 from cutis.measures.lesions import lesion_measures, lesion_sums
 from cutis.measures.measure import Measure, total
 
@@ -22,6 +22,7 @@ _MEASURES = [
     *lesion_measures(KINDS["spots"]),
     colour.UV_SPOTS,
     *lesion_measures(KINDS["acne"]),
+    *acne.MEASURES,
     # It is never tallied: `cutis.youthfulness` computes it from other measures and a cohort.
     Measure("youthfulness", "Youthfulness", "points",
             "Skin Youthfulness Index, from 0 to 100, against a cohort: higher is younger-looking skin.",

@@ -2,42 +2,49 @@
 
 import numpy as np
 
-from cutis.arrays import marked
+from cutis.arrays import Array, marked
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import skin_mean_at
 from cutis.features.kinds import FeatureKind
+from cutis.features.lesions import lesion_of
+from cutis.measures.acne import INFLAMED_REDNESS, acne_sums, excess_redness
 from cutis.measures.cells import Cells, Columns
-from cutis.measures.measure import Measure, percent_of_skin, ratio, total
+from cutis.measures.measure import Measure, count, percent_of_skin, ratio, total
 from cutis.photo.colour import to_lab
 
 LESION_SURROUND_MM = 3.0
 
 
 def lesion_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> Columns:
-    prefix = kind.prefix
+    """A lesion is tallied whole in the cell of its centre, so a region with none listed has no area."""
     cover = found.counted
     x, y = marked(covered := cover > 0)
     around = skin_mean_at(view.rgb, view.skin & ~covered, LESION_SURROUND_MM / view.mm_per_px, x, y)
     contrast = np.linalg.norm(to_lab(view.rgb[y, x]) - to_lab(around), axis=1)
-    pixels = cells.add_at(view, x, y, cover[y, x])
-    return {
-        f"{prefix}_count": cells.add_at(
-            view, *(found.lesions[:, :2] if found.shares is None else found.shares).T
-        ),
-        f"{prefix}_pixels": pixels,
-        f"{prefix}_area_mm2": pixels * view.mm_per_px**2,
-        f"{prefix}_contrast": cells.add_at(view, x, y, contrast * cover[y, x]),
-    }
+    owners, add = lesion_of(found.lesions, x, y), cells.adder(view, *found.lesions[:, :2].T)
+    pixels, contrasts = (
+        np.bincount(owners, cover[y, x] * each, len(found.lesions)) for each in (1, contrast)
+    )
+    area_mm2 = pixels * view.mm_per_px**2
+    sums = {"count": None, "pixels": pixels, "area_mm2": area_mm2, "contrast": contrasts}
+    columns = {f"{kind.prefix}_{name}": add(values) for name, values in sums.items()}
+    return columns | (acne_sums(view, found.lesions, area_mm2, cells) if kind.name == "acne" else {})
+
+
+def lesion_kinds(kind: FeatureKind, view: SkinView, lesions: Array) -> list[str]:
+    if kind.name != "acne":
+        return [kind.prefix] * len(lesions)
+    return ["inflamed" if each > INFLAMED_REDNESS else "comedone" for each in excess_redness(view, lesions)]
 
 
 def lesion_measures(kind: FeatureKind) -> list[Measure]:
     prefix, feature, what = kind.prefix, kind.name, kind.description
     title, area = prefix.replace("_", " ").capitalize(), f"{prefix}_area_mm2"
     return [
-        Measure(f"{prefix}_count", f"{title} count", "", f"Number of {what}. Doubtful ones add up.",
-                feature, (feature,), total(f"{prefix}_count"), "lower"),
-        Measure(area, f"{title} area", "mm²", f"Total area of {what}. A doubtful one counts in part.",
+        Measure(f"{prefix}_count", f"{title} count", "", f"Number of {what}.",
+                feature, (feature,), count(f"{prefix}_count"), "lower"),
+        Measure(area, f"{title} area", "mm²", f"Total area of {what}. A faint one counts in part.",
                 feature, (feature, "scale"), total(area), "lower"),
         Measure(f"{prefix}_area_percent", f"{title} share", "%", f"Share of the skin under {what}.",
                 feature, (feature,), percent_of_skin(area), "lower"),

@@ -69,8 +69,12 @@ class Measure:
         return reshoot_noise().get(self.name)
 
 
-def total(column: str, factor: float = 1) -> Formula:
-    return lambda sums: factor * sums[column]
+def total(column: str) -> Formula:
+    return lambda sums: sums[column]
+
+
+def count(column: str) -> Formula:
+    return lambda sums: round(sums[column])
 
 
 def ratio(column: str, over: str, factor: float = 1) -> Formula:

@@ -11,7 +11,7 @@ from cutis.features.detection import Detection
 from cutis.features.encoding import BLACK, skin_mean_at
 from cutis.features.kinds import FeatureKind
 from cutis.measures.cells import Cells, Columns
-from cutis.measures.measure import Measure, Sums, percent_of_skin, ratio, total
+from cutis.measures.measure import Measure, Sums, count, percent_of_skin, ratio, total
 from cutis.photo.colour import to_lab
 
 CAMERA_BLUR_PX, SAMPLING_BLUR_PX = 0.6, 0.45  # The least blur in a sharp photo, and in its resampled view.
@@ -83,7 +83,7 @@ def _pore_orientation(sums: Sums) -> float:
 
 MEASURES = [
     Measure("pore_count", "Pore count", "", "Number of visible pores.",
-            "pores", ("pores",), total("pores"), "lower"),
+            "pores", ("pores",), count("pores"), "lower"),
     Measure("pore_density_per_cm2", "Pore density", "per cm²", "Visible pores in a square centimetre.",
             "pores", ("pores", "scale"), ratio("pores", "area_mm2", 100), "lower"),
     Measure("pore_area_mm2", "Pore area", "mm²",

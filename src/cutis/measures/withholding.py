@@ -74,7 +74,7 @@ def apply_faults(
             if fault := next((each for each in here if each.hits(measure, region)), None):
                 lost[fault.code, fault.reason].append(name)
             elif (value := values.get(region, {}).get(name)) is not None:
-                given[region][name] = round(value) if name.endswith("_count") else value
+                given[region][name] = value
             else:
                 lost[NONE_FOUND].append(name)
         for (code, reason), names in lost.items():
