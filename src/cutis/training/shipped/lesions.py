@@ -15,6 +15,7 @@ from cutis.features.kinds import LESIONS, Feature
 from cutis.features.lesions import find_lesions
 from cutis.features.model import Output
 from cutis.files import write_csv
+from cutis.measures.acne import excess_redness
 from cutis.synthetic import lesions
 from cutis.synthetic.lines import draw_wrinkles
 from cutis.synthetic.pores import draw_pores
@@ -27,13 +28,16 @@ from cutis.training.shipped.scenes import Scene, dilate_mm, draw_clutter, draw_c
 from cutis.training.shipped.sources import Source, Sources, pack_label, select_closeups, select_faces
 from cutis.training.shipped.task import Predict, Task
 
-COARSEST_PHOTO = 0.55  # In mm per pixel.
+COARSEST_PHOTO = 0.62  # In mm per pixel.
 PEAK_WEIGHT = 4.0  # Centres are rare, and would otherwise be learnt slowly.
 FAR_FROM_LESION_WEIGHT = 0.005  # A lesion's area matters only once its centre has been found.
 SPOT_PLAINNESS = (0.9, 0.025, 0.25)
 ACNE_PLAINNESS = ((0.0, 0.1), (0.8, 1.0))  # By its blood: experts pass over many of the pale lesions.
 DOUBTFUL_LESION = 0.3
 REVIEWED_HEIGHT = 0.9
+SURE_SCORE, SURE_REDNESS = 0.45, 0.09
+FALSE_ACNE = "false_acne"  # A label that marks the real skin which the first network took for acne.
+FALSE_ACNE_WEIGHT = 4.0
 LESION_REACH_MM = 1.5  # Beyond its radius.
 FALSE_LESIONS_MM = 3.0
 USUAL_RADIUS_MM = 1.2
@@ -70,6 +74,8 @@ def _supervise(scene: Scene, output: Output) -> tuple[Map, Map]:
     heights = np.concatenate([np.empty(0), *map(_height, scene.blobs(feature))])
     centres = centre_map(record_lesions(view, scene.marks, feature), view.skin.shape, view.mm_per_px, heights)
     target, weight = scene.with_real_labels(output, centres)
+    if feature == "acne" and FALSE_ACNE in scene.real:
+        weight *= 1 + FALSE_ACNE_WEIGHT * scene.real[FALSE_ACNE][..., 0] * ~dilate_mm(target > 0.1, 1.0, view)
     return target, weight * (1 + PEAK_WEIGHT * target)
 
 
@@ -111,10 +117,14 @@ def propose_lesions(source: Source, predict: Predict) -> dict[Feature, Array]:
 def label_lesions(
     source: Source, proposed: dict[Feature, Array], verdicts: Sequence[review.Verdict]
 ) -> Source:
-    """A reviewed mark is what the review says. Other proposals are left in doubt, except where the
-    review found them nearly always wrong: at the eyes, nostrils and lips, and the edge of the hair.
+    """Labels a photo's real marks from the network's proposals and the review's verdicts.
+
+    A reviewed mark is what the review says. Of the other proposals, the review found three groups to be
+    nearly always the same. Those at the eyes, nostrils, lips and hairline are wrong. So is acne on generated
+    faces, which have moles, glints and creases but no pimples. Strong, red acne on photographs is right.
+    The rest are left out of the loss.
     """
-    view = source.stored
+    view = source.view()
     to_view = cv2.invertAffineTransform(view.to_photo)
     places = np.reshape([(*(to_view @ (verdict.x, verdict.y, 1)), 0) for verdict in verdicts], (-1, 3))
     places[:, 2] = USUAL_RADIUS_MM / view.mm_per_px
@@ -125,11 +135,18 @@ def label_lesions(
         is_wrong |= around(view, [NOSE_WINGS, anatomy.LIPS, *anatomy.EYES], FALSE_LESIONS_MM)
     labels = {}
     for feature in LESIONS:
-        target = REVIEWED_HEIGHT * centre_map(places[kinds == feature], view.skin.shape, view.mm_per_px)
-        doubt = _discs(proposed[feature], view) & ~(reviewed | is_wrong) | _discs(
-            places[kinds == "unsure"], view
-        )
-        labels[f"{feature}_centres"] = pack_label(target, doubt)
+        marks, sure = proposed[feature], places[kinds == feature]
+        doubt = _discs(marks, view) & ~(reviewed | is_wrong)
+        if feature == "acne" and source.is_generated:
+            labels[FALSE_ACNE] = pack_label((_discs(marks, view) & ~_discs(sure, view)) * 1.0, doubt)
+            doubt[:] = False
+        elif feature == "acne":
+            x, y = marks[:, :2].round().astype(int).T
+            is_sure = doubt[y, x] & (marks[:, 3] > SURE_SCORE) & (excess_redness(view, marks) > SURE_REDNESS)
+            sure = np.vstack([sure, marks[is_sure, :3]])
+            doubt &= ~_discs(sure, view)
+        target = REVIEWED_HEIGHT * centre_map(sure, view.skin.shape, view.mm_per_px)
+        labels[f"{feature}_centres"] = pack_label(target, doubt | _discs(places[kinds == "unsure"], view))
     return replace(source, labels=labels)
 
 
@@ -174,7 +191,9 @@ TASK = Task(
     photos=_photos,
     label=_label_photos,
     coarsest_camera=0.6,
-    steps=(3000, 14000),
+    steps=(17000, 2000),
+    learning_rates=(5e-3, 1.2e-3),
+    photo_repeats=2,
     steadiness=(4, 8, 8, 28),  # More for acne would favour flat red marks, which are steadier than glints.
     batch=8,
 )
