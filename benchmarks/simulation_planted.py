@@ -15,7 +15,8 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.features.detection import Detection
-from cutis.features.kinds import FEATURES
+from cutis.features.kinds import FEATURES, LESIONS
+from cutis.features.lesions import find_lesions
 from cutis.photo.colour import to_lab
 from cutis.photo.encode import to_uint8
 from cutis.simulation.loop import realise
@@ -111,7 +112,13 @@ class TrueMasks:
                 return np.zeros_like(view.skin)
             return (view.from_photo(self.masks[feature].astype(np.float32)) > 0.5) & view.skin
 
-        return {feature: Detection(view.skin * np.float32(0), seen(feature)) for feature in features}
+        def detection(feature):
+            score = (mask := seen(feature)).astype(np.float32)
+            if feature in LESIONS:
+                return find_lesions(score, view.skin, view.mm_per_px, 0.5, hard=True)
+            return Detection(0 * score, mask)
+
+        return {feature: detection(feature) for feature in features}
 
 
 def with_true_masks(masks):

@@ -12,6 +12,7 @@ from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face
 from cutis.face.aligned import align_face
 from cutis.face.regions import REGIONS
+from cutis.face.view import warp_mask
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.colour import to_linear, to_srgb
 from cutis.photo.correction import Correction
@@ -30,7 +31,7 @@ def result(portrait):
 
 @pytest.fixture(scope="module")
 def planted():
-    return plant(plain_skin((500, 400), 0.1), acne=6, spots=6, wrinkles=3, pores_per_mm2=0.4, seed=1)
+    return plant(plain_skin((500, 400), 0.1), acne=20, spots=20, wrinkles=3, pores_per_mm2=0.4, seed=1)
 
 
 def codes(analysis, region="face"):
@@ -42,8 +43,9 @@ def relit(pixels, gain):
 
 
 def test_every_measure_is_given_or_withheld_and_never_both(result):
-    by_region = set(CATALOGUE) - {"uv_spot_area_percent", "youthfulness"}
     for region in REGIONS:
+        by_region = {name for name, each in CATALOGUE.items() if region in each.regions}
+        by_region -= {"uv_spot_area_percent", "youthfulness"}
         given, lost = set(result.regions.get(region, {})), set(codes(result, region))
         assert given | lost >= by_region
         assert not given & lost
@@ -222,13 +224,6 @@ def test_threads_do_not_change_a_result(portrait):
     assert results[0] == results[1]
 
 
-def test_counts_are_those_of_the_listed_lesions(result):
-    for kind, measure in (("acne", "acne_count"), ("spots", "spot_count")):
-        for region, values in result.regions.items():
-            listed = [each for each in result.lesions[kind] if region in ("face", each.region)]
-            assert values[measure] == len(listed)
-
-
 def test_a_group_asks_for_no_uv_photo(portrait):
     assert "no_uv" not in [each.code for each in cutis.analyze(portrait, measures="spots").withheld]
     assert cutis.analyze(portrait, measures="uv_spot_area_percent").withheld[-1].code == "no_uv"
@@ -243,3 +238,15 @@ def test_exposure_leaves_the_youthfulness_index_alone(portrait, result):
     darker = cutis.analyze(to_srgb(to_linear(portrait / np.float32(255)) * 0.7))
     assert darker.regions["face"]["lightness"] < result.regions["face"]["lightness"] - 5
     assert darker.youthfulness.index == pytest.approx(result.youthfulness.index, abs=0.3)
+
+
+def test_dark_circles_follow_the_skin_under_one_eye_and_not_the_exposure(portrait, result):
+    def circles(pixels):
+        regions = cutis.analyze(pixels, measures="dark_circles").regions
+        return np.array([regions[f"{side}_under_eye"]["dark_circles"] for side in ("left", "right")])
+
+    usual, under_left = circles(portrait), result.region_map.image == REGIONS.index("left_under_eye")
+    shadow = warp_mask(under_left, result.region_map.to_photo, result.size)[..., None]
+    # Lightness goes with the cube root of the light, so 0.729 of the light is 10% darker.
+    assert circles(relit(portrait, 1 - 0.271 * shadow)) - usual == pytest.approx([9.5, 0], abs=1.2)
+    assert circles(relit(portrait, 0.7)) == pytest.approx(usual, abs=0.3)

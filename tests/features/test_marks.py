@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from cutis.features.dots import find_pores
@@ -71,13 +71,26 @@ def test_doubtful_lesions_add_up_and_the_strongest_are_listed():
         assert len(find_lesions(score, SKIN, 0.3, 0.3, hard=True).lesions) == (5 if nudge > 0 else 1)
 
 
-def test_a_lesions_area_grows_without_a_step_as_it_becomes_plain():
+def test_only_a_listed_lesion_has_area_and_it_grows_as_the_lesion_becomes_plain():
     extent = peak(10, 40, 3)
     heights = np.linspace(0.05, 0.9, 86)
-    areas = np.array([find_lesions(row_of_peaks(h), SKIN, 0.3, 0.3, extent).cover.sum() for h in heights])
-    assert areas[0] == 0
+    found = [find_lesions(row_of_peaks(height), SKIN, 0.3, 0.3, extent) for height in heights]
+    assert not any(each.counted.any() for each in found if not len(each.lesions))
+    areas = np.array([each.counted.sum() for each in found if len(each.lesions)])
+    assert 0 < areas[0] < 0.4 * areas[-1]
     assert areas[-1] == pytest.approx(extent.sum(), rel=0.15)
     assert 0 <= np.diff(areas).min() <= np.diff(areas).max() < 0.05 * areas[-1]
+
+
+@given(st.floats(0.3, 1), st.floats(0.3, 1), st.floats(0, 4))
+def test_a_mark_goes_to_the_class_that_is_furthest_above_its_threshold(first, second, apart):
+    classes = [(first * peak(50, 40), 0.2), (second * peak(50 + apart, 40), 0.1)]
+    assume(abs(first / 0.2 - second / 0.1) > 0.3)
+    counts = [
+        len(find_lesions(score, SKIN, 0.3, threshold, rivals=[rival]).lesions)
+        for (score, threshold), rival in zip(classes, classes[::-1], strict=True)
+    ]
+    assert counts == ([1, 0] if first / 0.2 > second / 0.1 else [0, 1])
 
 
 @given(st.floats(0.05, 0.95))

@@ -74,7 +74,7 @@ def marked(feature, view, mask, lesions=np.empty((0, 4))):  # noqa: B008
 def test_colour_of_even_skin(red, green, blue):
     tone = (red, red * green, red * green * blue)
     view = patch(tone=tone)
-    face = measured("colour,area", view)
+    face = measured("lightness,redness,yellowness,ita,hue_angle,shine,area", view)
     lightness, a, b = rgb2lab(np.array(tone))
     assert [face[name] for name in ("lightness", "redness", "yellowness")] == pytest.approx(
         (lightness, a, b), abs=0.05

@@ -23,6 +23,8 @@ from cutis.youthfulness.index import INDEX
 
 HEADLINES = (
     "acne_count",
+    "inflamed_count",
+    "acne_grade",
     "spot_count",
     "wrinkle_score",
     "pore_count",
@@ -41,7 +43,7 @@ class Overlay:
     colour: tuple[int, ...]
     shown: bool
     source: str | None = None
-    circles: list[list[float]] | None = None  # x, y and radius in the picture's pixels
+    circles: list[tuple[Any, ...]] | None = None  # x, y and radius in the picture's pixels, and the kind
 
 
 def analysis_page(analysis: Analysis) -> str:
@@ -129,5 +131,8 @@ def _feature_overlays(analysis: Analysis) -> list[Overlay]:
         circles = np.column_stack(
             [transform(to_picture, table[:, :2]) + 0.5, table[:, 2] * np.hypot(*to_picture[0, :2])]
         )
-        overlays.append(Overlay(name, kind_of(name).colour, True, circles=circles.round(1).tolist()))
+        drawn = [
+            (*circle, each.kind) for circle, each in zip(circles.round(1).tolist(), lesions, strict=True)
+        ]
+        overlays.append(Overlay(name, kind_of(name).colour, True, circles=drawn))
     return overlays

@@ -7,7 +7,7 @@ from cutis.measures.catalogue import find_measure
 from cutis.report.page import number
 from cutis.youthfulness.index import INDEX
 
-BRIEF = ("acne_count", "spot_count", "wrinkle_score", "pore_count", "ita")
+BRIEF = ("acne_count", "inflamed_count", "spot_count", "wrinkle_score", "pore_count", "ita")
 
 
 def summary(result: Mapping[str, Any], brief: bool = True) -> str:
