@@ -27,6 +27,8 @@ from .study.noise import read_noise as read_noise
 
 # Studies
 from .study.study import Study as Study, fit_model as fit_model
+from .study.protocol import Endpoint as Endpoint, Protocol as Protocol, Visit as Visit
+from .study.protocol_file import read_protocol as read_protocol
 from .study.result import StudyResult as StudyResult, read_study as read_study
 from .study.stats.mixed import Terms as Terms
 from .study.stats.power import plan_study as plan_study, SampleSize as SampleSize

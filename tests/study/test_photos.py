@@ -60,7 +60,7 @@ def test_hidden_skin_is_no_improvement():
     comparison = Anchor(record(uneven), "").compare(fringe)
     assert change(record(uneven), fringe, "face") == pytest.approx(1)
     assert comparison.shared == pytest.approx(28 / 35, abs=0.03)
-    assert comparison.thin_regions == ["forehead"]
+    assert comparison.small_regions == ["forehead"]
 
 
 @pytest.mark.parametrize("view", [{"size": 1.3}, {"squash": 0.8}])
@@ -97,13 +97,39 @@ def test_bad_and_repeated_photos_are_logged(study, photos):
     result = study(text, measures="lightness").run()
     log = set(result["exclusions"][["row", "code"]].itertuples(index=False, name=None))
     assert {(3, "copy"), (6, "no_baseline"), (7, "empty")} <= log
-    assert result["photos"]["status"].tolist() == ["used", "excluded", "used", "refused", "used"]
+    assert result["photos"]["status"].tolist() == ["used", "excluded", "used", "refused", "excluded"]
     assert result["flags"][["row", "code"]].drop_duplicates().to_numpy().tolist() == [
         [2, "duplicate"],
         [4, "light"],
         [6, "duplicate"],
     ]
     assert set(result.effects["n"]) == {1}
+
+
+def test_views_have_their_own_baselines_and_are_never_averaged(study, photos, tmp_path):
+    def changes(rows):
+        result = study("subject,day,view,photo\n" + rows, measures="lightness").run(cache=tmp_path)
+        return result["changes"].query("day == 7").set_index("region")["change"], result
+
+    one, other = "1,0,front,a.png\n1,7,front,dark.png\n", "1,0,left,a_flip.png\n1,7,left,a_flip.png\n"
+    (alone, _), (both, result) = changes(one), changes(one + other)
+    assert all(change in (0, alone[region]) for region, change in both.items())
+    assert (result["photos"]["is_anchor"].sum(), result.overview.unused_columns) == (2, ())
+
+
+def test_an_on_off_series_of_photos_has_one_anchor(study, photos):
+    rows = ["broken.png,1,no", "a.png,2,no", "dark.png,3,yes", "dark.png,4,yes", "a.png,5,no"]
+    found = study(
+        "photo,day,on_treatment\n" + "\n".join(rows), measures="lightness", primary="lightness:cheek"
+    )
+    result = found.run()
+    assert result["photos"]["status"].tolist() == ["refused", *["used"] * 4]
+    assert result["photos"]["is_anchor"].eq(True).sum() == 1
+    values = result["values"].eval("value = value - baseline_shift").pivot_table("value", "arm", "region")
+    assert values["cheek"].tolist() == pytest.approx(
+        values[["left_cheek", "right_cheek"]].mean(axis=1).tolist()
+    )
+    assert -14 < values["left_cheek"]["on"] - values["left_cheek"]["off"] < -8
 
 
 def test_a_killed_run_resumes_and_a_new_visit_measures_only_its_photos(study, photos, tmp_path):

@@ -106,7 +106,7 @@ def test_a_primary_endpoint_that_no_photo_supports_gets_its_reason(astronaut, tm
     call = ["study", str(tmp_path / "t.csv"), "-o", str(tmp_path / "out"), "--measures=lightness,pores"]
     outcome = CliRunner().invoke(app, [*call, "--primary=pore_count:face:7"], catch_exceptions=False)
     assert re.search("no value of pore_count on face.*too coarse", outcome.stdout)
-    assert "Columns not used: 'Room'" in outcome.stderr
+    assert "Columns not used: 'Room'" in outcome.stdout
     assert "no value of pore_count" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 

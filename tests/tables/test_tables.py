@@ -151,4 +151,8 @@ def test_written_text_never_becomes_a_formula(tmp_path):
     ]
     assert [cell.value for cell in sheet["B"]] == ["value", -1.5, None, 2]
     write_frame(tmp_path / "t.csv", frame)
-    assert (tmp_path / "t.csv").read_text("utf-8-sig").splitlines()[:3] == ["'=name,value", "'=1+1,-1.5", "#REF!,"]
+    assert (tmp_path / "t.csv").read_text("utf-8-sig").splitlines()[:3] == [
+        "'=name,value",
+        "'=1+1,-1.5",
+        "#REF!,",
+    ]

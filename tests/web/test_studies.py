@@ -106,6 +106,17 @@ def test_a_study_of_photos_runs_in_the_users_names_and_leaves_nothing(
     assert (list(root.iterdir()), client.get(study).status_code) == ([], 404)
 
 
+def test_the_form_and_a_protocol_file_fill_one_protocol(client, study, wait_for):
+    manifest = b"subject,arm,site,day,tewl\n1,A,Lyon,0,5\n1,A,Lyon,7,-999\n1,B,Kiel,0,5\n1,B,Kiel,7,6\n"
+    files = {"manifest": manifest, "protocol": b"control: A\nmissing: -999\ntitle: Old"}
+    client.post(f"{study}/run", files=files, data={"column": "site=centre", "title": "New", "check": "true"})
+    wait_for(lambda: client.get(study).json()["state"] != "reading")
+    assert "Centres: Kiel (1), Lyon (1)" in client.get(study).json()["design"]
+    written = client.get(f"{study}/protocol.yaml").text.splitlines()
+    assert {"title: New", "control: A", "  site: centre"} <= set(written)
+    assert client.get(f"{study}/report.html").status_code == 404
+
+
 def test_cancelling_or_deleting_ends_the_studys_process(app, client, study, trial_of_values):
     held = app.state.service.studies._find(study.rpartition("/")[2])
     client.post(f"{study}/run", files={"manifest": trial_of_values})

@@ -12,13 +12,13 @@ import pandas as pd
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
 from cutis.batch.pool import run_each
-from cutis.cohort.ages import ALIASES, AgeOf, age_lookup, read_ages, subjects
+from cutis.cohort.ages import ALIASES, AgeOf, age_lookup, read_ages, subjects, without_summaries
 from cutis.cohort.people import FEWEST_PEOPLE, People, Record, gather
 from cutis.errors import PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.folders import find_photos
 from cutis.tables import Table, column_key, read_table
-from cutis.tables.photos import TWINS, read_photos
+from cutis.tables.people import TWINS, read_photos
 from cutis.youthfulness.index import AREA, CHEEKS, INDEX, PARAMETERS, Basis, source_of
 
 SPELLINGS = {
@@ -87,7 +87,9 @@ def read_people(
         photos = [PersonPhoto(*age_of(str(path)), path, options) for path, _ in find_photos([source])]
         return measure_people(photos, need_ages, workers, progress)
 
-    table = read_table(source, [("photo", "value", *PARAMETERS)], ALIASES | SPELLINGS)
+    table, summaries = without_summaries(
+        read_table(source, [("photo", "value", *PARAMETERS)], ALIASES | SPELLINGS)
+    )
     if age_of is None and need_ages and "age" not in table:
         raise UsageError(f"{source.name} has no column named age: add one, or give --ages")
     who = _who(table, age_of)
@@ -97,7 +99,7 @@ def read_people(
         people = _from_measures(table, who, measures, options.closeup)
     else:
         people = measure_people(_listed_photos(table, who, options), need_ages, workers, progress)
-    return replace(people, unused_columns=unused)
+    return replace(people, unused_columns=unused, left_out=(*people.left_out, *summaries))
 
 
 def _who(table: Table, age_of: AgeOf | None) -> pd.DataFrame:
@@ -138,10 +140,11 @@ def _from_measures(table: Table, who: pd.DataFrame, measures: list[str], closeup
     if "value" in table:
         spellings = SPELLINGS | {name: name for name in measures}
         measure = table.each("measure", lambda text: spellings.get(column_key(text)))
-        columns = [("value", rows.assign(measure=measure, value=table.numbers("value")))]
+        numbers = table.measurements("value", table.text("measure") + rows["region"])
+        columns = [("value", rows.assign(measure=measure, value=numbers))]
     else:
-        named = (name for name in measures if name in table)
-        columns = [(name, rows.assign(measure=name, value=table.numbers(name))) for name in named]
+        named = {name: table.measurements(name, rows["region"]) for name in measures if name in table}
+        columns = [(name, rows.assign(measure=name, value=numbers)) for name, numbers in named.items()]
     for column, part in columns:
         positive = part["measure"].isin(set(PARAMETERS) - set(SIGNED))
         table.reject(column, positive & (part["value"] < 0), "is below 0: leave a missing value empty")

@@ -1,4 +1,4 @@
-"""Notes on manifest entries: what was left out, and what deserves a look."""
+"""The lists of what was left out of a study, and of what deserves a look."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -16,14 +16,23 @@ def some(items: Sequence[object], total: int = 0) -> str:
 
 
 class Log:
-    def __init__(self, notes: Iterable[tuple[int, str, str]] = ()) -> None:
-        self._notes = list(notes)
+    """Notes with a code and a reason each. Most are about an entry; a row that was never read has none."""
+
+    def __init__(self) -> None:
+        self._notes: list[tuple[int, str, str]] = []
+        self._rows: list[tuple[int, str, str, str]] = []
 
     def copy(self) -> "Log":
-        return Log(self._notes)
+        log = Log()
+        log._notes, log._rows = list(self._notes), list(self._rows)
+        return log
 
     def add(self, entries: Iterable[Any], code: str, reason: str) -> None:
         self._notes += [(entry, code, reason) for entry in entries]
+
+    def add_rows(self, rows: Iterable[tuple[int, str]], code: str, reason: str) -> None:
+        """Notes on rows that became no entry, each given as its number and its subject."""
+        self._rows += [(row, subject, code, reason) for row, subject in rows]
 
     def add_values(self, values: pd.DataFrame, code: str, reason: str) -> None:
         """One note for each entry among `values`, which names the first of its values and counts the rest."""
@@ -39,4 +48,7 @@ class Log:
         notes = pd.DataFrame(self._notes, columns=["entry", "code", "reason"]).astype({"entry": int})
         notes = notes.drop_duplicates().join(entries[COLUMNS[:-2]], on="entry")
         notes["photo"] = notes["photo"].map(str, na_action="ignore")
+        if self._rows:
+            rows = pd.DataFrame(self._rows, columns=["row", "subject", "code", "reason"]).drop_duplicates()
+            notes = pd.concat([notes.astype({"day": "Int64"}), rows.assign(arm="", side="")])
         return notes.sort_values(["row", "code"], kind="stable", ignore_index=True)[COLUMNS]

@@ -1,4 +1,4 @@
-"""Two photos of one person, compared like with like. Only a study's noise can make a difference real."""
+"""Comparing two photos of one person. A difference is called real only if it exceeds a study's noise."""
 
 import json
 from collections.abc import Collection
@@ -14,8 +14,7 @@ from cutis.measures.catalogue import find_measure
 from cutis.measures.measure import Need
 from cutis.photo.load import Source
 from cutis.study.noise import Noise
-from cutis.study.photos.compare import LEAST_SHARED, Anchor
-from cutis.study.photos.flags import differences
+from cutis.study.photos.compare import LEAST_SHARED, Anchor, capture_differences
 from cutis.study.photos.record import Record, photo_facts
 from cutis.version import __version__
 
@@ -136,7 +135,7 @@ def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> Pair
             f"the second photo shows {shared:.0%} of the first one's skin, and {LEAST_SHARED:.0%} is needed: "
             "take both from the same side",
         )
-    cautions = tuple(differences(before.record.facts, after.record.facts))
+    cautions = tuple(capture_differences(before.record.facts, after.record.facts))
     moved = {need for code, _ in cautions for need in MOVED_BY.get(code, ())}
     unjudged: Collection[Need] = ()
     if noise and (detector := before.analysis.models.get("detector")) and not noise.suits(detector):

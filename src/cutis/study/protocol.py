@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 
 from cutis.errors import UsageError
 from cutis.study.timepoints import LONGEST_STUDY_DAYS, Unit, read_time, visit_name
 from cutis.tables import column_key, keyword
+
+if TYPE_CHECKING:
+    from cutis.analysis.options import Options
 
 ALPHA = 0.05
 
@@ -109,7 +112,10 @@ def _skips(value: Any) -> Any:
 
 
 def _each(value: Any) -> Iterable[Any]:
-    return filter(str.strip, value.splitlines()) if isinstance(value, str) else listed(value)
+    """The items of a list, or the lines of a text, without any quotation marks that a shell would remove."""
+    if not isinstance(value, str):
+        return listed(value)
+    return [re.sub(r"^(['\"])(.*)\1$", r"\2", line.strip()) for line in value.splitlines() if line.strip()]
 
 
 def _split(item: Any, mark: str, form: str) -> tuple[str, str]:
@@ -257,10 +263,11 @@ class Protocol:
                 object.__setattr__(self, name, adapter.validate_python(given))
             except ValidationError as error:
                 first = error.errors()[0]
+                if isinstance(cause := first.get("ctx", {}).get("error"), UsageError):
+                    raise cause from None
                 where = " ".join([name, *(part for part in first["loc"] if isinstance(part, str))])
-                raise UsageError(
-                    f"{where} cannot be {first['input']!r:.80}: {first['msg'].lower()}"
-                ) from None
+                message = first["msg"][0].lower() + first["msg"][1:]
+                raise UsageError(f"{where} cannot be {first['input']!r:.80}: {message}") from None
         object.__setattr__(self, "windows", tuple(sorted(set(self.windows))))
         object.__setattr__(
             self, "visits", tuple(sorted(dict.fromkeys(self.visits), key=lambda each: each.day))
@@ -279,6 +286,44 @@ class Protocol:
         if both := set(map(keyword, self.lower_is_better)) & set(map(keyword, self.higher_is_better)):
             raise UsageError(f"{min(both)} cannot be better both lower and higher")
 
+    def updated(self, **changes: Any) -> "Protocol":
+        """A copy with other values for some fields.
+
+        Args:
+            **changes: Fields and their values. `columns`, `rename` and `skip` add to what is there.
+
+        Returns:
+            The new protocol.
+
+        Raises:
+            UsageError: A field has a value that it cannot take.
+        """
+        new = replace(self, **changes)
+        titles = set(map(column_key, new.columns))
+        # A role that only one column can have passes to the new column.
+        taken = set(new.columns.values()) - {"outcome", "rating", "repeat", "ignore", "unused"}
+        kept = {
+            title: role
+            for title, role in self.columns.items()
+            if column_key(title) not in titles and (role not in taken or " " in role)
+        }
+        visits = new.visits
+        if "visit_window" in changes and "visits" not in changes:
+            visits = tuple(Visit(each.day, names=each.names) for each in visits)
+        return replace(
+            new,
+            visits=visits,
+            columns=kept | new.columns,
+            rename={
+                name: self.rename.get(name, {}) | new.rename.get(name, {})
+                for name in self.rename | new.rename
+            },
+            skip={
+                name: tuple(dict.fromkeys([*self.skip.get(name, ()), *new.skip.get(name, ())]))
+                for name in self.skip | new.skip
+            },
+        )
+
     @property
     def endpoints(self) -> tuple[Endpoint, ...]:
         """The primary endpoint, if there is one, and then the secondary ones."""
@@ -287,7 +332,16 @@ class Protocol:
 
 @cache
 def _adapters() -> dict[str, TypeAdapter]:
-    return {each.name: TypeAdapter(each.type) for each in fields(Protocol)}
+    return {name: TypeAdapter(kind) for name, kind in Protocol.__annotations__.items()}
+
+
+def stated_options(options: "Options") -> dict[str, Any]:
+    """The options that differ from their defaults, as keywords of `Study`.
+
+    The protocol decides the others.
+    """
+    given = vars(options)
+    return {each.name: given[each.name] for each in fields(options) if given[each.name] != each.default}
 
 
 def spelled_as(name: str, known: Sequence[str], what: str) -> str:

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from cutis.errors import UsageError
 from cutis.files import FORMULA_STARTS, file_digest, write_json
 from cutis.formats import read_versioned
-from cutis.study.design import Design
+from cutis.study.design import Design, Schedule
 from cutis.study.protocol import Protocol
 from cutis.study.stats.agreement import AGREEMENT
 from cutis.study.stats.comparisons import DETAILS, EFFECTS, MIXED
@@ -22,7 +22,6 @@ from cutis.study.stats.contrasts import ANCOVA, PAIRED
 from cutis.study.stats.dropout import ANALYSES, FLOW, SUBJECTS
 from cutis.study.stats.on_off import INDIVIDUALS
 from cutis.study.stats.paired import LEVELS, OF_CHANGE
-from cutis.study.visits import Schedule
 from cutis.tables import write_frame, write_workbook
 
 FORMAT = 2

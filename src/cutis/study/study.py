@@ -1,58 +1,51 @@
 """`Study`: the public way from a manifest to results."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
 import pandas as pd
 
-from cutis.analysis.options import Options, OptionsDict
+from cutis.analysis.options import Options
 from cutis.batch.cluster import checked_address
 from cutis.errors import CutisError, PhotoError, UsageError
-from cutis.measures.catalogue import CATALOGUE
+from cutis.study.describe import describe_design
+from cutis.study.endpoints import check_endpoints, with_both_sides
 from cutis.study.log import Log
 from cutis.study.manifest import read_manifest
-from cutis.study.outcomes import respell
 from cutis.study.photos.cache import open_cache
 from cutis.study.photos.measure import Measured, measure_photos
-from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_regions
-from cutis.study.protocol import Endpoint, Protocol
+from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_series
+from cutis.study.protocol import Protocol
+from cutis.study.protocol_file import protocol_path, read_protocol, save_protocol
 from cutis.study.result import PhotoCounts, StudyResult, check_folder, unchanged_study
 from cutis.study.stats.changes import SERIES, on_baseline_skin
 from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
 from cutis.study.stats.run import analyse
 from cutis.study.youthfulness import can_derive, with_parameters
+from cutis.tables.people import TWINS
 from cutis.tables.table import Locate
 from cutis.youthfulness.index import INDEX
-
-Names = str | Iterable[str]
-Days = str | Iterable[int]
 
 
 class Study:
     """A product trial. Creating one reads and checks the manifest; `run` does the work.
 
     Args:
-        manifest: A CSV or xlsx file with a row for each photo or value (see docs/studies.md).
-        control: The arm that the others are compared with.
-        primary: The primary endpoint, as `measure:region:day`.
-        visits: The planned days after the baseline. By default they are inferred.
-        baseline: The day or visit of the baseline, if it follows a run-in.
-        date_order: `dmy` or `mdy`, for dates such as 01/02/2024.
-        covariates: Columns to adjust for.
-        feature: What to plot and model, each as `measure` or `measure:region`.
-        lower_is_better: Measures that improve by falling.
-        higher_is_better: Measures that improve by rising.
-        windows: The last day of each time window.
-        clean_days: The length of the window in which outliers are found.
-        clean_sd: An outlier's distance from that window's mean, in standard deviations.
-        detect_percent: The change that a next trial is sized for.
+        manifest: A CSV or xlsx file with a row for each photo or value (see docs/manifests.md).
+        protocol: A `Protocol`, or the path of a protocol file. Without one, the manifest must have only one
+            possible reading.
         locate: Finds the file for a photo's name. By default it is sought from the manifest's folder.
-        **photo_options: Fields of `Options`, for each row that does not set its own.
+        **options: Fields of `Protocol`, such as `control`, `primary` and `visits`, which override those of
+            `protocol`, and `model` and `device` as in `Options`. `feature` is another name for `featured`.
+
+    Attributes:
+        protocol: The protocol that `run` will use, completed with what the manifest says.
 
     Raises:
-        UsageError: The manifest or an option is wrong. The message names the rows at fault.
+        UsageError: The manifest or an option is wrong, or the manifest can be read in two ways.
+            The message names the rows at fault, and the option that settles it.
 
     Example:
         >>> study = cutis.Study("trial.csv", control="vehicle", primary="pore_area_mm2:cheek:28")
@@ -63,52 +56,58 @@ class Study:
         self,
         manifest: str | Path,
         *,
-        control: str | None = None,
-        primary: str | None = None,
-        visits: Days = (),
-        baseline: str | int | None = None,
-        date_order: str | None = None,
-        covariates: Names = (),
-        feature: Names = (),
-        lower_is_better: Names = (),
-        higher_is_better: Names = (),
-        windows: Days = Protocol.windows,
-        clean_days: int = Protocol.clean_days,
-        clean_sd: float = Protocol.clean_sd,
-        detect_percent: float = Protocol.detect_percent,
+        protocol: Protocol | str | Path | None = None,
         locate: Locate | None = None,
-        **photo_options: Unpack[OptionsDict],
+        **options: Any,
     ) -> None:
-        plan = Protocol(
-            control=control,
-            primary=None if primary is None else Endpoint.parse(primary),
-            visits=visits,
-            baseline=None if baseline is None else str(baseline),
-            date_order=date_order and date_order.lower(),
-            covariates=covariates,
-            featured=feature,
-            lower_is_better=lower_is_better,
-            higher_is_better=higher_is_better,
-            windows=windows,
-            clean_days=clean_days,
-            clean_sd=clean_sd,
-            detect_percent=detect_percent,
-        )
-        self.options = with_parameters(Options(**photo_options))
-        if self.options.cohort is not None:
-            raise UsageError("a study takes no cohort: it compares each subject with their own baseline")
-        if self.options.parallel is not None or self.options.uv is not None:
-            raise UsageError("a parallel or UV twin belongs to one photo: name it in the manifest's column")
+        self._protocol_file = None if protocol is None or isinstance(protocol, Protocol) else Path(protocol)
+        if not isinstance(protocol, Protocol):
+            protocol = Protocol() if protocol is None else read_protocol(protocol)
+        protocol, self.options = _apply(protocol, options)
         self._exclusions, self._flags = Log(), Log()
-        self.manifest = read_manifest(manifest, plan, self._exclusions, self._flags, locate)
-        measures, regions = (set(self.manifest.values[name].unique()) for name in SERIES)
-        photos = self.manifest.entries.dropna(subset="photo")
-        if self.options.wants_index and can_derive(measures):
-            measures, regions = measures | {INDEX}, regions | {"face"}
-        if len(photos):
-            measures |= set(self.options.measures or CATALOGUE)
-            regions |= possible_regions(photos, self.options.closeup)
-        self.protocol = respell(plan, sorted(measures), sorted(regions), self.manifest.schedule)
+        self.manifest = read_manifest(manifest, protocol, self._exclusions, self._flags, locate)
+        self.protocol = check_endpoints(self.manifest, self._regions_of_measures())
+
+    def _regions_of_measures(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for measure, region in self.manifest.values[SERIES].drop_duplicates().itertuples(index=False):
+            found.setdefault(measure, set()).add(region)
+        if self.options.wants_index and can_derive(found):
+            found[INDEX] = {"face"}
+        for measure, regions in possible_series(self.manifest.entries, self.options).items():
+            found.setdefault(measure, set()).update(regions)
+        return found
+
+    def describe(self) -> str:
+        """Describes the design as it was read. Nothing is measured.
+
+        Returns:
+            Lines that give the design, the baseline, the subjects by arm and visit, and what was not used.
+
+        Example:
+            >>> text = cutis.Study("trial.csv").describe()
+        """
+        return describe_design(self.manifest, self.protocol)
+
+    def write_protocol(self, folder: str | Path, overwrite: bool = False) -> Path:
+        """Writes the protocol as `protocol.yaml`, ready to edit and pass back. `run` does this too.
+
+        Args:
+            folder: Where to write it.
+            overwrite: Whether to replace a protocol that someone has edited.
+
+        Returns:
+            The file. It is `protocol-used.yaml` if the folder's edited `protocol.yaml` is the one in use.
+
+        Raises:
+            UsageError: The folder holds an edited protocol that this study was not given.
+
+        Example:
+            >>> path = cutis.Study("trial.csv", control="vehicle").write_protocol("planning")
+        """
+        path = protocol_path(Path(folder), self._protocol_file, overwrite)
+        save_protocol(self.protocol, path)
+        return path
 
     def run(
         self,
@@ -118,15 +117,17 @@ class Study:
         workers: int | None = None,
         scheduler: str | None = None,
         progress: Callable[[int, int], None] | None = None,
+        overwrite: bool = False,
     ) -> StudyResult:
         """Measures the photos and computes every table.
 
         Args:
-            output: A folder for the tables and the cache of measured photos. By default nothing is written.
+            output: A folder for the tables, protocol and cache of photos. By default nothing is written.
             cache: Another folder for the cache.
             workers: The number of processes. By default there is one for each core.
             scheduler: The address of a Dask scheduler that measures the photos instead.
             progress: Called with the number of photos done and the total.
+            overwrite: Whether to replace an edited `protocol.yaml` in `output` that this study was not given.
 
         Returns:
             The study's tables.
@@ -139,6 +140,7 @@ class Study:
         folder = None if output is None else Path(output)
         if folder is not None:
             check_folder(folder, manifest.path)
+            protocol_path(folder, self._protocol_file, overwrite)
         address = None if scheduler is None else checked_address(scheduler)
         exclusions, flags = self._exclusions.copy(), self._flags.copy()
         sources = [manifest.values.assign(baseline_shift=0.0)]
@@ -148,26 +150,53 @@ class Study:
                 measured = measure_photos(manifest.entries, self.options, store, workers, address, progress)
                 inputs = self._hash_inputs(measured)
                 if folder and not measured.fresh and (stored := unchanged_study(folder, inputs)):
+                    self.write_protocol(folder, overwrite)
                     return stored
-                from_photos, photos = photo_values(measured, store, exclusions, flags)
+                from_photos, photos = photo_values(measured, store, manifest.design, exclusions, flags)
             sources.append(from_photos)
             refused = photos["row"][photos["status"] == "refused"].nunique()
             counts = PhotoCounts(photos["row"].nunique(), measured.fresh, refused, tuple(measured.models))
         if not any(map(len, sources)):
             raise _nothing_to_analyse(exclusions.table(manifest.entries), counts)
+        sources = [with_both_sides(values, manifest.entries, plan) for values in sources]
         result = analyse(sources, manifest, plan, exclusions, flags, photos, counts, inputs, self.options)
         if folder is not None:
             result.save(folder)
+            self.write_protocol(folder, overwrite)
         return result
 
     def _hash_inputs(self, measured: Measured) -> str:
         """A photo's key stands for its content, its options, the models and the version."""
         manifest = self.manifest
-        frames = (manifest.entries, manifest.values, manifest.covariates, measured.photos["key"])
-        about = (manifest.path.resolve(), manifest.design, manifest.schedule, manifest.unused_columns)
+        frames = (
+            manifest.entries,
+            manifest.values,
+            manifest.covariates,
+            manifest.grades,
+            measured.photos["key"],
+        )
+        about = (manifest.path.resolve(), manifest.design, manifest.schedule, manifest.units, manifest.notes)
         settings = (self.protocol, self.options.wants_index, sorted(measured.failures))
         text = repr((about, settings)) + "".join(frame.to_csv() for frame in frames)
         return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
+
+
+def _apply(protocol: Protocol, options: dict[str, Any]) -> tuple[Protocol, Options]:
+    """The protocol with the keywords of `Study` applied, and the options for measuring photos."""
+    given = {
+        "featured" if name == "feature" else name: value
+        for name, value in options.items()
+        if value is not None
+    }
+    if "cohort" in given:
+        raise UsageError("a study takes no cohort: it compares each subject with their own baseline")
+    if given.keys() & set(TWINS):
+        raise UsageError("a parallel or UV twin belongs to one photo: name it in the manifest's column")
+    machine = {name: given.pop(name) for name in ("model", "device") if name in given}
+    protocol = protocol.updated(**given)
+    shared = {name: value for name, value in vars(protocol).items() if name in Options.__dataclass_fields__}
+    shared["measures"] = protocol.measures or None
+    return protocol, with_parameters(Options(**shared, **machine))
 
 
 def _nothing_to_analyse(exclusions: pd.DataFrame, counts: PhotoCounts) -> CutisError:

@@ -4,7 +4,7 @@ A name gives only what it spells out. `T14` and `V2` have a number but no unit, 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from cutis.tables import keyword
@@ -24,25 +24,30 @@ UNITS = {
     "months": "mo|month|months|mois|monat|monate",
     "years": "yr|year|years",
 }
+_AROUND = " ,:+-()[]"
 IMMEDIATE_MINUTES = 1  # The time given to a reading named "immediately".
 
 _NUMBER = r"\d{1,5}(?:[.,]\d{1,2})?"
-_ANY_UNIT = "|".join(UNITS.values())
-# The numbers in `Visit 2` and `V2` only count visits. They are matched first, so that `V2 week 4` is not 2 weeks.
+_UNIT = "|".join(UNITS.values())
+_APPLICATION = r"(?:[ -]?(?:dose|treatment|application))?"
+# `V2` only counts visits. It is matched first, so that `V2 week 4` is not read as 2 weeks.
 _TIME = re.compile(
     rf"(?<![a-z\d])(?:(?:visit|visite|v) ?\d+"
-    rf"|(?:t ?)?(?P<unit_first>{_ANY_UNIT}|m(?=\d)) ?(?P<after>[+-]?{_NUMBER})(?!\d)"
-    rf"|(?:t ?)?(?P<before>[+-]?{_NUMBER})[ -]?(?P<unit_last>{_ANY_UNIT})(?![a-z]))"
+    rf"|(?:t ?)?(?P<unit_first>{_UNIT}|m(?=\d)) ?(?P<after>[+-]?{_NUMBER})(?!\d)"
+    rf"|(?:t ?)?(?P<before>[+-]?{_NUMBER})[ -]?(?P<unit_last>{_UNIT})(?![a-z]))"
 )
 _BARE = re.compile(rf"(?:t|tp)? ?([+-]?{_NUMBER})")
-_BASELINE = re.compile(r"\b(base ?line|bl|bsl)\b")
-_BEFORE = re.compile(
-    r"\b(t ?0|(pre|before)(?![ -]?(screen|base|wash))([ -]?(dose|treatment|application))?)\b"
-)
-_IMMEDIATE = re.compile(r"\b(t ?)?imm(ediate(ly)?)?\b")
-_AFTER = re.compile(r"\b(after|post)([ -]?(dose|treatment|application))?\b")
-_SCREENING = re.compile(r"\b((pre)?screen(ing)?|scr|run[ -]?in|wash[ -]?out|pre[ -]?base ?line)\b")
+_BASELINE = re.compile(r"\b(?:base ?line|bl|bsl)\b")
+_BEFORE = re.compile(rf"\b(?:t ?0|(?:pre|before)(?![ -]?(?:screen|base|wash)){_APPLICATION})\b")
+_IMMEDIATE = re.compile(r"\b(?:t ?)?imm(?:ediate(?:ly)?)?\b")
+_AFTER = re.compile(rf"\b(?:after|post){_APPLICATION}\b")
+_SCREENING = re.compile(r"\b(?:(?:pre)?screen(?:ing)?|scr|run[ -]?in|wash[ -]?out|pre[ -]?base ?line)\b")
 _UNPLANNED = re.compile(r"unsch|uns\b|unplanned|early (term|exit|with|disc)|et$")
+_TIME_WORD = re.compile(
+    "|".join(each.pattern for each in (_TIME, _BASELINE, _BEFORE, _IMMEDIATE, _AFTER, _SCREENING))
+    + r"|\bt ?[+-]?\d+\b|^-?\d+$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -54,25 +59,29 @@ class TimePoint:
     unit: str = ""  # The unit that the day was given in.
     minutes: float = 0  # After application.
     number: float | None = None  # The number in a name that has no unit, such as `T14`.
-    baseline: bool = False
+    baseline: bool = False  # Named so, or as day 0.
+    before: bool = False  # Named as `T0` or `pre`, which may also mean "before application" at any visit.
     screening: bool = False
+
+    @property
+    def starts(self) -> bool:
+        return self.baseline or self.before
 
 
 def read_timepoint(text: str, unit: Unit | None = None) -> TimePoint:
     """Reads one name. `unit` is the unit of a number that has none."""
     name = " ".join(re.sub(r"[()\[\]_/:;]|(?<!\d)[.,]|[.,](?!\d)", " ", keyword(text)).split())
-    name = re.sub(r"(\d)\.0+\b", r"\1", re.sub("[\u2212\u2013]", "-", name))
-    if name in MISSING or _UNPLANNED.match(name):
+    name = re.sub(r"(\d)[.,]0+\b", r"\1", re.sub("[\u2212\u2013]", "-", name))
+    if keyword(text) in MISSING or _UNPLANNED.match(name):
         return TimePoint()
-    number = None
-    if bare := _BARE.fullmatch(name):
-        if unit is None:
-            number = _number(bare[1])
-        else:
-            name = f"{bare[1]} {unit}"
-    name = re.sub(r"(\d ?h)(\d\d)\b", r"\1 \2 min", name)  # 1h30
+    bare = _BARE.fullmatch(name)
+    if bare and unit is None:
+        return TimePoint(name, number=_number(bare[1]), before=name.startswith("t") and not _number(bare[1]))
+    if bare:
+        point = read_timepoint(f"{bare[1]} {unit}")
+        return replace(point, name=point.name and name)
     name = re.sub(r"(\d)(t\d|t ?imm)", r"\1 \2", name)  # D28T1h
-    name = re.sub(r"(?<![a-z\d])(t? ?\d+ ?(?:h|hours?)) ?(\d+) ?(?=m)", r"\1+\2", name)  # 1 h 30 min
+    name = re.sub(r"(\d ?(?:h|hours?)) ?(\d\d?)(?: ?min\w*)?$", r"\1 +\2 min", name)  # 1h30
 
     day, day_unit, minutes, rest = None, "", 0.0, name
     for found in _TIME.finditer(name):
@@ -87,29 +96,54 @@ def read_timepoint(text: str, unit: Unit | None = None) -> TimePoint:
             day, day_unit = round(amount * DAYS_IN[its_unit]), its_unit
     if not minutes and _IMMEDIATE.search(rest):
         minutes, rest = IMMEDIATE_MINUTES, _IMMEDIATE.sub(" ", rest)
-    says_before = bool(_BEFORE.search(rest)) or (rest != name and not minutes)
-    if minutes > 0:
-        rest = _AFTER.sub(" ", rest)
     if minutes >= DAY_MINUTES:  # 24 h is day 1.
-        day, day_unit, rest = (day or 0) + int(minutes // DAY_MINUTES), "days", name
-        minutes %= DAY_MINUTES
-    screening = bool(_SCREENING.search(name))
-    says_baseline = bool(_BASELINE.search(_SCREENING.sub(" ", name))) and not _AFTER.search(rest)
-    # `Week 4, before application` is not the baseline, but `T0` alone is.
-    baseline = says_baseline or (
-        not screening and (day == 0 or (day is None and says_before and not minutes))
+        return TimePoint(name, (day or 0) + int(minutes // DAY_MINUTES), "days", minutes % DAY_MINUTES)
+    before = minutes <= 0 and (rest != name or bool(_BEFORE.search(rest)))  # As in `0 h` or `T-15min`.
+    rest = " ".join(_AFTER.sub(" ", rest).split()).strip(" +-") if minutes > 0 else name
+    unscreened = _SCREENING.sub(" ", rest)
+    baseline = bool(_BASELINE.search(unscreened)) or (day == 0 and unscreened == rest)
+    baseline &= not _AFTER.search(rest)
+    screening = unscreened != rest and not baseline
+    return TimePoint(
+        rest, day, day_unit, max(minutes, 0), None, baseline, before and not screening, screening
     )
-    rest = " ".join(rest.split()).strip(" +-") or ("" if minutes else name)
-    return TimePoint(rest, day, day_unit, max(minutes, 0), number, baseline, screening and not says_baseline)
+
+
+def split_title(title: str) -> tuple[str, str] | None:
+    """A column's title as what it holds and when: `TEWL_D28` gives `TEWL` and `D28`.
+
+    None if it names no time.
+    """
+    text = re.sub(r"_|(?<!\d)\.|\.(?!\d)", " ", title)
+    spans: list[list[int]] = []
+    for found in _TIME_WORD.finditer(text):
+        if spans and not text[spans[-1][1] : found.start()].strip(_AROUND):
+            spans[-1][1] = found.end()
+        else:
+            spans.append([found.start(), found.end()])
+    for start, end in reversed(spans):
+        before, after = text[:start], text[end:]
+        if "/" in before[-1:]:  # Part of a unit, as in g/m2.
+            continue
+        if not after.strip(_AROUND):
+            return title[:start].rstrip(" _.,:-([@"), text[start:end]
+        if not before.strip(_AROUND):
+            return title[end:].lstrip(" _.,:-)]"), text[start:end]
+        if re.fullmatch(r" *[(\[].*[)\]] *", after):  # A unit comes last, as in `TEWL D28 (g/m2/h)`.
+            return f"{title[:start].rstrip(' _.,:-')} {title[end:].strip()}", text[start:end]
+    return None
 
 
 def read_time(text: str) -> int | float | None:
-    """The days after baseline that a protocol means by `28`, `week 4`, `1h` or `28 + 1 h`. None if neither."""
+    """The days after baseline that a protocol means by `28`, `week 4`, `1h` or `28 + 1 h`.
+
+    None if neither.
+    """
     text = text.strip()
     if re.fullmatch(r"\d+\.\d{3,6}", text):  # A time within a day, as the tables store it.
         return planned_time(0, float(text) * DAY_MINUTES)
     point = read_timepoint(re.sub(r"^(?=-?\d+(\.0)? *(\+|$))", "day ", text))
-    if point.day is None and not point.minutes and not point.baseline:
+    if point.day is None and not point.minutes and not point.starts:
         return None
     time = planned_time(point.day or 0, point.minutes)
     return time if abs(time) <= LONGEST_STUDY_DAYS else None

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from cutis.analysis.options import Options
 from cutis.errors import UsageError
 
-MOST_PARTS = 40
+MOST_PARTS = 50
 LONGEST_FIELD_BYTES = 10_000
 LONGEST_NAME = 255
 SET_AT_START = ("model", "cohort", "device", "scale")

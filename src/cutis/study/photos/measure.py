@@ -14,17 +14,17 @@ from cutis.errors import PhotoError, UsageError
 from cutis.files import file_digest
 from cutis.study.photos.cache import Cache
 from cutis.study.photos.record import Job, cache_key, measure_photo, model_versions
-from cutis.tables.photos import ROW_OPTIONS
+from cutis.tables.people import ROW_OPTIONS
 
-WORTH_ANOTHER_TRY = ("worker_died", "failed")  # never cached: the cause may be the machine
+NEVER_CACHED = ("worker_died", "failed")  # The cause may be the machine, so the next run tries again.
 LARGEST_SENT_MB = 500
 
 
 @dataclass(frozen=True)
 class Measured:
-    photos: pd.DataFrame  # the entries that have a photo, with their options filled in, `digest` and `key`
-    failures: dict[str, PhotoError]  # by key: outcomes that the cache does not hold
-    fresh: int
+    photos: pd.DataFrame  # The entries that have a photo, with their options, `digest` and cache `key`.
+    failures: dict[str, PhotoError]  # By key, the failures that the cache does not hold.
+    fresh: int  # How many were measured in this run.
     models: list[str]
 
 
@@ -66,7 +66,7 @@ def measure_photos(
     for done, (job, outcome) in enumerate(outcomes, 1):
         if not isinstance(outcome, PhotoError) and (theirs := json.loads(outcome[0])["models"]) != models:
             raise UsageError(f"a worker has {', '.join(theirs)}, where this machine has {', '.join(models)}")
-        if isinstance(outcome, PhotoError) and outcome.code in WORTH_ANOTHER_TRY:
+        if isinstance(outcome, PhotoError) and outcome.code in NEVER_CACHED:
             failures[job.key] = outcome
         else:
             cache.store(job.key, outcome)

@@ -39,8 +39,12 @@ class Job:
 
 @dataclass(frozen=True)
 class Record:
-    facts: dict[str, Any]  # as JSON holds them
+    facts: dict[str, Any]  # The photo's measures and how it was taken, as stored in JSON.
     tally: Tally
+
+    @property
+    def has_landmarks(self) -> bool:
+        return self.facts["face_size"] is not None
 
 
 def measure_photo(job: Job) -> tuple[str, bytes]:
@@ -55,7 +59,8 @@ def photo_facts(subject: AlignedFace, analysis: Analysis, options: Options) -> s
         "models": model_versions(options),
         "regions": analysis.regions,
         "withheld": [each for each in analysis.withheld if set(each.measures) & set(options.wanted)],
-        # Against the mean face. One person's is the same in every photo, so it carries the baseline's scale.
+        # A person's face has the same size in every photo, so this carries the baseline's scale to the
+        # others.
         "face_size": None if subject.mesh is None else fit_mean_face(subject.mesh).px_per_mm * MAP_MM,
     }
     return json.dumps(facts, default=asdict)
@@ -67,7 +72,7 @@ def model_versions(options: Options) -> list[str]:
 
 
 def cache_key(digest: str, options: Options, models: list[str]) -> str:
-    """Of all that decides a result: the photo's content, the options and the models. Never of a path."""
+    """A hash of all that decides a result: the photo's content (not its path), options and models."""
     twins = [file_digest(twin) if isinstance(twin, Path) else None for twin in (options.parallel, options.uv)]
     settings = [options.closeup, options.mm_per_px, options.mirrored, options.chart, options.wanted]
     return hashlib.sha256(json.dumps([digest, twins, settings, models]).encode()).hexdigest()

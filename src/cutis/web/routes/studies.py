@@ -1,11 +1,15 @@
-"""A study: its photos come one a request, and its manifest starts it."""
+"""The routes of the study page. Photos are uploaded one at a time, and the manifest starts the run."""
 
-from typing import Literal
+from dataclasses import fields
+from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
+from pydantic import create_model
 
+from cutis.analysis.options import Options
+from cutis.study.protocol import Protocol, stated_options
 from cutis.web.forms import File, Form, MeasuringOptions, read_form
 from cutis.web.replies import Json
 from cutis.web.service import Serving
@@ -19,20 +23,21 @@ class StudyPhotoForm(Form):
     name: str  # Within the chosen folder, and starting with that folder's own name.
 
 
-class PlanForm(Form):
-    control: str | None = None
-    primary: str | None = None
-    visits: str | None = None
-    baseline: str | None = None
-    covariates: str | None = None
-    lower_is_better: str | None = None
-    higher_is_better: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+# Each field of a protocol is a text field of the form, with the name of the command's option.
+FORM_NAMES = {
+    each.name: {"columns": "column", "featured": "feature"}.get(each.name, each.name)
+    for each in fields(Protocol)
+    if each.name not in Options.__dataclass_fields__
+}
+_TEXT_FIELDS: dict[str, Any] = dict.fromkeys(FORM_NAMES.values(), (str | None, None))
+ProtocolForm: Any = create_model("ProtocolForm", __base__=Form, **_TEXT_FIELDS)
 
 
-class RunForm(MeasuringOptions, PlanForm):
+class RunForm(MeasuringOptions, ProtocolForm):
     manifest: File
+    protocol: File | None = None
     measures: str | None = None
+    check: bool = False  # Only read the manifest, and describe its design.
 
 
 @for_pages.post("", status_code=201)
@@ -49,9 +54,10 @@ async def add_photo(key: str, request: Request, service: Serving) -> None:
 @for_pages.post("/{key}/run", status_code=202)
 async def start(key: str, request: Request, service: Serving) -> Response:
     form = await read_form(request, RunForm)
-    plan = form.model_dump(include=set(PlanForm.model_fields), exclude_none=True)
-    arguments = plan | vars(form.options(service.settings.options))
-    return Json(await run_in_threadpool(service.studies.start, key, form.manifest, arguments), 202)
+    stated = {name: getattr(form, in_form) for name, in_form in FORM_NAMES.items()}
+    arguments = stated | stated_options(form.options(service.settings.options))
+    start = service.studies.start
+    return Json(await run_in_threadpool(start, key, form.manifest, form.protocol, arguments, form.check), 202)
 
 
 @for_pages.get("/{key}")

@@ -10,6 +10,7 @@ const TITLES = {
   "animation.webp": "Animation",
   "results.xlsx": "Workbook",
   "reliability.csv": "Noise",
+  "protocol.yaml": "Protocol",
   "study.zip": "Everything",
 };
 const sheets = new Map();

@@ -7,7 +7,7 @@ import { pause, post, postForJson, Problem, request } from "./request.js";
 
 const KEY = "cutis-study";
 const POLL_S = 0.5;
-const OUTPUTS = ["report.html", "results.xlsx", "effects.csv", "reliability.csv", "study.zip"];
+const OUTPUTS = ["report.html", "results.xlsx", "effects.csv", "reliability.csv", "protocol.yaml", "study.zip"];
 const NOTES = { reading: "Reading the manifest…", reporting: "Computing the statistics, and writing the report…" };
 
 export const study = new Page("study");
@@ -36,7 +36,7 @@ async function watch(task, signal) {
   try {
     let status = await task(signal);
     signal.throwIfAborted();
-    while (!["new", "done", "failed", "cancelled"].includes(status.state)) {
+    while (!["new", "done", "checked", "failed", "cancelled"].includes(status.state)) {
       showProgress(status);
       await pause(POLL_S);
       status = await readStatus(signal);
@@ -52,7 +52,8 @@ async function watch(task, signal) {
 
 const readStatus = async signal => (await request("GET", address(), { signal })).json();
 
-async function start(signal) {
+/** Sends the photos that the server lacks, then the form. With `check`, the server only reads the design. */
+async function start(signal, check = false) {
   if (!manifest.files.length) throw new Problem({ reason: "choose the manifest first" });
   showProgress({ state: "sending" });
   if (newFolder || !localStorage.getItem(KEY)) {
@@ -65,10 +66,16 @@ async function start(signal) {
     showProgress({ state: "sending", done: total - unsent.length, total });
     await post(address("/photos"), { photo: unsent.at(-1), name: unsent.at(-1).webkitRelativePath }, { signal });
   }
-  return postForJson(address("/run"), study.fields());
+  return postForJson(address("/run"), { ...study.fields(), check });
 }
 
-function showProgress({ state, done, total }) {
+function showDesign(design) {
+  for (const box of study.findAll(".design")) Object.assign(box, { textContent: design ?? "", hidden: !design });
+  study.find(".protocol-file").hidden = true;
+}
+
+function showProgress({ state, done, total, design }) {
+  showDesign(design);
   if (study.stage.dataset.stage !== "running") study.show("running");
   for (const phase of study.findAll(".phases li")) phase.ariaCurrent = phase.dataset.phase === state ? "step" : null;
   const bar = study.find("progress"), counted = total && !NOTES[state];
@@ -85,7 +92,18 @@ async function showEnd(status) {
     return;
   }
   study.show("setup");
-  if (status.state === "failed") study.complain({ message: status.reason }, "The study could not be run");
+  if (status.state === "checked") {
+    showDesign(status.design);
+    Object.assign(study.find(".protocol-file"), { href: address("/protocol.yaml"), hidden: false });
+    study.find(".design").focus();
+  }
+  if (status.state === "failed") {
+    study.complain({ message: status.reason }, "The study could not be run");
+    // Shows the fields that the message names.
+    for (const [, name] of status.reason.matchAll(/--([a-z-]+)/g)) {
+      study.form.elements[name.replaceAll("-", "_")]?.closest("details")?.setAttribute("open", "");
+    }
+  }
   if (status.state === "cancelled") study.complain({ message: "run it again, and it goes on from where it stopped" }, "Cancelled");
 }
 
@@ -105,12 +123,15 @@ async function remove() {
 function forget() {
   localStorage.removeItem(KEY);
   showKept(null);
+  showDesign(null);
   chooseFolder();
   study.find(".report").replaceChildren();
   offerDownloads(study.find(".downloads"), {});
 }
 
 study.onStart(() => follow(start));
+study.find(".check-design").addEventListener("click", () => follow(signal => start(signal, true)));
+study.form.addEventListener("input", () => showDesign(null)); // It may no longer be how the manifest is read.
 folder.addEventListener("change", chooseFolder);
 manifest.addEventListener("change", () => (study.find(".chosen-manifest").textContent = manifest.files[0]?.name ?? ""));
 study.find(".to-report").addEventListener("click", () => study.show("result"));

@@ -1,7 +1,8 @@
 """What a study's folder holds. The server chooses every name in it."""
 
 MANIFEST = "manifest"
-PHOTOS = "photos"  # Each under its number.
+PROTOCOL = "protocol"  # The uploaded one, if there is one.
+PHOTOS = "photos"  # Each photo is stored under a number.
 JOB = "job.json"
 STATUS = "status.json"
 RESULTS = "results"
@@ -12,5 +13,6 @@ OUTPUTS = {
     "results.xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "effects.csv": "text/csv",
     NOISE: "text/csv",
+    "protocol.yaml": "application/yaml",
     ARCHIVE: "application/zip",
 }

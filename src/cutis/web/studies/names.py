@@ -10,7 +10,7 @@ Parts = tuple[str, ...]
 
 
 class UploadNames:
-    """Each name starts with that of the folder which the user chose."""
+    """The names of the uploaded photos. Each starts with the name of the folder that the user chose."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._alike: dict[Parts, list[tuple[Parts, str]]] = defaultdict(list)
@@ -30,9 +30,9 @@ class UploadNames:
         return None
 
     def _readings(self, written: PureWindowsPath) -> Iterator[Parts]:
-        """The path as it is, and what follows the chosen folder's name in it.
+        """The ways to read a path: as it is, then from the chosen folder's name on.
 
-        If it comes from another machine and lacks that name, any of its tails.
+        An absolute path without that name comes from another machine, so any of its endings may be meant.
         """
         parts = written.parts
         yield parts

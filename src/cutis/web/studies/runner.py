@@ -18,12 +18,12 @@ from cutis.report.study.page import write_report
 from cutis.study.noise import read_noise
 from cutis.study.result import StudyResult
 from cutis.study.study import Study
-from cutis.web.studies.folder import ARCHIVE, JOB, MANIFEST, NOISE, PHOTOS, RESULTS, STATUS
+from cutis.web.studies.folder import ARCHIVE, JOB, MANIFEST, NOISE, PHOTOS, PROTOCOL, RESULTS, STATUS
 from cutis.web.studies.names import UploadNames
 
 
 def run(folder: Path) -> dict[str, Any]:
-    """The final status. The cache stays, so a second run measures only what the first did not reach."""
+    """Runs the job in `folder` and returns its final status. The cache is kept for the next run."""
     job = json.loads((folder / JOB).read_bytes())
     paths = {name: folder / PHOTOS / str(number) for name, number in job["photos"].items()}
     names = UploadNames(paths)
@@ -33,15 +33,20 @@ def run(folder: Path) -> dict[str, Any]:
 
     def progress(done: int, total: int) -> None:
         state = "measuring" if done < total else "reporting"
-        write_json(folder / STATUS, {"state": state, "done": done, "total": total})
+        write_json(folder / STATUS, {"state": state, "done": done, "total": total, "design": design})
 
     try:
-        result = Study(folder / MANIFEST, locate=locate, **job["arguments"]).run(
-            cache=folder, progress=progress
-        )
+        protocol = folder / PROTOCOL if job.get("protocol") is not None else None
+        study = Study(folder / MANIFEST, protocol=protocol, locate=locate, **job["arguments"])
+        design = study.describe()
+        if job.get("check"):
+            study.write_protocol(folder / RESULTS)
+            return {"state": "checked", "design": design}
+        result = study.run(cache=folder, progress=progress)
         progress(0, 0)
         result = _in_users_names(result, job["manifest"], {str(path): name for name, path in paths.items()})
         result.save(folder / RESULTS)
+        study.write_protocol(folder / RESULTS)
         write_report(result, folder / RESULTS)
         shutil.move(
             shutil.make_archive(str(folder / RESULTS), "zip", folder / RESULTS), folder / RESULTS / ARCHIVE
@@ -54,7 +59,7 @@ def run(folder: Path) -> dict[str, Any]:
 
 
 def _has_noise(results: Path) -> bool:
-    """A study of a few people gives none, so it cannot judge a comparison."""
+    """Whether the study can judge a comparison. One of only a few people cannot."""
     try:
         return bool(read_noise(results / NOISE))
     except UsageError:

@@ -16,14 +16,14 @@ from cutis.errors import UsageError
 from cutis.files import write_bytes, write_json, write_text
 from cutis.web.forms import Upload
 from cutis.web.replies import Rejection, gone
-from cutis.web.studies.folder import JOB, MANIFEST, OUTPUTS, PHOTOS, RESULTS, STATUS
+from cutis.web.studies.folder import JOB, MANIFEST, OUTPUTS, PHOTOS, PROTOCOL, RESULTS, STATUS
 
 MOST_STUDIES = 50
 MOST_PHOTOS = 100_000
 LONGEST_NAME = 1000
 SPARE_DISK_BYTES = 10**9
 STOP_WAIT_S = 10.0  # A run stops when the photos under way are done.
-ENDS = ("done", "failed")
+ENDS = ("done", "checked", "failed")
 # Waits for the server's end of a pipe to close, so the files go even if the server is killed.
 SWEEPER = "import shutil, sys; sys.stdin.read(); shutil.rmtree(sys.argv[1], ignore_errors=True)"
 
@@ -53,13 +53,13 @@ class _Study:
         return self.status()["state"] not in ("new", "cancelled", *ENDS)
 
     def stop(self) -> None:
-        """While it measures, it is given time to end its own workers."""
+        """Ends the study's process. One that is measuring gets time to stop its workers first."""
         _stop(self.process, STOP_WAIT_S if self.status()["state"] == "measuring" else 0)
         self.cancelled = True
 
 
 class StudyStore:
-    """A study is reached by its random key alone: there is no list for another user to read."""
+    """The uploaded studies. Each is reached only by its random key, so no user can list another's."""
 
     def __init__(self) -> None:
         self.root: Path | None = None
@@ -74,7 +74,9 @@ class StudyStore:
                     507, "full", f"the server holds {MOST_STUDIES} studies: delete one, or restart it"
                 )
             if self.root is None:
-                self.root = Path(tempfile.mkdtemp(prefix="cutis-studies-")).resolve()  # Its owner's alone.
+                self.root = Path(
+                    tempfile.mkdtemp(prefix="cutis-studies-")
+                ).resolve()  # Readable by this user only.
                 self._sweeper = _start("-c", SWEEPER, self.root)
             key = secrets.token_urlsafe()
             self._studies[key] = _Study(Path(tempfile.mkdtemp(dir=self.root)))
@@ -93,14 +95,18 @@ class StudyStore:
             write_bytes(study.folder / PHOTOS / str(number), content)
             study.photos[name] = number
 
-    def start(self, key: str, manifest: Upload, arguments: dict[str, Any]) -> dict[str, Any]:
-        """`arguments` are those of `Study`."""
+    def start(
+        self, key: str, manifest: Upload, protocol: Upload | None, arguments: dict[str, Any], check: bool
+    ) -> dict[str, Any]:
+        """Starts a run. `arguments` are keywords of `Study`. With `check`, only the design is read."""
         with self._lock:
             study = self._idle(key)
-            if any(other.running for other in self._studies.values()):  # One takes every core.
+            if any(other.running for other in self._studies.values()):  # A study uses every core.
                 raise Rejection(409, "running", "another study is running: wait for it, or cancel it")
             study.stop()
-            job = {"manifest": manifest.name, "photos": study.photos, "arguments": arguments}
+            job: dict[str, Any] = {"manifest": manifest.name, "photos": study.photos, "arguments": arguments}
+            job |= {"protocol": protocol and protocol.name, "check": check}
+            write_bytes(study.folder / PROTOCOL, protocol.content if protocol else b"")
             write_bytes(study.folder / MANIFEST, manifest.content)
             write_text(study.folder / JOB, json.dumps(job, default=str))
             write_json(study.folder / STATUS, {"state": "reading"})
@@ -122,7 +128,8 @@ class StudyStore:
     def output(self, key: str, name: str) -> Path:
         with self._lock:
             study = self._find(key)
-            if name not in OUTPUTS or study.status()["state"] != "done":
+            ready = {"done": OUTPUTS, "checked": ["protocol.yaml"]}.get(study.status()["state"], ())
+            if name not in ready:
                 raise Rejection(404, "not_found", f"a finished study has {', '.join(OUTPUTS)}")
             return study.folder / RESULTS / name
 
@@ -149,7 +156,7 @@ class StudyStore:
 
 
 def _start(*arguments: str | Path) -> subprocess.Popen[bytes]:
-    """-P keeps the working folder off the import path. A session of its own keeps Ctrl+C from it."""
+    """Starts Python without the working folder on its import path, and out of reach of Ctrl+C."""
     return subprocess.Popen([sys.executable, "-P", *arguments], stdin=subprocess.PIPE, start_new_session=True)
 
 
