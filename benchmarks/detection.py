@@ -39,7 +39,16 @@ TUNING, REPORTED = 0, 1
 SWEEP = np.r_[0.1:0.35:0.025, 0.35:0.81:0.05]
 TONES = {"light": (0.9, 0.74, 0.66), "medium": (0.74, 0.54, 0.42), "dark": (0.36, 0.24, 0.18)}
 MELANIN = 0.6  # Optical density, which leaves about a quarter of the light.
+EYELID_CENTRES_PX, EYELID_AXES_PX = ((384, 465), (640, 465)), (85, 55)
 COARSER = {"pores": (0.12, 0.15, 0.2, 0.25), "acne": (0.4, 0.5, 0.6, 0.8), "wrinkles": (0.4, 0.6, 0.8, 1.0)}
+
+
+def off_the_eyelids(size):
+    """The wrinkle labels include the creases of the lids, which are not wrinkles. All faces are aligned."""
+    scored = np.ones(size[::-1], np.uint8)
+    for centre in EYELID_CENTRES_PX:
+        cv2.ellipse(scored, centre, EYELID_AXES_PX, 0, 0, 360, 0, cv2.FILLED)
+    return scored > 0
 
 
 @cache
@@ -54,6 +63,8 @@ def labelled_half(feature, half):
         if feature == "pores":
             is_right = np.arange(photo.size[0]) >= photo.size[0] // 2
             labels[feature] = replace(labels[feature], within=labels[feature].within & (is_right == half))
+        if feature == "wrinkles":
+            labels[feature] = replace(labels[feature], within=off_the_eyelids(photo.size))
         try:
             photos.append((align_face(photo), labels))
         except PhotoError:

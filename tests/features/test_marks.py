@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from cutis.features.dots import find_pores
 from cutis.features.lesions import find_lesions
-from cutis.features.lines import find_lines
 
 ROWS, COLUMNS = np.mgrid[:80, :100]
 SKIN = np.ones(ROWS.shape, bool)
@@ -98,14 +97,6 @@ def test_a_sure_lesion_counts_in_full_at_any_threshold(threshold):
     found = find_lesions((peak(50, 40, 9) > 0.5).astype(np.float32), SKIN, 0.3, threshold)
     assert len(found.lesions) == 1
     assert np.array_equal(found.cover, found.mask)
-
-
-def test_a_line_is_followed_where_it_fades_and_a_dash_is_dropped():
-    score = np.zeros(ROWS.shape, np.float32)
-    score[10, 10:90] = score[30, 10:90] = 0.45
-    score[10, 40:50] = score[50, 10:16] = 0.9
-    mask = find_lines(score, SKIN, 0.4, 0.5).mask
-    assert mask.sum() == mask[10].sum() == 80
 
 
 def test_pores_are_limited_by_their_area():

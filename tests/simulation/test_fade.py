@@ -6,6 +6,7 @@ import pytest
 from simulation_planted import TONES, make_scene, share_left, with_true_masks
 
 from cutis.analysis.options import Options
+from cutis.analysis.pipeline import analyze
 from cutis.photo.optics import combine, from_density, optical_density
 from cutis.simulation.loop import realise
 from cutis.simulation.prepare import prepare
@@ -100,3 +101,14 @@ def test_an_eyelids_crease_is_not_a_wrinkle_to_fade(portrait):
         prepared = prepare(portrait, features=["wrinkles"])
     assert prepared.analysis.masks["wrinkles"].any()
     assert prepared.refused["wrinkles"].code == "none_found"
+
+
+def test_a_fall_in_the_wrinkle_score_leaves_the_nasolabial_fold(portrait):
+    result = realise(prepare(portrait, features=["wrinkles"]), {"wrinkles": 0.4})
+    plain = analyze(result.pixels, measures="wrinkles").regions["face"]
+    prepared = prepare(portrait, features=["wrinkles"], as_measured=True)
+    before = prepared.analysis.regions["face"]
+    after = analyze(prepared.render({"wrinkles": 0.4}).pixels, measures="wrinkles").regions["face"]
+    assert after["wrinkle_score"] < 0.8 * before["wrinkle_score"]
+    assert after["nasolabial_fold_score"] == pytest.approx(before["nasolabial_fold_score"], rel=0.08)
+    assert plain["nasolabial_fold_score"] < 0.85 * before["nasolabial_fold_score"]

@@ -5,14 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutis.face.shape import mean_face
+from cutis.face.shape import landmark_weights, mean_face
 from cutis.features.encoding import local_contrast
 from cutis.photo.optics import optical_density, separate
 from cutis.synthetic import clutter
 from cutis.synthetic.camera import Camera, photograph
 from cutis.synthetic.lesions import draw_flat_marks
 from cutis.synthetic.light import Light
-from cutis.synthetic.lines import landmark_weights
 from cutis.synthetic.plant import plain_skin, plant
 from cutis.synthetic.scene import LINE_WIDTH_MM, paint, record
 from cutis.synthetic.shapes import Blobs, Stroke, curve

@@ -58,6 +58,7 @@ def framing_faults(face: AlignedFace, area_mm2: Mapping[str, float]) -> Iterator
     if face.mesh is None:
         reason = "regions need landmarks: show the whole face, from the front or three-quarters"
         yield Fault("no_landmarks", reason, regions=REGIONS[1:])
+        yield Fault("no_landmarks", reason.replace("regions need", "this needs"), ["landmarks"])
     else:
         now, square_on = facing(face.mesh), facing(mean_face())
         away = [region for region in now if now[region] < MIN_FACING * square_on[region]]

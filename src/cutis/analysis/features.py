@@ -24,7 +24,8 @@ LEAST_SHARE = 0.1
 class Found:
     view: SkinView
     mask: Mask
-    soft_mask: Mask  # With the lesions and lines that count in part
+    soft_mask: Mask  # What the feature's measures count: faint marks too, but no folds.
+    folds: Mask | None  # The part of a mask of lines that is folds.
     sums: Columns
     lesions: tuple[Lesion, ...]
 
@@ -53,9 +54,12 @@ def measure_features(
 
 def _found(feature: Feature, view: SkinView, seen: Detection, cells: Cells) -> Found:
     soft_mask = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
+    folds = None
+    if seen.folds:
+        folds, soft_mask = seen.mask & (seen.in_folds >= 0.5), soft_mask & (seen.in_folds < 1 - LEAST_SHARE)
     kind = kind_of(feature)
     sums = FEATURE_SUMS[kind.shape](kind, view, seen, cells)
-    return Found(view, seen.mask, soft_mask, sums, _lesions(kind, view, seen, cells))
+    return Found(view, seen.mask, soft_mask, folds, sums, _lesions(kind, view, seen, cells))
 
 
 def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feature]]:

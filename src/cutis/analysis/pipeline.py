@@ -119,6 +119,7 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
         landmarks=face.landmarks,
         masks=Masks({"skin": Layer(view.skin, view.to_photo), **masks}, face.photo.size),
         soft_masks={feature: Layer(each.soft_mask, each.view.to_photo) for feature, each in found.items()},
+        folds=next((Layer(f.folds, f.view.to_photo) for f in found.values() if f.folds is not None), None),
         tally=tally,
         picture=Layer(cv2.convertScaleAbs(finest.rgb, alpha=255), finest.to_photo),
         region_map=Layer(skin.labels, view.to_photo),

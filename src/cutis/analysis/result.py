@@ -132,7 +132,8 @@ class Analysis:
     eyes: Eyes | None = field(repr=False)
     landmarks: Points | None = field(repr=False)
     masks: Masks = field(repr=False)
-    soft_masks: dict[str, Layer] = field(repr=False)  # The masks, plus the faint marks that count in part.
+    soft_masks: dict[str, Layer] = field(repr=False)  # What is counted: faint marks too, but no folds.
+    folds: Layer | None = field(repr=False)  # The part of the `wrinkles` mask that is measured as folds.
     tally: Tally = field(repr=False)
     picture: Layer = field(repr=False)  # 8-bit sRGB
     region_map: Layer = field(repr=False)  # Indices into `face.regions.REGIONS`

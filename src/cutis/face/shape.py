@@ -12,6 +12,7 @@ from cutis.arrays import Array, Points
 MEAN_FACE_FILE = Path(__file__).with_name("mean_face.csv")
 PUPIL_DISTANCE_MM = 63.0  # The adult mean, which sizes the mean face.
 RIGID_ABOVE_MM = 45.0  # Below the nose, the jaw and lips move with expression.
+LANDMARK_PULL_MM = 6.0  # About the spacing of the landmarks on a cheek.
 
 
 @cache
@@ -70,3 +71,20 @@ def fit_mean_face(points: Points) -> Fit:
     rotation = left * signs @ right
     scale = float(spread @ signs / np.square(source - source_centre).sum())
     return Fit(scale, rotation, target_centre - scale * rotation @ source_centre)
+
+
+def landmark_weights(places_mm: Points) -> Array:
+    """The matrix that turns a face's landmarks into its places for `places_mm` of the mean face.
+
+    An affine map carries a place over, and nearby landmarks pull it the rest of the way.
+    """
+    flat, to_affine = _flat_face()
+    pull = (1 + np.square(places_mm[:, None] - flat[:, :2]).sum(axis=2) / LANDMARK_PULL_MM**2) ** -3.0
+    pull /= pull.sum(axis=1, keepdims=True)
+    return (np.column_stack([places_mm, np.ones(len(places_mm))]) - pull @ flat) @ to_affine + pull
+
+
+@cache
+def _flat_face() -> tuple[Array, Array]:
+    flat = np.column_stack([mean_face()[:, :2], np.ones(len(mean_face()))])
+    return flat, np.linalg.pinv(flat)

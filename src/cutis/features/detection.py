@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -20,11 +21,18 @@ class Detection:
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
     cover: Map | None = None  # The share of each pixel that counts, where faint marks count in part.
+    # For lines on a face with landmarks: for each fold, 1 where a line is that fold and not a wrinkle.
+    folds: dict[str, Map] = field(default_factory=dict)
 
     @property
     def counted(self) -> Map:
         """How much of each pixel counts towards the measures, from 0 to 1."""
         return self.mask.astype(np.float32) if self.cover is None else self.cover
+
+    @cached_property
+    def in_folds(self) -> Map:
+        """1 where a line is any of the folds."""
+        return sum(self.folds.values(), np.zeros_like(self.score))
 
 
 class Detector(Protocol):

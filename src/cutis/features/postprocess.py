@@ -29,5 +29,5 @@ def to_detection(
     if shape == "dots":
         return find_pores(score, view.skin, view.mm_per_px, threshold)
     if shape == "lines":
-        return find_lines(score, view.skin, view.mm_per_px, threshold, hard)
+        return find_lines(score, view, threshold, hard)
     return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard, rivals)

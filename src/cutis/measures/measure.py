@@ -9,7 +9,8 @@ from cutis.measures.cells import Columns, SkinMap
 from cutis.measures.noise import Noise, reshoot_noise
 
 # What a measure can need from a photo: the name of a feature, `scale` (mm per pixel), `colour` (true
-# colour), `tone` (light and dark detail of a millimetre or more), `texture`, or `uv` (a UV photo).
+# colour), `tone` (light and dark detail of a millimetre or more), `texture`, `landmarks`, or `uv`
+# (a UV photo).
 Need: TypeAlias = str
 
 

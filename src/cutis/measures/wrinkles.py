@@ -1,4 +1,4 @@
-"""The measures of wrinkles."""
+"""The measures of wrinkles, and of the folds that are reported apart from them."""
 
 import math
 
@@ -9,14 +9,19 @@ from cutis.arrays import SQUARE, Array, Map, Mask, marked
 from cutis.face.regions import cell_centres_mm
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
+from cutis.features.encoding import skin_mean
 from cutis.features.kinds import FeatureKind
+from cutis.features.line_zones import FOLDS
 from cutis.features.skeleton import skeleton
 from cutis.measures.cells import Cells, Columns
-from cutis.measures.measure import Measure, Sums, percent_of_skin, ratio, total
+from cutis.measures.measure import Formula, Measure, Sums, percent_of_skin, ratio, total
 from cutis.photo.colour import to_linear
 
 LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
 LINE_GRAIN_MM = 0.25
+# In a shadow, such as the hollow of the eye, a slight line takes most of the little light that there is. So
+# its depth is taken against the skin this far around, where that is lighter than the skin beside it.
+LINE_SURROUND_MM = 9.0
 
 # The skin that a smile leaves still. Each box is a range out from the midline, then a range down from the
 # pupils, in millimetres on the mean face.
@@ -30,6 +35,10 @@ STILL_BOXES = (
 RESTING_GRAIN_MM = 0.6  # Finer dips are mostly glints and JPEG, and read higher on dark skin.
 MOVING_WEIGHT = 1e-6  # Above zero, so that a region with no still skin has its plain mean.
 
+FOLD_NEEDS = ("wrinkles", "scale", "landmarks")
+NASOLABIAL = ("face", "left_nasolabial", "right_nasolabial")
+UNDER_EYES = ("face", "left_under_eye", "right_under_eye")
+
 
 def wrinkle_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> Columns:
     cover = found.counted
@@ -37,21 +46,28 @@ def wrinkle_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cel
     x, y = marked(centres)
     length_mm = cover[y, x] * _step_lengths(centres, x, y) * view.mm_per_px
 
-    # The mask's centre can lie a pixel beside the line's floor.
     green = to_linear(view.rgb[..., 1])
-    depth = cv2.dilate(_line_darkness(view, green, LINE_GRAIN_MM), SQUARE)
-    return {
-        "wrinkle_area_mm2": cells.add_at(view, *marked(found.mask)) * view.mm_per_px**2,
-        "wrinkle_length_mm": cells.add_at(view, x, y, length_mm),
-        "wrinkle_depth_mm": cells.add_at(view, x, y, length_mm * 100 * depth[y, x]),
-        **resting_sums(view, found.score * _line_darkness(view, green, RESTING_GRAIN_MM), cells),
-    }
+    surround = skin_mean(green, view.skin, LINE_SURROUND_MM / view.mm_per_px)
+    # The mask's centre can lie a pixel beside the line's floor.
+    depth = 100 * cv2.dilate(_line_darkness(view, green, LINE_GRAIN_MM, surround), SQUARE)[y, x]
+    sums = resting_sums(view, found.score * _line_darkness(view, green, RESTING_GRAIN_MM), cells)
+    sums["wrinkle_area_mm2"] = (
+        cells.add_at(view, *marked(found.mask & (found.in_folds < 0.5))) * view.mm_per_px**2
+    )
+    add = cells.adder(view, x, y)
+    shares = {name: zone[y, x] for name, zone in found.folds.items()}
+    for name, share in {"wrinkle": 1 - found.in_folds[y, x], **dict.fromkeys(FOLDS, 0), **shares}.items():
+        sums[f"{name}_length_mm"] = add(share * length_mm)
+        sums[f"{name}_depth_mm"] = add(share * length_mm * depth)
+    return sums
 
 
-def _line_darkness(view: SkinView, green: Array, grain_mm: float) -> Array:
+def _line_darkness(view: SkinView, green: Array, grain_mm: float, least_light: Array | float = 0.0) -> Array:
+    """The light that a line takes away, as a share of the light beside it or of `least_light`."""
     light = cv2.GaussianBlur(green, (0, 0), grain_mm / view.mm_per_px) + 1e-3
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (round(LINE_FILL_MM / view.mm_per_px) | 1,) * 2)
-    return 1 - light / cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc)
+    filled = cv2.morphologyEx(light, cv2.MORPH_CLOSE, disc)
+    return (filled - light) / np.maximum(filled, least_light)
 
 
 def _step_lengths(centres: Mask, x: Array, y: Array) -> Array:
@@ -88,24 +104,44 @@ def resting_sums(view: SkinView, evidence: Map, cells: Cells) -> Columns:
     return {"still_line_roots": weights * np.sqrt(lines * pixels), "still_pixels": weights * pixels}
 
 
+def _score(name: str) -> Formula:
+    return lambda sums: sums[f"{name}_depth_mm"] / 10
+
+
 def _resting_wrinkles(sums: Sums) -> float:
     return (100 * sums["still_line_roots"] / sums["still_pixels"]) ** 2
 
 
 MEASURES = [
     Measure("wrinkle_length_mm", "Wrinkle length", "mm",
-            "Total length of lines, as they appear. A doubtful line counts in part.",
+            "Total length of wrinkles as they appear, without the folds. A faint line counts in part.",
             "wrinkles", ("wrinkles", "scale"), total("wrinkle_length_mm"), "lower"),
-    Measure("wrinkle_area_percent", "Wrinkle share", "%", "Share of the skin that lines take up.",
+    Measure("wrinkle_area_percent", "Wrinkle share", "%",
+            "Share of the skin that wrinkles take up.",
             "wrinkles", ("wrinkles",), percent_of_skin("wrinkle_area_mm2"), "lower"),
     Measure("wrinkle_depth", "Wrinkle depth", "%",
-            "How much darker the average line's centre is than the skin beside it: contrast, not relief.",
+            "How much darker the average wrinkle's centre is than the skin beside it: contrast, not relief.",
             "wrinkles", ("wrinkles",), ratio("wrinkle_depth_mm", "wrinkle_length_mm"), "lower"),
     Measure("wrinkle_score", "Wrinkle score", "",
-            "Millimetres of line weighted by depth: a line 10% deep counts once, one 30% deep three times.",
-            "wrinkles", ("wrinkles", "scale"), lambda sums: sums["wrinkle_depth_mm"] / 10, "lower"),
+            "Millimetres of wrinkle weighted by depth: a line 10% deep counts once, one 30% deep three "
+            "times. Folds and the creases of the eyelids do not count.",
+            "wrinkles", ("wrinkles", "scale"), _score("wrinkle"), "lower"),
     Measure("resting_wrinkle_score", "Resting wrinkle score", "",
             "Typical depth times the detector's score, both in per cent, so that faint lines count in part. "
             "It is taken on the skin that a smile leaves still, wherever the region has some.",
             "wrinkles", ("wrinkles",), _resting_wrinkles, "lower"),
+    Measure("nasolabial_fold_length_mm", "Nasolabial fold length", "mm",
+            "Length of the folds from the nose to past the corners of the mouth. In a smile it includes the "
+            "creases that form beside them.",
+            "wrinkles", FOLD_NEEDS, total("nasolabial_fold_length_mm"), "lower", NASOLABIAL),
+    Measure("nasolabial_fold_depth", "Nasolabial fold depth", "%",
+            "How much darker the fold's centre is than the skin beside it.",
+            "wrinkles", ("wrinkles", "landmarks"),
+            ratio("nasolabial_fold_depth_mm", "nasolabial_fold_length_mm"), "lower", NASOLABIAL),
+    Measure("nasolabial_fold_score", "Nasolabial fold score", "",
+            "Millimetres of nasolabial fold, weighted by depth as in the wrinkle score.",
+            "wrinkles", FOLD_NEEDS, _score("nasolabial_fold"), "lower", NASOLABIAL),
+    Measure("lid_fold_score", "Lid fold score", "",
+            "The same for the fold that a smile pushes up under each lower lid. It is near 0 at rest.",
+            "wrinkles", FOLD_NEEDS, _score("lid_fold"), regions=UNDER_EYES),
 ]  # fmt: skip

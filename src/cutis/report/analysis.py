@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cutis.analysis.result import Analysis
+from cutis.analysis.result import Analysis, Layer
 from cutis.arrays import Array
 from cutis.face.aligned import MAP_MM
 from cutis.face.regions import REGIONS
@@ -34,6 +34,7 @@ HEADLINES = (
     "shine",
 )
 REGION_COLOUR = (255, 255, 255)
+FOLD_COLOUR = (150, 90, 230)
 DRAWN_PX = 900  # Masks are drawn up to this size, so that their edges are smooth on a screen.
 
 
@@ -88,9 +89,9 @@ def _overlay(name: str, colour: tuple[int, ...], rgba: Array, shown: bool = Fals
     return Overlay(name, colour, shown, data_uri(png_bytes(rgba)))
 
 
-def _drawn(analysis: Analysis, name: str) -> Array:
+def _drawn(analysis: Analysis, layer: Layer) -> Array:
     """A mask over the picture's box."""
-    layer, picture = analysis.masks.layers[name], analysis.picture
+    picture = analysis.picture
     height, width = picture.image.shape[:2]
     zoom = max(DRAWN_PX // max(height, width), 1)
     to_picture = compose(cv2.invertAffineTransform(picture.to_photo), layer.to_photo)
@@ -108,7 +109,7 @@ def _surface_overlays(analysis: Analysis) -> list[Overlay]:
             _overlay("redness map", REDNESS_RAMP[-1], redness),
             _overlay("pigment map", PIGMENT_RAMP[-1], pigment),
         ]
-    outside = ~_drawn(analysis, "skin")
+    outside = ~_drawn(analysis, analysis.masks.layers["skin"])
     overlays.append(_overlay("skin mask", (20, 24, 32), tint(outside, (20, 24, 32), 0.6), shown=True))
     if len(analysis.regions) > 1:
         measured = np.isin(analysis.region_map.image, [REGIONS.index(name) for name in analysis.regions])
@@ -123,9 +124,12 @@ def _feature_overlays(analysis: Analysis) -> list[Overlay]:
     overlays = []
     to_picture = cv2.invertAffineTransform(analysis.picture.to_photo)
     for kind in (kind_of(name) for name in analysis.masks if name not in ("skin", *analysis.lesions)):
-        overlays.append(
-            _overlay(kind.name, kind.colour, tint(_drawn(analysis, kind.name), kind.colour, 0.65), True)
-        )
+        mask = _drawn(analysis, analysis.masks.layers[kind.name])
+        if kind.shape == "lines" and analysis.folds:
+            folds = _drawn(analysis, analysis.folds)
+            mask &= ~folds
+            overlays.append(_overlay("folds", FOLD_COLOUR, tint(folds, FOLD_COLOUR, 0.65), True))
+        overlays.append(_overlay(kind.name, kind.colour, tint(mask, kind.colour, 0.65), True))
     for name, lesions in analysis.lesions.items():
         table = np.reshape([(each.x, each.y, each.radius) for each in lesions], (-1, 3))
         circles = np.column_stack(

@@ -1,4 +1,4 @@
-"""Draws what lies on a face and is no feature of its skin: hair, stubble, glasses and shadows."""
+"""Draws what lies on a face and is no feature of its skin: hair, stubble, glasses, shadows and sheen."""
 
 import numpy as np
 from numpy.random import Generator
@@ -29,6 +29,22 @@ def draw_stray_hair(rng: Generator, view: SkinView, count: int) -> list[Mark]:
         hairs.append(
             Stroke(None, path, _to_a_point(path), width_mm, cover=rng.uniform(0.4, 1), colour=colour)
         )
+    return hairs
+
+
+def draw_combed_hair(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Fine hairs that sweep side by side in any direction, as they do along a hairline."""
+    colour, heading = _hair_colour(rng), rng.choice([0, np.pi]) + rng.normal(0, 0.6)
+    hairs: list[Mark] = []
+    for root in scatter(rng, view, 1):
+        for start in root + rng.normal(0, (10, 5), (count, 2)) / view.mm_per_px:
+            path = arc(rng, start, rng.normal(heading, 0.15), rng.uniform(8, 50) / view.mm_per_px, 0.7)
+            width_mm = float(
+                log_uniform(rng, 0.025, 0.1 + 0.4 / count)
+            )  # A few are locks, and many are down.
+            hairs.append(
+                Stroke(None, path, _to_a_point(path), width_mm, cover=rng.uniform(0.3, 1), colour=colour)
+            )
     return hairs
 
 
@@ -77,6 +93,17 @@ def draw_shadow(rng: Generator, view: SkinView) -> list[Mark]:
     distance_mm = smooth_noise(rng, view, 45.0) * 35 - rng.uniform(0, 25)
     inside = 0.5 + 0.5 * np.tanh(distance_mm / float(log_uniform(rng, 0.6, 5)))
     return [Texture(shade=inside * rng.uniform(0.08, 0.4))]
+
+
+def draw_sheen(rng: Generator, view: SkinView) -> list[Mark]:
+    """Highlights that the skin's grain breaks into short, level streaks. They are strongest on dark skin."""
+    grain_mm = float(log_uniform(rng, 0.4, 1.0))
+    streaks = smooth_noise(rng, view, grain_mm, rng.uniform(1.5, 4.5)) + 0.6 * smooth_noise(
+        rng, view, grain_mm
+    )
+    patches = np.clip(smooth_noise(rng, view, rng.uniform(15, 35)) - 0.2, 0, 1.2)
+    shine = patches * (rng.uniform(0.5, 2) + streaks) * float(log_uniform(rng, 0.02, 0.1))
+    return [Texture(shade=-shine, melanin=-shine * rng.uniform(0, 0.3))]
 
 
 def _hair_colour(rng: Generator) -> tuple[float, float, float]:

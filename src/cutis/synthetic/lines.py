@@ -1,14 +1,12 @@
 """Draws wrinkles where a face has them, and the way that they run there."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.random import Generator
-from scipy.spatial.distance import cdist
 
-from cutis.arrays import Array, Points
-from cutis.face.shape import mean_face
+from cutis.arrays import Points
+from cutis.face.shape import landmark_weights
 from cutis.face.view import SkinView
 from cutis.synthetic.clutter import arc
 from cutis.synthetic.fields import log_uniform, scatter
@@ -16,7 +14,6 @@ from cutis.synthetic.scene import Mark
 from cutis.synthetic.shapes import Stroke, curve
 
 Knots = tuple[tuple[float, float], ...]
-LANDMARK_PULL_MM = 6.0  # About the spacing of the landmarks on a cheek.
 CLOSEST_LINES_MM = 1.6
 
 
@@ -37,24 +34,21 @@ class Family:
 FAMILIES = {
     "forehead": Family(
         ((-52, -26), (-32, -33), (0, -26), (32, -33), (52, -26)),
-        ((-45, -66), (-25, -72), (0, -72), (25, -72), (45, -66)),
+        ((-45, -55), (-25, -64), (0, -65), (25, -64), (45, -55)),
         0.26,
         (0.3, 1.2),
     ),
     "frown": Family(((0, -34), (0, -22), (0, -10)), ((11, -34), (7, -22), (10, -9)), 0.08, (0.3, 1.2)),
     "bridge": Family(((-9, -9), (0, -10), (9, -9)), ((-8, 3), (0, 1), (8, 3)), 0.03, (0.2, 0.5)),
-    "upper_lid": Family(
-        ((17, -1), (24, -7), (37, -8), (49, -1)),
-        ((14, -3), (23, -12), (39, -13), (53, -3)),
-        0.06,
-        (0.25, 0.6),
-        0.9,
-    ),
     "crows_feet": Family(
-        ((47, -1), (55, -4), (63, -11)), ((46, 9), (56, 17), (60, 32)), 0.2, (0.22, 0.7), 0.7
+        ((51, 0), (57, -3), (63, -10)), ((47, 10), (56, 18), (60, 33)), 0.2, (0.22, 0.7), 0.7
     ),
     "under_eye": Family(
-        ((19, 5), (27, 9), (39, 9), (50, 4)), ((16, 8), (25, 20), (40, 24), (53, 17)), 0.14, (0.25, 0.8), 0.9
+        ((18, 9), (27, 13), (39, 13), (51, 8)),
+        ((17, 12), (26, 23), (41, 27), (54, 19)),
+        0.14,
+        (0.25, 0.8),
+        0.9,
     ),
     "nasolabial": Family(
         ((19, 34), (25, 45), (31, 58), (31, 74)),
@@ -67,9 +61,10 @@ FAMILIES = {
     "marionette": Family(
         ((26, 70), (27, 80), (24, 96)), ((30, 66), (35, 78), (33, 96)), 0.04, (0.3, 0.9), 0.9
     ),
-    "lip": Family(((2, 49), (2, 54), (2, 59)), ((24, 51), (22, 57), (20, 63)), 0.03, (0.18, 0.4)),
-    "chin": Family(((-18, 88), (0, 81), (18, 88)), ((-16, 94), (0, 88), (16, 94)), 0.02, (0.3, 0.9), 0.8),
+    "lip": Family(((2, 49), (2, 53), (2, 58)), ((24, 50), (22, 55), (20, 60)), 0.03, (0.18, 0.4)),
+    "chin": Family(((-18, 92), (0, 87), (18, 92)), ((-16, 97), (0, 92), (16, 97)), 0.02, (0.3, 0.9), 0.8),
 }
+SOFT_FAMILIES = ("nasolabial", "cheek", "frown")
 
 
 def draw_wrinkles(rng: Generator, view: SkinView, count: int, depth: float = 1.0) -> list[Mark]:
@@ -101,21 +96,22 @@ def draw_wrinkles(rng: Generator, view: SkinView, count: int, depth: float = 1.0
     return lines
 
 
-def landmark_weights(places_mm: Points) -> Array:
-    """The matrix that turns a face's landmarks into its places for `places_mm` of the mean face.
-
-    An affine map carries a place over, and nearby landmarks pull it the rest of the way.
-    """
-    flat, to_affine = _flat_face()
-    pull = (1 + cdist(places_mm, flat[:, :2], "sqeuclidean") / LANDMARK_PULL_MM**2) ** -3.0
-    pull /= pull.sum(axis=1, keepdims=True)
-    return (np.column_stack([places_mm, np.ones(len(places_mm))]) - pull @ flat) @ to_affine + pull
-
-
-@cache
-def _flat_face() -> tuple[Array, Array]:
-    flat = np.column_stack([mean_face()[:, :2], np.ones(len(mean_face()))])
-    return flat, np.linalg.pinv(flat)
+def draw_soft_folds(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Up to `count` broad furrows with no sharp crease, beside the mouth or between the brows."""
+    if view.landmarks is None:
+        return []
+    families = (FAMILIES[name] for name in rng.choice(SOFT_FAMILIES, count))
+    return [
+        _groove(
+            rng,
+            _on_face(rng, family, view.landmarks),
+            view.mm_per_px,
+            rng.uniform(0.9, 1.8),
+            family.fold,
+            1.0,
+        )
+        for family in families
+    ]
 
 
 def _on_face(rng: Generator, family: Family, landmarks: Points) -> Points:

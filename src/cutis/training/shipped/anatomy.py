@@ -1,6 +1,5 @@
 """Whether a line lies where faces have wrinkles, and runs the way that they do."""
 
-from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -8,10 +7,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from cutis.arrays import Array, Map, Mask, Points
-from cutis.face import anatomy
+from cutis.face.shape import landmark_weights
 from cutis.face.skin import near_outlines
 from cutis.face.view import SkinView
-from cutis.synthetic.lines import FAMILIES, landmark_weights
+from cutis.synthetic.lines import FAMILIES
 from cutis.synthetic.shapes import curve
 
 # A line this far from every known course, or turned this far from it, is half as likely to be a wrinkle.
@@ -19,8 +18,6 @@ ASIDE_MM = 5.0
 ASKEW_DEGREES = 35.0
 FAINTEST = 0.05
 NOSE_WINGS = [5, 420, 429, 279, 358, 327, 2, 98, 129, 49, 209, 198]
-NOSE_MARGIN_MM, BROW_MARGIN_MM, HAIRLINE_MM = 2.0, 8.0, 4.0
-LID_MM, LASHES_MM = 5.5, 1.2
 
 
 def anatomical_fit(score: Map, view: SkinView) -> Map:
@@ -44,18 +41,7 @@ def anatomical_fit(score: Map, view: SkinView) -> Map:
     )
     fit = np.zeros_like(score)
     fit[rows, columns] = np.exp2(-(distance**4))
-    # The crease around a nostril runs like the top of a nasolabial fold, and thin hair like forehead lines.
-    fit[around(view, [NOSE_WINGS], NOSE_MARGIN_MM)] = 0
-    brow_row = max(int(view.landmarks[anatomy.BROWS, 1].min() - BROW_MARGIN_MM / view.mm_per_px), 0)
-    from_edge_px = cv2.distanceTransform(view.skin.view(np.uint8), cv2.DIST_L2, 3)
-    fit[:brow_row] *= from_edge_px[:brow_row] > HAIRLINE_MM / view.mm_per_px
     return fit
-
-
-def with_eyelids(view: SkinView) -> SkinView:
-    """`view` with its skin reaching to the lashes, so that the creases of the lids are learnt."""
-    lids = around(view, anatomy.EYES, LID_MM) & ~around(view, anatomy.BROWS, 0)
-    return replace(view, skin=(view.skin | lids) & ~around(view, anatomy.EYES, LASHES_MM))
 
 
 def around(view: SkinView, outlines: list[list[int]], margin_mm: float) -> Mask:
