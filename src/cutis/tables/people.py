@@ -75,8 +75,13 @@ def note_rows(table: Table, column: str = "subject") -> pd.Series:
     """True for the rows that hold no data: a footnote, or the units under the header."""
     cells, first = table.cells, table.cells.iloc[:, 0]
     # A footnote fills one cell, which in a workbook may be merged over several.
-    alone = (cells.isin([""]) | cells.eq(first, axis=0)).all(axis=1) & (cells.shape[1] > 2)
-    notes = first[alone].str.contains(r"\w\W*\s\W*\w+\W+\w|^\W|: ").reindex(cells.index, fill_value=False)
+    short = cells[(cells.iloc[:, -1] == "") | (cells.iloc[:, -1] == first)]
+    alone = (short.isin([""]) | short.eq(first[short.index], axis=0)).all(axis=1) & (cells.shape[1] > 2)
+    notes = (
+        first[alone.index[alone]]
+        .str.contains(r"\w\W*\s\W*\w+\W+\w|^\W|: ")
+        .reindex(cells.index, fill_value=False)
+    )
     if len(cells) > 1 and table.text(column).iloc[0] == "":
         notes.iloc[0] |= not any(
             re.search(r"^[-+]?\d|\d{4}|\.[a-zA-Z]{3,4}$", text) for text in cells.iloc[0]

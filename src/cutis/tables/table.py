@@ -167,10 +167,12 @@ class Table:
         stated = self.conventions or Conventions()
         codes = {number_readings(code)[0] for code in stated.missing} - {None}
         words = set(map(keyword, stated.missing))
-        coded = self.each(
-            column, lambda text: keyword(text) in words or bool(codes & {*number_readings(text)})
-        )
-        table = self.with_column(column, self.text(column).mask(coded.astype(bool), "")) if words else self
+        table = self
+        if words:
+            coded = self.each(
+                column, lambda text: keyword(text) in words or bool(codes & {*number_readings(text)})
+            )
+            table = self.with_column(column, self.text(column).mask(coded.astype(bool), ""))
         values = table.numbers(column, series)
         # Where no option can vouch for a value, only the codes that are hardly ever real are looked for.
         real = (

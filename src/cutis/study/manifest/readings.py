@@ -136,6 +136,8 @@ def check_columns(layout: Layout, rows: pd.DataFrame, kind: Kind) -> None:
     """
     table = layout.table
     columns = [*layout.unused, *["period"] * ("period" in table and kind != "crossover")]
+    subjects = rows.drop_duplicates("cell").set_index("cell")["subject"]
+    columns = [name for name in columns if table.text(name).groupby(subjects).nunique().max() > 1]
     if not columns:
         return
     rows = rows[rows["has_value"] | rows["photo"].notna()].drop_duplicates("cell").set_index("cell")
