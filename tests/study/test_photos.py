@@ -1,5 +1,8 @@
+import json
+import shutil
 import sqlite3
 from contextlib import closing, suppress
+from pathlib import Path
 from unittest.mock import patch
 
 import cv2
@@ -8,6 +11,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
+import cutis
 from cutis.errors import UsageError
 from cutis.face.regions import cell_keys, region_labels
 from cutis.measures.tally import Tally
@@ -130,6 +134,25 @@ def test_an_on_off_series_of_photos_has_one_anchor(study, photos):
         values[["left_cheek", "right_cheek"]].mean(axis=1).tolist()
     )
     assert -14 < values["left_cheek"]["on"] - values["left_cheek"]["off"] < -8
+
+
+def test_a_labs_own_class_and_a_measure_of_one_region_reach_the_tables(study, portrait, tmp_path):
+    Image.fromarray(portrait).save(tmp_path / "a.png")
+    shipped, model = Path(cutis.__file__).parent / "features" / "weights", tmp_path / "model"
+    card = json.loads((shipped / "model.json").read_text(encoding="utf-8"))
+    card["networks"] = [each for each in card["networks"] if "spots" in each["outputs"]]
+    model.mkdir()
+    shutil.copy(shipped / card["networks"][0]["file"], model)
+    (model / "model.json").write_text(json.dumps(card).replace("spots", "scars"))
+    text = "subject,day,left_arm,right_arm,photo\n1,0,A,B,a.png\n1,7,A,B,a.png\n"
+    options = {"model": model, "measures": "scars,acne_grade,dark_circles"}
+    result = study(text, primary="scars_count:cheek:7", **options).run()
+    regions = result["values"].groupby("measure", observed=True)["region"].agg(set)
+    assert {"face", "cheek"} <= regions["scars_count"]
+    assert regions["acne_grade"] == {"face"}
+    assert "under_eye" in regions["dark_circles"]
+    with pytest.raises(UsageError, match="acne_grade is not measured on cheek: try face"):
+        study(text, primary="acne_grade:cheek:7", **options)
 
 
 def test_a_killed_run_resumes_and_a_new_visit_measures_only_its_photos(study, photos, tmp_path):

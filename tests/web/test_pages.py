@@ -204,6 +204,28 @@ def test_a_cleft_is_appraised_and_asks_for_points_when_it_must(page, face):
     assert fits_a_phone(page)
 
 
+def test_a_refused_manifest_is_settled_in_the_form_and_its_design_checked(page):
+    part = visit(page, "Study")
+    rows = [
+        f"{s},{'AB'[s % 2]},{site},{day},{s + day}"
+        for s in range(4)
+        for site in ("Kiel", "<i>")
+        for day in (0, 28)
+    ]
+    manifest = "\n".join(["subject,arm,site,day,tewl", *rows]).encode()
+    part.get_by_label("Choose the manifest").set_input_files(upload("trial.csv", manifest))
+    part.get_by_role("button", name="Check the design").click()
+    expect(part.get_by_role("alert")).to_contain_text("“Column roles” 'site=ROLE'")
+    part.get_by_label("Column roles").fill("site=centre")
+    part.get_by_role("button", name="Check the design").click()
+    expect(part.locator("form .design")).to_contain_text("Centres: <i> (4), Kiel (4)")
+    assert b"  site: centre" in download(part, "Download the protocol")
+    assert fits_a_phone(page)
+    page.on("dialog", lambda dialog: dialog.accept())
+    part.get_by_role("button", name="Delete the study").click()
+    expect(part.locator("form .design")).to_be_hidden()
+
+
 def test_a_study_runs_and_then_judges_a_comparison(page, app, portrait, face, trial_of_values, tmp_path):
     compare = visit(page, "Compare")
     choose(compare, face)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ALPHA = 0.05
 
 Kind = Literal["single-arm", "parallel-group", "split-face", "crossover", "on-off"]
+OPTION_NAMES = {"columns": "column", "featured": "feature"}  # Where the option is not named for its field.
 KIND_SPELLINGS = {"parallel": "parallel-group", "cross-over": "crossover", "n-of-1": "on-off"}
 
 

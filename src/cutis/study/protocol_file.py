@@ -13,7 +13,7 @@ import yaml
 from cutis.errors import UsageError
 from cutis.files import write_text
 from cutis.formats import check_version
-from cutis.study.protocol import Endpoint, Protocol, Visit
+from cutis.study.protocol import OPTION_NAMES, Endpoint, Protocol, Visit
 from cutis.study.timepoints import visit_name
 from cutis.tables import column_key
 from cutis.tables.read import decode
@@ -105,8 +105,8 @@ def read_protocol(path: str | Path) -> Protocol:
         ) from None
     if not isinstance(content, dict):
         raise UsageError(f"{path.name} is not a protocol: it should have lines such as control: vehicle")
-    given = {column_key(key): value for key, value in content.items() if value != ""}
-    if len(set(map(column_key, content))) < len(content):
+    given = {_field(key): value for key, value in content.items() if value != ""}
+    if len(set(map(_field, content))) < len(content):
         raise UsageError(f"{path.name} has a key that is given twice, in different spellings: keep one")
     version = given.pop("format", "1")
     if not (isinstance(version, str) and version.isdecimal()):
@@ -120,6 +120,12 @@ def read_protocol(path: str | Path) -> Protocol:
         return Protocol(**given)
     except UsageError as error:
         raise UsageError(f"{path.name}: {error}") from None
+
+
+def _field(key: str) -> str:
+    """The field that a key names. It may be spelled as the command's option is."""
+    name = column_key(key)
+    return {option: field for field, option in OPTION_NAMES.items()}.get(name, name)
 
 
 def protocol_text(protocol: Protocol) -> str:

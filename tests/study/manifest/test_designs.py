@@ -144,6 +144,16 @@ def test_several_people_can_each_have_a_series(study, cured, series):
     assert cured(people[::4], "--design on-off")["period"].tolist() == [1, 2, 3, 4] * 2
 
 
+def test_a_series_whose_days_start_again_in_each_period_is_laid_end_to_end(read):
+    rows = [
+        f"1,{period},{'AB'[period % 2]},{day},{3 * period + day}"
+        for period in (1, 2, 3, 4)
+        for day in (1, 2, 3)
+    ]
+    found = read("subject,period,arm,day,tewl\n" + "\n".join(rows))
+    assert found["time"].tolist() == (found["value"] - 4).tolist()
+
+
 def test_a_centre_is_a_stratum(study, clean):
     table = clean.assign(Centre=(clean["subject"] < "S05").map({True: "Lyon", False: "Kiel"}))
     for options in ({}, {"covariates": "centre"}):

@@ -99,6 +99,11 @@ ONE_READING = {
     "weeks": lambda table: numbered()(table).eval("day = day // 7").rename(columns={"day": "Week"}),
     "T numbers": named("T0", "T14", "T28"),
     "T numbers that only count": named("T0", "T1", "T2"),
+    "V numbers on days of the calendar": lambda table: (
+        numbered()(table)
+        .eval("day = day + index // 3 * 5")
+        .assign(visit=named("V1", "V2", "V3")(table)["visit"])
+    ),
     "V numbers": named("V1", "V2", "V3"),
     "D numbers": undated(named("D0", "D14", "D28")),
     "French": undated(named("J0", "J14", "J28")),
@@ -298,6 +303,12 @@ def test_places_on_the_skin_are_regions(read, clean, title, texts):
 
 def test_a_second_baseline_for_most_subjects_is_not_averaged(refusal, clean):
     assert "most subjects have the baseline on two days" in refusal(with_visit("Baseline", 2)(clean))
+
+
+def test_an_option_can_name_a_column_by_its_role(read, clean):
+    table = clean.rename(columns={"arm": "Product", "subject": "Patient"})
+    found = read(table, columns="arm=ignore", skip="subject=S01")
+    assert (set(found["arm"]), found["subject"].nunique()) == ({"all"}, 11)
 
 
 def test_values_in_two_units_are_refused(cured, study, clean):

@@ -17,14 +17,8 @@ SIDES = {
     **dict.fromkeys(["both", "front", "full", "whole", "face", "none"], ""),
 }
 ON_OFF = {"on": "on", "off": "off"} | {word: "on" if yes else "off" for word, yes in YES_NO.items()}
-NO_ARMS = (
-    "baseline",
-    "screening",
-    "run-in",
-    "run in",
-    "washout",
-    "wash-out",
-)  # Phases, typed where the arm goes.
+# Phases of a trial, which people type where the arm goes.
+NO_ARMS = ("baseline", "screening", "run-in", "run in", "washout", "wash-out")
 ONLY_ARM = "all"
 MOST_ARMS = 12
 ALIKE = 0.8  # Two names this similar, by difflib's ratio, may be one name and a typing error.
@@ -245,7 +239,10 @@ def settle_arms(table: Table, rows: pd.DataFrame, kind: Kind) -> pd.DataFrame:
             .mask(empty, typed.transform("first").where(typed.transform("nunique") == 1))
             .fillna("")
         )
-    table.complain(rows["cell"][rows["arm"] == ""], "the arm is empty")
+    table.complain(
+        rows["cell"][rows["arm"] == ""],
+        "the arm is empty, or is only a phase: type it, or give --fill-down arm or --rename arm:washout=off",
+    )
     if kind == "on-off":
         return rows
     # A split face without sides has only the arm to tell its two sites apart.

@@ -1,7 +1,7 @@
 """The role of each column of a manifest: stated in the protocol, or known from its title."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -80,12 +80,14 @@ class Layout:
     covariates: tuple[str, ...]
     unused: tuple[str, ...]
 
-    def column(self, name: str) -> str:
-        """The column that the user means by a title or a role."""
-        if column_key(name) in self.table and column_key(name) in TITLES:
-            return column_key(name)
-        by_title = {title: column for column, title in self.table.titles.items()}
-        return by_title[spelled_as(name, list(by_title), "column")]
+
+def find_column(table: Table, name: str, roles: Mapping[str, str]) -> str:
+    """The column that the user means by its title or, failing that, by its role."""
+    by_title = {title: column for column, title in table.titles.items()}
+    by_role = {role: column for column, role in roles.items() if role in TITLES}
+    if column_key(name) in by_role and column_key(name) not in map(column_key, by_title):
+        return by_role[column_key(name)]
+    return by_title[spelled_as(name, list(by_title), "column")]
 
 
 def open_manifest(path: str | Path, protocol: Protocol) -> Layout:
@@ -96,15 +98,14 @@ def open_manifest(path: str | Path, protocol: Protocol) -> Layout:
     )
     table = replace(table, conventions=conventions)
     by_title = {title: column for column, title in table.titles.items()}
-    stated = {
-        by_title[spelled_as(title, list(by_title), "column")]: _checked_role(title, role)
-        for title, role in protocol.columns.items()
-    }
     covariates = [by_title[spelled_as(name, list(by_title), "covariate")] for name in protocol.covariates]
-    roles = _roles_by_title(table, stated, covariates)
+    roles = _roles_by_title(table, {}, covariates)
+    stated = {
+        find_column(table, name, roles): _checked_role(name, role) for name, role in protocol.columns.items()
+    }
+    roles = _roles_by_title(table, stated, covariates) if stated else roles
     for name in protocol.fill_down:
-        column = next((each for each, role in roles.items() if role == column_key(name)), None)
-        column = column or by_title[spelled_as(name, list(by_title), "column")]
+        column = find_column(table, name, roles)
         table = table.with_column(column, table.text(column).replace("", None).ffill().fillna(""))
     _refuse_same_titles(table, roles)
     roles |= _visit_columns(table, roles, covariates, protocol)

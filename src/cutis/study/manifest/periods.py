@@ -7,7 +7,8 @@ import pandas as pd
 
 from cutis.errors import UsageError
 from cutis.study.manifest.arms import NO_ARMS
-from cutis.study.manifest.days import Baseline, Basis, find_baseline
+from cutis.study.manifest.baseline import Baseline, find_baseline
+from cutis.study.manifest.days import Basis
 from cutis.study.manifest.visits import declared_days
 from cutis.study.protocol import Protocol
 from cutis.tables import Table, keyword
@@ -125,6 +126,15 @@ def align_periods(
         words = f"{found.words}, for every period" if has_baseline else found.words
     rows = pd.concat(parts).dropna(subset="day").sort_values("cell", kind="stable", ignore_index=True)
     return rows, Baseline(rows.pop("day"), rows.pop("at_baseline"), found.rule, words, found.numbered)
+
+
+def days_before_period(rows: pd.DataFrame) -> pd.Series:
+    """What to add to the days of an on/off series that start again in each period, to lay them end to end."""
+    spans = rows.groupby(["subject", "period"])["count"].agg(["min", "max"])
+    ends = spans["max"].groupby("subject").shift()
+    restarts = (spans["min"] < ends) | (spans["max"] == ends)
+    before = (ends + 1 - spans["min"]).where(restarts, 0).groupby("subject").cumsum()
+    return rows.join(before.rename("days_before"), on=["subject", "period"])["days_before"].fillna(0)
 
 
 def number_runs(rows: pd.DataFrame) -> pd.Series:

@@ -10,7 +10,8 @@ from cutis.errors import UsageError
 from cutis.study.design import Design, Schedule
 from cutis.study.log import Log, some
 from cutis.study.manifest import arms, days, periods, readings, times
-from cutis.study.manifest.columns import TIME_ROLES, Layout, open_manifest
+from cutis.study.manifest.baseline import find_baseline
+from cutis.study.manifest.columns import TIME_ROLES, Layout, find_column, open_manifest
 from cutis.study.manifest.visits import place_visits
 from cutis.study.protocol import Kind, Protocol
 from cutis.study.timepoints import visit_name
@@ -23,9 +24,7 @@ ENTRY_COLUMNS = [
     *("row", *CATEGORIES, "centre", "period", "day", "visit", "days_off", "hours", "time", "deviation"),
     *("view", "photo", *people.ROW_OPTIONS),
 ]
-ANY_ROW_ADVICE = (
-    "Any row can be left out with --skip row=N. Each option is also a key of the protocol file (--protocol)."
-)
+ANY_ROW_ADVICE = "Any row can be left out with --skip row=N. Each option is also a key of the protocol."
 
 
 @dataclass(frozen=True)
@@ -97,6 +96,8 @@ def _read(
         table.check()
     rows["arm"] = arms.check_arms(table, rows, protocol)
     kind = arms.find_kind(table, rows, protocol)
+    if kind == "on-off":
+        rows["count"] += periods.days_before_period(rows)
     rows = periods.number_periods(table, rows, basis) if kind == "crossover" else rows.assign(period=1)
     rows = arms.settle_arms(table, rows, kind)
     readings.check_columns(layout, rows, kind)
@@ -152,6 +153,10 @@ def _edited(layout: Layout, protocol: Protocol, exclusions: Log, notes: list[str
     """Applies the protocol's `skip` and `rename`, and leaves out the rows that sum up others."""
     table = layout.table
 
+    def column_of(name: str) -> str:
+        # Messages name a column by its role, so here that comes before another column's title.
+        return column_key(name) if column_key(name) in table else find_column(table, name, {})
+
     def leave_out(rows: pd.Series, code: str, reason: str) -> Table:
         numbers = table.row_numbers(rows.index[rows])
         exclusions.add_rows(zip(numbers, table.text("subject")[rows], strict=True), code, reason)
@@ -166,13 +171,13 @@ def _edited(layout: Layout, protocol: Protocol, exclusions: Log, notes: list[str
             cells = pd.Series(table.row_numbers(table.cells.index), table.cells.index).astype(str)
             table.forget(texts)
         else:
-            cells = table.each(layout.column(name), keyword)
+            cells = table.each(column_of(name), keyword)
         for text in texts:
             if not (rows := cells == keyword(text)).any():
                 notes.append(f"The protocol skips the {name} {text!r}, which no row has.")
             table = leave_out(rows[table.cells.index], "skipped", f"the protocol skips the {name} {text!r}")
     for name, changes in protocol.rename.items():
-        column, meant = layout.column(name), {keyword(old): new for old, new in changes.items()}
+        column, meant = column_of(name), {keyword(old): new for old, new in changes.items()}
         typed = table.each(column, keyword)
         notes += [
             f"The protocol renames the {name} {old!r}, which no row has." for old in meant.keys() - set(typed)
@@ -236,7 +241,7 @@ def _schedule(
             f"{table.path.name} has no column named day, date or visit: name it with --column TITLE=day"
         )
     rows = rows.assign(course=rows.groupby(["subject", "period"]).ngroup()).reset_index(drop=True)
-    rows["time"] = rows["date" if rows["date"].notna().all() and basis != "day" else "count"]
+    rows["time"] = rows["date" if rows["date"].notna().all() else "count"]
     rows["time"] += rows["clock"].fillna(rows["minutes"] / 60) / 24
     rows["time"] -= rows["time"].groupby(rows["subject"]).transform("min") // 1
     if kind == "on-off":
@@ -250,7 +255,7 @@ def _schedule(
     if kind == "crossover":
         rows, baseline = periods.align_periods(table, rows, basis, protocol)
     else:
-        baseline = days.find_baseline(table, rows, basis, protocol)
+        baseline = find_baseline(table, rows, basis, protocol)
     rows, schedule = place_visits(table, rows, basis, baseline, protocol)
     rows["time_of_day"] = times.match_times(table, rows, protocol.sitting_minutes, flags)
     followed = rows[rows["visit"] > 0]

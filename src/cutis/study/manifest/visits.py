@@ -8,7 +8,8 @@ import pandas as pd
 
 from cutis.errors import UsageError
 from cutis.study.design import Schedule
-from cutis.study.manifest.days import SLIP_DAYS, Baseline, Basis, name_key, naming_cell
+from cutis.study.manifest.baseline import Baseline
+from cutis.study.manifest.days import SLIP_DAYS, Basis, name_key, naming_cell
 from cutis.study.protocol import Protocol, Visit
 from cutis.study.timepoints import LONGEST_STUDY_DAYS, planned_time
 from cutis.tables import Table

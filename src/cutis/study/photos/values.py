@@ -76,9 +76,8 @@ class _Comparer:
         self.outcomes: dict[int, dict[str, object]] = {
             entry: {"status": "excluded"} for entry in measured.photos.index
         }
-        self.measures = {
-            name: code for code, name in enumerate(CATALOGUE)
-        }  # A lab's own are added as they come.
+        # The measures of a lab's own classes are added as they are met.
+        self.measures = {name: code for code, name in enumerate(CATALOGUE)}
 
     def site_values(self, photos: pd.DataFrame) -> Array:
         """The values of one subject's side. Each view has its own anchor.

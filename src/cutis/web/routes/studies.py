@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse
 from pydantic import create_model
 
 from cutis.analysis.options import Options
-from cutis.study.protocol import Protocol, stated_options
+from cutis.study.protocol import OPTION_NAMES, Protocol, stated_options
 from cutis.web.forms import File, Form, MeasuringOptions, read_form
 from cutis.web.replies import Json
 from cutis.web.service import Serving
@@ -25,7 +25,7 @@ class StudyPhotoForm(Form):
 
 # Each field of a protocol is a text field of the form, with the name of the command's option.
 FORM_NAMES = {
-    each.name: {"columns": "column", "featured": "feature"}.get(each.name, each.name)
+    each.name: OPTION_NAMES.get(each.name, each.name)
     for each in fields(Protocol)
     if each.name not in Options.__dataclass_fields__
 }
