@@ -9,7 +9,6 @@ import numpy as np
 
 from cutis.face.regions import REGIONS, is_left
 from cutis.measures.catalogue import find_measure
-from cutis.measures.measure import Measure
 from cutis.measures.tally import Tally, summarise
 from cutis.study.photos.record import Record
 from cutis.youthfulness.index import INDEX
@@ -48,7 +47,8 @@ class Anchor:
     def __init__(self, record: Record, side: str) -> None:
         self.record, self.side = record, side
         self._tally = _side_tally(record, side, 1.0)
-        self._whole = summarise(self._tally, _measures(record))
+        self._measures = [find_measure(name) for name in _measure_names(record)]
+        self._whole = summarise(self._tally, self._measures)
 
     @property
     def areas(self) -> dict[tuple[str, str], float]:
@@ -73,7 +73,8 @@ class Anchor:
         mapped = record.has_landmarks
         scale = mine["face_size"] / theirs["face_size"] if mapped else 1.0
         tally = _side_tally(record, self.side, scale)
-        measures = _measures(self.record) & _measures(record)
+        names = _measure_names(record)
+        measures = [measure for measure in self._measures if measure.name in names]
         parts = (_shared_cells if mapped else _equal_areas)(self._tally, tally)
         before, after = (summarise(part, measures) for part in parts)
         shares = {
@@ -99,10 +100,9 @@ class Anchor:
         return Comparison(shares.get("face", 0.0), scale, values, small)
 
 
-def _measures(record: Record) -> set[Measure]:
+def _measure_names(record: Record) -> set[str]:
     """The measures that the photo gave in any region, and the area, by which shared skin is judged."""
-    names = {"skin_area_mm2"}.union(*record.facts["regions"].values()) - {INDEX}
-    return set(map(find_measure, names))
+    return {"skin_area_mm2"}.union(*record.facts["regions"].values()) - {INDEX}
 
 
 def _side_tally(record: Record, side: str, scale: float) -> Tally:
