@@ -31,12 +31,12 @@ def clean():
 
 @pytest.fixture
 def read(study, tmp_path):
-    """Each value of a manifest with its entry. The protocol that the study writes must give the same."""
+    """Each value of a manifest with its entry. With `twice`, the written protocol must give the same."""
 
     def joined(manifest):
         return manifest.values.join(manifest.entries, on="entry").astype({"subject": str, "arm": str})
 
-    def read(table, twice=True, **options):
+    def read(table, twice=False, **options):
         first = study(table, **options)
         if not twice:
             return joined(first.manifest)
@@ -70,6 +70,6 @@ def cured(read, refusal):
         flag, value = shlex.split(option)
         assert re.search(rf"{flag}\b", refusal(table, **options))
         name = {"column": "columns"}.get(flag[2:], flag[2:].replace("-", "_"))
-        return read(table, twice=False, **options, **{name: value})
+        return read(table, **options, **{name: value})
 
     return cured

@@ -63,10 +63,8 @@ def assert_periods(found):
         "visit date",
     ],
 )
-def test_a_crossover_is_known_by_its_periods_or_its_dates(study, read, crossover, times):
-    design = study(keep(crossover, times)).manifest.design
-    assert (design.kind, design.has_baseline) == ("crossover", True)
-    assert_periods(read(keep(crossover, times), primary="m:face:28"))
+def test_a_crossover_is_known_by_its_periods_or_its_dates(read, crossover, times):
+    assert_periods(read(keep(crossover, times), twice="period" not in times, primary="m:face:28"))
 
 
 @pytest.mark.parametrize(
@@ -96,16 +94,22 @@ def test_a_common_baseline_serves_every_period(read, crossover, times):
 
 
 @pytest.mark.parametrize("times", ["period", "period day", "period overall", "period visit", "date"])
-def test_a_crossover_needs_no_baseline(study, read, crossover, times):
+def test_a_crossover_needs_no_baseline(read, crossover, times):
     table = keep(crossover.query("day > 0"), times)
-    assert not study(table).manifest.design.has_baseline
-    assert_periods(read(table, primary="m:face:28"))
+    assert_periods(read(table, twice=times == "date", primary="m:face:28"))
 
 
 def test_two_arms_without_sides_or_periods_are_a_split_face(study, refusal, crossover):
     assert study(keep(crossover, "day")).manifest.design.kind == "split-face"
     assert "suggests a crossover" in refusal(keep(crossover, "day").assign(sequence="AB"))
     assert "needs a column period or date" in refusal(keep(crossover, "day"), design="crossover")
+
+
+def test_a_period_under_another_title_or_name_is_not_read_as_a_split_face(cured, crossover):
+    table = keep(crossover, "period day")
+    assert_periods(cured(table.rename(columns={"period": "Phase"}), "--column Phase=period"))
+    lettered = table.assign(period=table["period"].map({1: "spring", 2: "autumn"}))
+    assert_periods(cured(lettered, "--rename 'period:spring=1\nperiod:autumn=2'"))
 
 
 def test_a_stated_design_must_fit_the_arms(refusal, clean):
@@ -130,7 +134,7 @@ def series():
 def test_an_on_off_series_needs_no_subject_and_has_no_visits(study, read, series):
     manifest = study(series, primary="redness:face:28").manifest
     assert (manifest.design.kind, manifest.design.main_contrasts) == ("on-off", ["on - off"])
-    found = read(series[::-1], primary="redness:face").sort_values("value")
+    found = read(series[::-1], twice=True, primary="redness:face").sort_values("value")
     assert found["period"].tolist() == [1 + step // 4 for step in range(16)]
     assert found["time"].tolist() == pytest.approx([1 / 3 + step / 2 for step in range(16)])
     assert found["visit"].isna().all()

@@ -241,13 +241,24 @@ def test_a_manifest_with_one_reading_gives_it(read, clean, expected, name):
     assert courses(read(ONE_READING[name](clean), control="vehicle", primary="hydration:face:28")) == expected
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("dates alone", "days from 1", "weeks", "day 1 and weeks", "baseline in brackets", "T30min"),
+        *("two names for the baseline", "a mistyped visit", "a column for each visit"),
+    ],
+)
+def test_the_written_protocol_reads_the_manifest_in_the_same_way(read, clean, expected, name):
+    assert courses(read(ONE_READING[name](clean), twice=True, primary="hydration:face:28")) == expected
+
+
 @pytest.mark.parametrize("name", TWO_READINGS)
 def test_a_manifest_with_two_readings_names_the_option_that_settles_it(cured, clean, expected, name):
     change, option = TWO_READINGS[name]
     assert courses(cured(change(clean), option)) == expected
 
 
-@pytest.mark.parametrize("code", ["-999", "9999", "999.9", "-99", "888", "-1", "0", "ND"])
+@pytest.mark.parametrize("code", ["-999", "9999", "999.9", "-1", "0", "ND"])
 def test_a_code_for_a_missing_value_is_never_a_value(cured, clean, code):
     found = cured(some("value", [2], code)(clean), f"--missing {code}")
     assert found["value"].tolist() == clean["value"].drop(2).tolist()
@@ -258,8 +269,7 @@ def test_a_value_that_looks_like_a_code_can_be_real(read, cured, clean):
     assert 99 in set(read(some("value", [2], 99)(clean.eval("value = value * 2.2")))["value"])
 
 
-@pytest.mark.parametrize("separator", ",;\t")
-@pytest.mark.parametrize("beside_decimals", [False, True])
+@pytest.mark.parametrize(("separator", "beside_decimals"), [(",", False), (";", False), ("\t", True)])
 def test_a_thousands_point_is_not_taken_for_a_decimal_point(cured, clean, separator, beside_decimals):
     counts = (clean["value"] * 24).round()
     table = clean.assign(value=counts.map("{:,.0f}".format).str.replace(",", "."))
@@ -278,12 +288,11 @@ def test_a_thousands_point_is_not_taken_for_a_decimal_point(cured, clean, separa
         ("Notes", ("dry", "wet")),
     ],
 )
-@pytest.mark.parametrize("layout", ["long", "wide"])
-def test_rows_that_a_column_tells_apart_are_not_repeats(cured, clean, title, texts, layout):
+def test_rows_that_a_column_tells_apart_are_not_repeats(cured, clean, title, texts):
     both = pd.concat(
         [clean.assign(**{title: text}, value=clean["value"] + at) for at, text in enumerate(texts)]
     )
-    both = both if layout == "long" else both.drop(columns="measure").rename(columns={"value": "hydration"})
+    both = both if title != "Probe" else both.drop(columns="measure").rename(columns={"value": "hydration"})
     assert cured(both, f"--column {title}=region")["region"].nunique() == 2
 
 

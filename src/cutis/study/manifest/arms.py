@@ -166,7 +166,8 @@ def find_kind(table: Table, rows: pd.DataFrame, protocol: Protocol) -> Kind:
     if several["subject"].nunique() * 2 < subjects:
         return "parallel-group"
     several = several.assign(when=several["date"].fillna(several["count"]))
-    at_once = several.groupby(["subject", "period", "when"], dropna=False)["arm"].nunique() > 1
+    several["typed_period"] = several["cell"].map(table.each("period", keyword))
+    at_once = several.groupby(["subject", "typed_period", "when"], dropna=False)["arm"].nunique() > 1
     together = at_once.groupby("subject").mean() >= 0.5
     by_side = several[several["side"] != ""].sort_values("when").drop_duplicates(["subject", "side"])
     together |= (by_side.groupby("subject")["arm"].nunique() > 1).reindex(together.index, fill_value=False)
@@ -178,7 +179,7 @@ def find_kind(table: Table, rows: pd.DataFrame, protocol: Protocol) -> Kind:
 
     if subjects == 1:
         return "on-off"
-    ordered = several.sort_values(["period", "when", "clock", "cell"])
+    ordered = several.sort_values(["period", "typed_period", "when", "clock", "cell"])
     turns = ordered[ordered["arm"] != ordered.groupby("subject")["arm"].shift()]
     recurs = turns.duplicated(["subject", "arm"]).groupby(turns["subject"]).any().mean() >= 0.5
     stated = "on_treatment" in table or "period" in table
@@ -207,8 +208,13 @@ def _refuse_doubtful_split(table: Table, rows: pd.DataFrame) -> None:
     if (rows["side"] != "").any():
         return
     for column, title in table.titles.items():
-        if column_key(title) in ("sequence", "order"):
-            doubt = f"its column {title!r} suggests a crossover, which needs a column period or date"
+        if column_key(title) in ("sequence", "order", "phase", "cycle", "session"):
+            cells = rows["cell"].map(table.each(column, keyword))
+            # A phase or session that both arms share is no period.
+            shared = rows["arm"].groupby([rows["subject"], cells]).nunique().max() > 1
+            if shared and column_key(title) not in ("sequence", "order"):
+                continue
+            doubt = f"its column {title!r} suggests a crossover, which needs --column TITLE=period or dates"
         elif column_key(title) in ("age", "sex", "gender", "initials"):
             cells = rows["cell"].map(table.each(column, keyword).mask(table.empty(column)))
             if not (cells.groupby(rows["subject"]).nunique() > 1).mean() > 0.25:

@@ -22,7 +22,7 @@ TITLES = {
     "left_arm": ("left_arm", "arm_left"),
     "right_arm": ("right_arm", "arm_right"),
     "on_treatment": ("on_treatment", "on_off"),
-    "period": ("period", "treatment_period"),
+    "period": ("period", "treatment_period", "period_no", "period_number"),
     "side": ("side",),
     "day": ("day", "days", "study_day"),
     "date": ("date", "visit_date", "date_taken", "taken"),

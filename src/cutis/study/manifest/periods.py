@@ -78,11 +78,11 @@ def align_periods(
     flagged = (treated["baseline"] | treated["before"]).groupby(treated["period"]).any()
     stated = treated["count"] if basis in ("day", "name") else treated["stated"]
     starts = stated.groupby(treated["course"]).transform("min").groupby(treated["period"]).median()
-    restarts = bool((starts[1:] <= stated[treated["period"] == 1].max()).all()) and (
-        visits[1] == 1
-        or not (starts[1:] >= stated[treated["period"] == 1].max()).all()
-        or visits[1:].max() == 1
-    )
+    # Days that start again in each period begin before the first period's last day. They may also begin on
+    # it,
+    # if that is the later periods' only visit.
+    end, later_visits = stated[treated["period"] == 1].max(), visits.iloc[1:]
+    restarts = bool(((starts < end) | ((starts == end) & (visits == 1))).iloc[1:].all())
     if protocol.baseline is not None:
         has_baseline = keyword(protocol.baseline) != "none"
     else:
@@ -103,7 +103,7 @@ def align_periods(
     own_baselines = has_baseline and not restarts and (visits == visits[1]).all()
     if restarts:
         day = stated.reindex(later.index) - found.numbered
-    elif own_baselines or (visits[1:] == visits[1] - has_baseline).all():
+    elif own_baselines or (later_visits == visits[1] - has_baseline).all():
         start = later["count"].mask(later["screening"]).groupby(later["course"]).transform("min")
         if basis != "date":  # Someone who missed a visit is placed by the period's usual start.
             missed = later.groupby("course")["count"].transform("nunique") < later["period"].map(visits)
