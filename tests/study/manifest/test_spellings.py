@@ -199,6 +199,12 @@ TWO_READINGS = {
     ),
     "a mistyped measure": (some("measure", [4], "hydraton"), "--rename measure:hydraton=hydration"),
     "a site that is a centre": (in_centres("site"), "--column site=centre"),
+    "centres whose subject 1 are in different arms": (
+        lambda table: table.assign(
+            subject=table.index // 6, site=table["arm"].map({"serum": "Paris", "vehicle": "Lyon"})
+        ),
+        "--column site=centre",
+    ),
     "centres on different dates": (later_centre, "--column site=centre"),
     "centres with dates alone": (
         lambda table: later_centre(table).drop(columns="visit"),

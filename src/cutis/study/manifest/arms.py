@@ -1,11 +1,13 @@
 """Each row's side and arm, and the kind of design that they make."""
 
+import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
 
 import pandas as pd
 
 from cutis.errors import UsageError
+from cutis.study.manifest.columns import ANY_PLACES, BODY_PART, Layout
 from cutis.study.protocol import Kind, Protocol, spelled_as
 from cutis.tables import Table, column_key, keyword
 from cutis.tables.cells import YES_NO
@@ -137,9 +139,9 @@ def mistyped(name: str, known: Collection[str], least: float = ALIKE) -> str | N
     return best if best is not None and likeness(best) >= least else None
 
 
-def find_kind(table: Table, rows: pd.DataFrame, protocol: Protocol) -> Kind:
+def find_kind(layout: Layout, rows: pd.DataFrame, protocol: Protocol) -> Kind:
     """The protocol's design, or else the only one that fits how subjects and arms go together."""
-    armed = rows[rows["arm"] != ""]
+    table, armed = layout.table, rows[rows["arm"] != ""]
     if armed["arm"].nunique() < 2:
         if protocol.design not in (None, "single-arm"):
             raise UsageError(
@@ -161,6 +163,7 @@ def find_kind(table: Table, rows: pd.DataFrame, protocol: Protocol) -> Kind:
     if protocol.design is not None:
         return protocol.design
 
+    _refuse_shared_numbers(layout, several)
     # Arms that a subject has at the same time are on two sites. Otherwise they follow one another.
     subjects = armed["subject"].nunique()
     if several["subject"].nunique() * 2 < subjects:
@@ -189,10 +192,8 @@ def find_kind(table: Table, rows: pd.DataFrame, protocol: Protocol) -> Kind:
     if not recurs and len(first_arms) > 1:
         return "on-off" if "on_treatment" in table else "crossover"
     if recurs:
-        cause, choice = (
-            "subjects change arm from one reading to the next",
-            "--design on-off, --design split-face",
-        )
+        cause = "subjects change arm from one reading to the next"
+        choice = "--design on-off, --design split-face"
     else:
         column = "arm" if "arm" in table else "on_treatment"
         cause = f"every subject starts in the arm {first_arms[0]!r} and later has another"
@@ -201,6 +202,22 @@ def find_kind(table: Table, rows: pd.DataFrame, protocol: Protocol) -> Kind:
         f"in {table.path.name}, {cause}: give {choice}, or --design parallel-group if the groups share "
         "subject numbers"
     )
+
+
+def _refuse_shared_numbers(layout: Layout, rows: pd.DataFrame) -> None:
+    """A subject with one arm at the site `Paris` and another at `Lyon` is probably two people."""
+    table = layout.table
+    for column in set(ANY_PLACES) & set(layout.unused):
+        places = rows["cell"].map(table.each(column, keyword))
+        named = [text for text in places.unique() if re.search(r"[^\W\d]{3}", text.replace("site", ""))]
+        two_places = places.groupby(rows["subject"]).nunique() > 1
+        if two_places.mean() > 0.5 and not all(map(BODY_PART.search, named)):
+            title = table.titles[column]
+            raise UsageError(
+                f"in {table.path.name}, subjects have another arm at each {title} ({', '.join(named[:3])}): "
+                f"give --column '{title}=centre' if these are clinics, or --column '{title}=ignore' if they "
+                "are places on the skin"
+            )
 
 
 def _refuse_doubtful_split(table: Table, rows: pd.DataFrame) -> None:

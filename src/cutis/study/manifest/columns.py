@@ -62,9 +62,10 @@ RATING_TITLE = re.compile(
 )
 SKIN_PLACES = ("zone", "area", "body_site", "test_site", "skin_site")
 ANY_PLACES = ("site", "location")  # These may hold a clinic as well as a place on the skin.
-BODY_PARTS = re.compile(
-    r"face|facial|cheek|forehead|chin|nose|nasal|nasolabial|eye|crow|lip|temple|jaw|glabella|periorbital|"
-    r"t[ -]?zone|neck|d[e\u00e9]collet|chest|back|arm|wrist|hand|elbow|leg|shin|calf|thigh|knee|heel|scalp"
+BODY_PART = re.compile(
+    r"(\b|fore)(face|facial|cheek|forehead|chin|nose|nasal|nasolabial|eye|crow|lip|temple|jaw|glabella|"
+    r"periorbital|t[ -]?zone|neck|d[e\u00e9]collet\w*|chest|back|arm|wrist|hand|elbow|leg|shin|calf|thigh|"
+    r"knee|heel|scalp)('?s)?\b"
 )
 NEVER_OUTCOMES = ("age", "id", "no", "row", "rownames", "index", "time", *ANY_PLACES, *SKIN_PLACES)
 
@@ -345,7 +346,7 @@ def _region_column(table: Table, spare: Collection[str]) -> str | None:
     for name in places:
         texts = set(table.each(name, keyword)) - {""}
         if name in ANY_PLACES:
-            on_skin = all(re.search(rf"(\b|fore)({BODY_PARTS.pattern})('?s)?\b", text) for text in texts)
+            on_skin = all(map(BODY_PART.search, texts))
         else:  # An `area` may also be a measure.
             on_skin = not table.holds_numbers(name) or (all(map(str.isdecimal, texts)) and len(texts) < 10)
         if on_skin and tells_apart(table, name, readings).any():

@@ -95,7 +95,7 @@ def _read(
     if rows.empty:
         table.check()
     rows["arm"] = arms.check_arms(table, rows, protocol)
-    kind = arms.find_kind(table, rows, protocol)
+    kind = arms.find_kind(layout, rows, protocol)
     if kind == "on-off":
         rows["count"] += periods.days_before_period(rows)
     rows = periods.number_periods(table, rows, basis) if kind == "crossover" else rows.assign(period=1)
