@@ -1,6 +1,5 @@
 """The cleft options that `cutis cleft` and `cutis evaluate` share, and `cutis evaluate --ratings`."""
 
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +10,6 @@ from cutis.cleft.options import CleftOptions, Scoring
 from cutis.cli import labelled
 from cutis.cli import options as shared
 from cutis.cli.groups import option_group
-from cutis.errors import UsageError
 
 
 def _option(*names: str, **about: Any) -> Any:
@@ -22,7 +20,7 @@ def _name(help: str) -> Any:
     return _option(metavar="NAME", help=help)
 
 
-Ratings = Annotated[bool, _option("--ratings", help="The argument is a table of photos rated from 1 to 7.")]
+Ratings = Annotated[bool, _option("--ratings", help="The argument is a table of rated photos: see above.")]
 Points = Annotated[
     Path | None, _option(metavar="FILE", help="Points placed by hand, where no nose and mouth are found.")
 ]
@@ -64,25 +62,19 @@ cleft_options = partial(option_group, "appraising", _options)
 
 
 def evaluate_ratings(
-    tables: Sequence[Path],
+    table: Path,
     options: CleftOptions,
     points: Path | None,
     workers: int | None,
     output: Path | None,
     as_json: bool,
 ) -> None:
-    """Runs `cutis evaluate --ratings`."""
+    """Runs `cutis evaluate --ratings` for clefts."""
     from cutis.report.cleft.ratings import evaluate_table, save_evaluation
 
-    if len(tables) > 1:
-        raise UsageError("--ratings takes one table, which names its photos")
-    if output:
-        output.mkdir(parents=True, exist_ok=True)  # Fails before the work, not after it.
     with labelled.reported_run(workers) as run:
         progress = partial(run.on_progress, "Appraising")
-        evaluation = evaluate_table(
-            tables[0], options, points, run.workers, progress, run.refused.__setitem__
-        )
+        evaluation = evaluate_table(table, options, points, run.workers, progress, run.refused.__setitem__)
         titled = {
             "agreement": (
                 f"Agreement on {len(evaluation.photos)} photos, with 95% intervals",

@@ -17,10 +17,11 @@ ALIASES = {
 }
 
 
-def read_ratings(path: Path) -> pd.DataFrame:
+def read_ratings(path: Path, limits: tuple[int, int] | None = (LEAST_NORMAL, MOST_NORMAL)) -> pd.DataFrame:
     """One row a rating: `photo`, `subject`, `cleft`, `rater` and `rating`.
 
     The table has a row for each rating, or a row for each photo with columns `rater 1`, `rater 2`...
+    `limits` are the ends of the cleft scale, or None for ratings of something else on any scale.
     """
     table = read_table(path, ["photo"], ALIASES)
     wide = [
@@ -37,8 +38,9 @@ def read_ratings(path: Path) -> pd.DataFrame:
     parts = []
     for column in columns:
         values = table.numbers(column)
-        outside = (values < LEAST_NORMAL) | (values > MOST_NORMAL)
-        table.reject(column, outside, f"is not from {LEAST_NORMAL} (least normal) to {MOST_NORMAL}")
+        if limits is not None:
+            outside = (values < limits[0]) | (values > limits[1])
+            table.reject(column, outside, f"is not from {limits[0]} (least normal) to {limits[1]}")
         raters = table.text("rater").str.casefold() if column == "rating" else column
         parts.append(pd.DataFrame({**about, "rater": raters, "rating": values}).dropna(subset="rating"))
     ratings = pd.concat(parts)

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,6 +8,7 @@ from typer import Option
 from cutis.cleft.options import CleftOptions
 from cutis.cli import cleft, labelled
 from cutis.cli import options as shared
+from cutis.errors import UsageError
 
 if TYPE_CHECKING:
     from cutis.analysis.options import Options
@@ -35,17 +37,23 @@ def command(
 ) -> None:
     """Score detections against your labels, by skin tone too, beside the classical baseline.
 
-    With --ratings, compare the cleft score with a table of your team's ratings.
+    With --ratings, compare the cleft score with your team's ratings from 1 to 7. With --ratings and
+    --feature, compare that feature's measures with ratings on any scale.
     """
+    if ratings and len(data) > 1:
+        raise UsageError("--ratings takes one table, which names its photos")
+    if output:
+        output.mkdir(parents=True, exist_ok=True)  # Fails before the work, not after it.
+    if ratings and reading.features:
+        _rate_features(data[0], reading.features, options, workers, output, as_json)
+        return
     if ratings:
-        cleft.evaluate_ratings(data, appraising, points, workers, output, as_json)
+        cleft.evaluate_ratings(data[0], appraising, points, workers, output, as_json)
         return
     from cutis.training.evaluation.detectors import evaluate, unseen, with_baselines
     from cutis.training.evaluation.output import summary_tables, write_evaluation
 
     detectors = with_baselines(options)
-    if output:
-        output.mkdir(parents=True, exist_ok=True)  # Fails before the work, not after it.
     reading = replace(reading, model=options.model)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
         samples = dataset.samples if include_seen else unseen(dataset.samples, options.model)
@@ -62,3 +70,28 @@ def command(
         if output:
             write_evaluation(evaluation, detectors, output)
             labelled.tell(f"Tables and sheets are in {output}")
+
+
+def _rate_features(
+    table: Path,
+    features: Sequence[str],
+    options: "Options",
+    workers: int | None,
+    output: Path | None,
+    as_json: bool,
+) -> None:
+    from cutis.tables import write_frame
+    from cutis.training.evaluation.ratings import compare_with_ratings
+    from cutis.training.labels.classes import parse_features
+
+    with labelled.reported_run(workers) as run:
+        agreement, photos = compare_with_ratings(table, parse_features(features), options, run)
+        if not as_json:
+            print(
+                f"Correlation with the mean rating of {len(photos)} photos, beside the raters' own agreement"
+            )
+        labelled.print_rows(agreement.to_dict("records"), as_json)
+        if output:
+            write_frame(output / "agreement.csv", agreement)
+            write_frame(output / "rated_photos.csv", photos)
+            labelled.tell(f"The tables are in {output}")

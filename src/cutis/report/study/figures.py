@@ -37,7 +37,7 @@ def leading_plot(result: StudyResult) -> Markup | None:
         return None
     (measure, region), design = overview.featured[0], overview.design
     series, styles = {"measure": measure, "region": region}, _arm_styles(overview)
-    with styled_figure(WIDTH_IN, 2.3) as figure:
+    with styled_figure(WIDTH_IN, 2.5) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[3, 2], gridspec_kw={"wspace": 0.06})
         left.grid(axis="y")
         if design.has_baseline:
@@ -71,10 +71,10 @@ def course_plot(result: StudyResult, measure: str, region: str, days: list[float
     windows = pd.concat([where(result["windows"], measure=measure, region=region), visits])
     unit = change_unit(overview, measure)
     legend_in = 0.2 * math.ceil(len(styles) / LEGEND_COLUMNS) + 0.1 if len(styles) > 1 else 0
-    height_in, widths = 2.6 + legend_in, [3, 2] if len(windows) else [1]
+    height_in, widths = 2.2 + legend_in, [3, 2] if len(windows) else [1]
     # The margins are fixed, since measuring the text to fit them takes longer than drawing.
     margins = {"left": 0.11, "right": 0.99, "wspace": 0.25}
-    margins |= {"top": 1 - 0.35 / height_in, "bottom": 1 - 2.15 / height_in}
+    margins |= {"top": 1 - 0.25 / height_in, "bottom": 1 - 1.75 / height_in}
     with styled_figure(WIDTH_IN, height_in, laid_out=False) as figure:
         axes = figure.subplots(1, len(widths), squeeze=False, width_ratios=widths, gridspec_kw=margins)[0]
         for each in axes:
@@ -213,8 +213,8 @@ def _levels_plot(result: StudyResult, measure: str, region: str) -> Markup:
                 f"Daily means of {_short(str(subject))}" if overview.subjects > 1 else "Daily means"
             )
             axes.set_ylabel(overview.measures[measure].unit)
-            _legend(axes, lines if axes is all_axes[0] else {})
         if panels:
+            _legend(all_axes[-1], lines)
             all_axes[-1].set_xlabel("Day")
         else:
             _draw_levels(all_axes[0], result, measure, region)
@@ -284,10 +284,13 @@ def _draw_estimates(axes: Axes, rows: pd.DataFrame) -> None:
 
 
 def _legend(axes: Axes, lines: dict) -> None:
+    """In a row under the plot, or in a column beside it if the arms are many."""
     if len(lines) > 1:
         # Matplotlib leaves out a label that starts with an underscore, so each gets a space first.
         names = [f" {_short(arm, LONGEST_LABEL // 2)}" for arm in lines]
-        axes.legend(list(lines.values()), names, loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.2)
+        below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.2), "ncols": 3}
+        beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
+        axes.legend(list(lines.values()), names, handlelength=1.2, **(below if len(lines) <= 3 else beside))
 
 
 def _level_label(overview: Overview, measure: str) -> str:

@@ -130,7 +130,7 @@ def _support(result: StudyResult, row: Any) -> Iterator[str]:
             yield f"{CHECKS[check.analysis]} {interval(check)}."
         if pd.notna(check.tipping_point) and check.p < ALPHA:
             size = f"{figure(check.tipping_point)} {change_unit(result.overview, row.measure)}".rstrip()
-            yield f"Their mean would have to be {size} off its prediction to undo the result."
+            yield f"To undo the result, they would have to average {size} less of a response than predicted."
 
 
 def _multiplicity(rest: pd.DataFrame, design: Design) -> str:

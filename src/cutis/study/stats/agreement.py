@@ -23,6 +23,8 @@ def measure_agreement(values: pd.DataFrame, grades: pd.DataFrame) -> pd.DataFram
     `values` has subject, item, measure, region and value. `grades` has subject, item, scale, region,
     grader and score. An item is what was both measured and graded, such as a photo.
     """
+    if values.empty:
+        return pd.DataFrame(columns=AGREEMENT)
     measured = values.pivot_table("value", ["subject", "item"], SERIES, observed=True)
     tables = [
         table.assign(scale=scale, graded_region=region)
