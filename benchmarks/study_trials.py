@@ -138,7 +138,7 @@ def _series_manifest(values: np.ndarray, on: np.ndarray) -> pd.DataFrame:
 def run_trials(
     design: str, simulate: Callable[..., pd.DataFrame], trials: int, seed: int = 0
 ) -> pd.DataFrame:
-    """Each trial's main result at its last visit, and `completers`, the estimate from those who finished."""
+    """Each trial's main result at its last visit."""
     rng, found = np.random.default_rng(seed), []
     for done in range(0, trials, TRIALS_A_MANIFEST):
         table = simulate(min(TRIALS_A_MANIFEST, trials - done), rng)
@@ -146,7 +146,7 @@ def run_trials(
             table.assign(measure="trial " + table["measure"].astype(str)).to_csv(
                 Path(folder) / "t.csv", index=False
             )
-            options = {} if design == "single-arm" else {"control": "B"}
+            options = {} if design == "single-arm" else {"control": "B", "design": design}
             result = Study(Path(folder) / "t.csv", **options).run()
         assert result.overview.design.kind == design
         tests = result["comparisons"]

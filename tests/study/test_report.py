@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
@@ -10,7 +11,7 @@ from cutis.report.study.figures import course_plot
 from cutis.report.study.findings import gather_findings
 from cutis.report.study.page import render_report
 from cutis.report.study.wording import figure, per_cent
-from cutis.study.result import read_study
+from cutis.study.result import PhotoCounts, read_study
 
 PRIMARY = "acne_count:face:28"
 
@@ -135,3 +136,63 @@ def test_arms_paired_by_number_alone_are_pointed_out(study, trial):
 
     assert "paired by subject alone" in cautions(trial("split", subjects=4).drop(columns="side"))
     assert "paired by subject alone" not in cautions(trial("split", subjects=4))
+
+
+def first_page(result):
+    return " ".join(
+        re.sub("<[^>]+>", " ", render_report(result).split("</style>", 1)[1].split("</section>")[0]).split()
+    )
+
+
+def test_the_first_page_answers_the_clients_questions(study, trial):
+    options = {"title": "Serum trial", "sponsor": "Acme", "responder_percent": 10}
+    table = trial(days=(0, 14, 28))
+    text = first_page(study(table, control="B", primary=PRIMARY, **options).run())
+    wide = table.query("arm == 'A'").pivot_table("value", "subject", "day")
+    for part in (
+        "Study report for Acme Serum trial",
+        "Does acne count differ between A and B at day 28?",
+        "Acne count was lower with A than with B at day 28.",
+        "Parallel-group",
+        "Enrolled 8 8",
+        f"{(wide[28] <= 0.9 * wide[0]).sum()} of 8 B",
+        "Improved by at least 10% of their baseline",
+        "What limits this result",
+    ):
+        assert part in text
+    assert "Exploratory" not in text
+
+
+def test_without_a_primary_endpoint_the_headline_is_marked_exploratory(study, trial):
+    text = first_page(study(trial(measures=("acne_count", "redness")), control="B").run())
+    assert "Leading result Exploratory" in text
+    assert "picked after the event" in text
+
+
+def test_secondary_endpoints_are_a_family_and_are_not_exploratory(study, trial):
+    table = trial(measures=("acne_count", "redness", "shine", "spot_count"))
+    result = study(table, control="B", primary=PRIMARY, secondary="redness:face:28,shine:face:28").run()
+    findings = gather_findings(result)
+    assert [sentence.split(":")[0] for sentence in findings.secondary] == ["Redness", "Shine"]
+    assert [sentence.split(":")[0] for sentence in findings.exploratory] == ["Spot count"]
+
+
+@pytest.mark.parametrize(("design", "repeats"), [("single", 1), ("single", 3), ("split", 3)])
+def test_a_change_below_the_noise_is_not_called_better(study, trial, design, repeats):
+    def sentence(noise):
+        table = trial(design, subjects=80, repeats=repeats, noise=noise)
+        control = "B" if design == "split" else None
+        return gather_findings(study(table, control=control, primary=PRIMARY).run()).primary[0][0]
+
+    assert re.search("for the better|favours A", sentence(1))
+    assert re.search(
+        r"subjects\)\. That is less than the noise of a single reading \(SD [\d.]+\)\.$", sentence(6)
+    )
+
+
+def test_photos_are_held_to_the_noise_of_a_reshoot(study, trial):
+    table = trial("split", noise=0.5)
+    result = study(table.assign(value=table["value"] / 100), control="B", primary=PRIMARY).run()
+    of_photos = replace(result, overview=replace(result.overview, photos=PhotoCounts(listed=64)))
+    assert "favours A" in gather_findings(result).primary[0][0]
+    assert "less than the noise" in gather_findings(of_photos).primary[0][0]

@@ -1,11 +1,16 @@
+import codecs
 import json
+import zipfile
 from unittest.mock import patch
 
 import openpyxl
 import pandas as pd
 import pytest
+from PIL import Image
 
 from cutis.errors import UsageError
+from cutis.report.study.findings import terminal_lines
+from cutis.report.study.page import write_report
 from cutis.study.result import read_study
 from cutis.study.study import Study
 
@@ -58,3 +63,39 @@ def test_a_study_stopped_while_saving_cannot_be_read_and_runs_again(study, trial
     with pytest.raises(UsageError, match="unfinished"):
         read_study(tmp_path)
     assert study(trial()).run(tmp_path).overview == read_study(tmp_path).overview
+
+
+def test_excel_reads_accents_and_units(study, trial, tmp_path):
+    table = trial(measures=("pore_area_mm2",)).replace({"arm": {"A": "s\u00e9rum"}})
+    study(table).run(tmp_path / "out")
+    for path in (tmp_path / "out").glob("*.csv"):
+        content = path.read_bytes()
+        assert content.isascii() != content.startswith(codecs.BOM_UTF8)
+    summary = pd.read_csv(tmp_path / "out" / "summary.csv")
+    assert summary[["measure", "arm", "unit"]].iloc[-1].tolist() == [
+        "pore_area_mm2",
+        "s\u00e9rum",
+        "mm\u00b2",
+    ]
+
+
+@pytest.mark.parametrize("photos", ["trial/photos", "elsewhere"])
+def test_outputs_hold_no_absolute_path_and_move_with_their_photos(astronaut, tmp_path, photos):
+    home = tmp_path / "before"
+    for folder in ("trial", photos):
+        (home / folder).mkdir(parents=True, exist_ok=True)
+    Image.fromarray(astronaut).save(home / photos / "a.png")
+    (home / photos / "b.png").write_text("not a photo")
+    rows = [f"1,{day},{home / photos / name}" for day, name in ((0, "a.png"), (7, "a.png"), (14, "b.png"))]
+    (home / "trial" / "t.csv").write_text("\n".join(["subject,day,photo", *rows]))
+    result = Study(home / "trial" / "t.csv", measures="lightness").run(home / "out")
+    write_report(result, home / "out")
+    for path in (home / "out").iterdir():
+        contents = [path.read_bytes()]
+        if path.suffix == ".xlsx":
+            with zipfile.ZipFile(path) as book:
+                contents = [book.read(name) for name in book.namelist()]
+        assert not any(tmp_path.name.encode() in content for content in contents), path.name
+    assert "Many photos were left out: 1 of 3" in " ".join(terminal_lines(result))
+    moved = read_study(home.rename(tmp_path / "after") / "out")
+    assert moved["photos"]["photo"][0] == str(tmp_path / "after" / photos / "a.png")

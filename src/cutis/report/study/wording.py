@@ -63,7 +63,7 @@ def change_unit(overview: Overview, measure: str) -> str:
 
 
 def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
 
 
 def analysis_title(row: Any) -> str:
@@ -80,8 +80,9 @@ def when(overview: Overview, day: float, preposition: str = "at") -> str:
 
 
 def pair_of(overview: Overview, contrast: str) -> tuple[str, str] | None:
-    """The two arms of a contrast, or None if it is one arm's change."""
-    return next((pair for pair in overview.design.pairs if contrast_name(*pair) == contrast), None)
+    """The two arms of a contrast as a sentence names them, or None if it is one arm's change."""
+    pair = next((pair for pair in overview.design.pairs if contrast_name(*pair) == contrast), None)
+    return ("treatment", "no treatment") if pair == ("on", "off") else pair
 
 
 def series_name(overview: Overview, measure: str, region: str) -> str:
@@ -100,10 +101,8 @@ def headline(overview: Overview, row: Any) -> str:
     if pair is None:
         clear, unclear = f"was {way}{at} than at baseline", f"showed no clear change{at}"
     else:
-        arm, other = (name if name in ("on", "off") else f"with {name}" for name in pair)
-        ending = " treatment" if pair[1] == "off" else ""
-        clear = f"was {way} {arm} than {other}{ending}{at}"
-        unclear = f"did not clearly differ between {pair[0]} and {pair[1]}{ending}{at}"
+        clear = f"was {way} with {pair[0]} than with {pair[1]}{at}"
+        unclear = f"did not clearly differ between {pair[0]} and {pair[1]}{at}"
     return f"{what} {clear if row.p_adjusted < ALPHA else unclear}."
 
 
@@ -148,7 +147,9 @@ def finding(overview: Overview, row: Any, percent: float = math.nan, noise: floa
             claim = f"{what}: the estimated effect of {arm} against {other}{at} is {size}"
             doubt = f"{what} shows no clear effect of {arm} against {other}{at}: {size}"
         else:
-            claim = f"{what} changed differently with {arm} than with {other}{by}: {size}"
+            differed = f"changed differently with {arm} than with {other}{by}"
+            differed = differed if design.has_baseline else f"differed between {arm} and {other}{at}"
+            claim = f"{what} {differed}: {size}"
             doubt = f"{what} shows no clear difference between {arm} and {other}{at}: {size}"
     if not clear:
         return f"{doubt} ({support})."

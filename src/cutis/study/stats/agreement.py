@@ -42,9 +42,7 @@ def measure_agreement(values: pd.DataFrame, grades: pd.DataFrame) -> pd.DataFram
 def _agreement_on_scale(measured: pd.DataFrame, grades: pd.DataFrame) -> Iterator[pd.DataFrame]:
     scores = grades.pivot_table("score", ["subject", "item"], "grader", observed=True)
     measured = measured.reindex(scores.index)
-    # Each grader's own strictness is removed, or an item's mean would depend on who graded it.
-    offsets = scores.sub(scores.mean(axis=1), axis=0)[scores.count(axis=1) > 1].mean().fillna(0)
-    scores = scores - offsets
+    scores = scores - _strictness(scores)  # otherwise an item's mean would depend on who graded it
     others = pd.DataFrame({name: scores.drop(columns=name).mean(axis=1) for name in scores})
     consensus = pd.DataFrame(dict.fromkeys(measured, scores.mean(axis=1)), scores.index, measured.columns)
     for basis in (BETWEEN, WITHIN) if measured.size else ():
@@ -52,6 +50,14 @@ def _agreement_on_scale(measured: pd.DataFrame, grades: pd.DataFrame) -> Iterato
         if len(table := _correlations(measured, consensus, basis)):
             figures = (scores.shape[1], peers.mean(), peers.min(), peers.max())
             yield table.assign(basis=basis, **dict(zip(GRADERS, figures, strict=True)))
+
+
+def _strictness(scores: pd.DataFrame) -> pd.Series:
+    """Each grader's offset, by least squares in the model: score = item + grader."""
+    given = scores.notna().to_numpy(float)
+    normal = np.diag(given.sum(axis=0)) - given.T @ (given / given.sum(axis=1, keepdims=True))
+    deviations = scores.sub(scores.mean(axis=1), axis=0).sum()
+    return pd.Series(np.linalg.lstsq(normal, deviations, rcond=1e-10)[0], scores.columns)
 
 
 def _correlations(first: pd.DataFrame, second: pd.DataFrame, basis: str) -> pd.DataFrame:

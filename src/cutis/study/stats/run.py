@@ -241,8 +241,9 @@ class _Batches:
             return empty_table("agreement")
         # Grades and values are matched by occasion, since they may be on different rows.
         keys = ["subject", "period", "day", "hours"] + ["time"] * (self.design.kind == "on-off")
-        graded = entries.loc[grades["entry"]]
-        keys += ["arm", "side"] if (graded["side"] != "").any() else ["arm"] * (entries["side"] == "").all()
+        sided = entries["side"] != ""
+        if sided[grades["entry"]].any() or not sided.any():  # a grade without a side is for both
+            keys += ["arm", "side"]
         items = entries[["subject"]].assign(item=group_ids(entries, keys))
         measured = values[["entry", *SERIES]].assign(value=on_baseline_skin(values))
         return measure_agreement(measured.join(items, on="entry"), grades.join(items, on="entry"))
