@@ -66,18 +66,21 @@ def visit_trials(
 
 
 def on_off_trials(
-    people: int, days: int, effect: float, trials: int, rng: np.random.Generator
+    people: int, days: int, effect: float, trials: int, rng: np.random.Generator, shifts: float = 0
 ) -> pd.DataFrame:
     """Weeks on and off in turn, with a trend, AR(1) days at 0.5, and an SD that is 30% higher on treatment.
 
     One day in ten is missing. Of several people, half start on treatment, each has their own effect, all
-    share a shift in each period, and some leave after a poor week.
+    share a shift in each period, and some leave after a poor week. `shifts` is the SD of a random level
+    for each person's week.
     """
     day = np.arange(days)
     on = (day // 7 + np.arange(people)[:, None]) % 2 == 1
     noise = 3 * correlated(rng, (trials, people, days), 0.5) * np.where(on, TREATED_SD_RATIO, 1)
     values = LEVEL + rng.normal(0, PEOPLE_SD, (trials, people, 1)) + 0.1 * day + effect * on + noise
     present = rng.random(values.shape) > 0.1
+    if shifts:
+        values += rng.normal(0, shifts, (trials, people, days // 7)).repeat(7, axis=-1)
     if people > 1:
         values += rng.normal(0, 1.5, (trials, people, 1)) * (on - 0.5) + rng.normal(0, 1, (trials, 1, 1)) * (
             day // 7 % 2
@@ -164,6 +167,7 @@ SCENARIOS = {
     "on-off, 1 for 4 weeks": ("on-off", 1, partial(on_off_trials, 1, 28)),
     "on-off, 1 for 8 weeks": ("on-off", 1, partial(on_off_trials, 1, 56)),
     "on-off, 8 for 6 weeks": ("on-off", 8, partial(on_off_trials, 8, 42)),
+    "on-off, 1 for 8 weeks that shift": ("on-off", 1, partial(on_off_trials, 1, 56, shifts=1.5)),
 }
 
 

@@ -205,16 +205,17 @@ def _levels_plot(result: StudyResult, measure: str, region: str) -> Markup:
     if overview.design.kind == "on-off":
         days = day_means(where(result["values"], measure=measure, region=region))
         panels = list(days.groupby("subject", observed=True))[:SERIES_SHOWN]
-    with styled_figure(WIDTH_IN, 1.0 + 1.1 * max(len(panels), 1)) as figure:
+    with styled_figure(WIDTH_IN, 0.9 + 1.1 * max(len(panels), 1)) as figure:
         all_axes = figure.subplots(max(len(panels), 1), squeeze=False, sharex=True)[:, 0]
         for axes, (subject, own) in zip(all_axes, panels, strict=False):
             lines = _draw_days(axes, own, _arm_styles(overview))
             axes.set_title(
-                f"Daily means of {_short(str(subject))}" if overview.subjects > 1 else "Daily means"
+                f"Daily means, subject {_short(str(subject))}" if overview.subjects > 1 else "Daily means"
             )
             axes.set_ylabel(overview.measures[measure].unit)
         if panels:
-            _legend(all_axes[-1], lines)
+            names = [f" {_short(arm)}" for arm in lines]
+            figure.legend(list(lines.values()), names, loc="outside lower center", ncols=LEGEND_COLUMNS)
             all_axes[-1].set_xlabel("Day")
         else:
             _draw_levels(all_axes[0], result, measure, region)

@@ -6,18 +6,17 @@ import numpy as np
 import pandas as pd
 
 from cutis.report.study.wording import change_unit, counted, figure, series_name, when
-from cutis.study.log import some
 from cutis.study.result import Overview, StudyResult
-from cutis.study.stats.changes import where
+from cutis.study.stats.changes import SERIES, where
 from cutis.study.stats.comparisons import arm_differences
 from cutis.study.timepoints import visit_name
 
 DESIGNS = {
-    "single-arm": "Single-arm: everyone is compared with their own baseline",
-    "parallel-group": "Parallel-group: each subject is in one arm",
-    "split-face": "Split-face: each subject has two arms at once",
-    "crossover": "Crossover: each subject has the arms one after another",
-    "on-off": "On/off series: the treatment is switched on and off in turn",
+    "single-arm": "Single-arm, against each subject's baseline",
+    "parallel-group": "Parallel-group, one arm for each subject",
+    "split-face": "Split-face, two arms on each subject",
+    "crossover": "Crossover, one arm after another",
+    "on-off": "On/off series, in alternating periods",
 }
 VISITS_NAMED = 6
 
@@ -65,7 +64,7 @@ def design_facts(result: StudyResult) -> dict[str, str]:
         names = ", ".join(["baseline"] * design.has_baseline + [visit_name(day) for day in visits])
         facts["Visits"] = names.capitalize() + " of each period" * (design.kind == "crossover")
     measures, photos = list(overview.measures.values()), overview.photos.listed
-    names = some([each.title for each in measures]) if len(measures) <= 3 else f"{len(measures)} measures"
+    names = measures[0].title if len(measures) == 1 else f"{len(measures)} measures"
     facts["Measured"] = f"{names}, from {counted(photos, 'photo') if photos else 'a table of readings'}"
     return facts
 
@@ -75,6 +74,8 @@ def flow_rows(result: StudyResult) -> list[tuple[str, bool, list[int]]]:
     overview, flow = result.overview, result["flow"].set_index("arm")
     if flow.empty:
         return []
+    # Someone who completed one arm of a paired design has nothing to compare it with.
+    flow["unpaired"] = flow["completed"] - flow["deviated"] - flow["per_protocol"]
     visit, series = visit_name(overview.main_day), overview.design.kind == "on-off"
     titles = {
         "enrolled": "Enrolled",
@@ -84,12 +85,21 @@ def flow_rows(result: StudyResult) -> list[tuple[str, bool, list[int]]]:
         "photo_unusable": f"No usable photo at {visit}",
         "completed": "Completed" if series else f"Measured at {visit}",
         "deviated": "Deviated from the protocol",
+        "unpaired": "Lacked the other arm",
         "per_protocol": "Per-protocol set",
         "analysed": "In the main analysis",
     }
-    totals = ("enrolled", "completed", "per_protocol", "analysed")
+    totals: tuple[str, ...] = ("enrolled", "completed", "per_protocol", "analysed")
+    if series:
+        values = where(result["values"], **dict(zip(SERIES, overview.featured[0], strict=True)))
+        counts = {"Periods": ["subject", "period"], "Days measured": ["subject", "day"], "Readings": ["row"]}
+        for title, keys in counts.items():
+            flow[title] = values.drop_duplicates(["arm", *keys])["arm"].astype(object).value_counts()
+        titles = ({} if overview.subjects == 1 else titles) | {title: title for title in counts}
+        totals += tuple(counts)
+    flow = flow.reindex(overview.design.arms).fillna(0).astype(int)
     return [
-        (title, name not in totals, flow[name].reindex(overview.design.arms, fill_value=0).tolist())
+        (title, name not in totals, flow[name].tolist())
         for name, title in titles.items()
         if name in totals or flow[name].any()
     ]
@@ -99,6 +109,8 @@ def count_responders(result: StudyResult) -> Responders | None:
     overview = result.overview
     design = overview.design
     if not overview.featured or overview.featured[0][0] not in overview.measures or not overview.main_day:
+        return None
+    if overview.subjects == 1:
         return None
     measure, region = overview.featured[0]
     better = overview.measures[measure].better
@@ -119,7 +131,7 @@ def count_responders(result: StudyResult) -> Responders | None:
         return _tally(changes["arm"], enough, False, f"{verb} by at least {percent:g}% of their baseline", "")
     limit = where(result["reliability"], measure=measure, region=region, basis="between days")["sdc"].max()
     size = f"{figure(limit)} {change_unit(overview, measure)}".rstrip()
-    strict = f"by more than day-to-day noise can explain ({size})" if limit > 0 else ""
+    strict = f"by more than day-to-day noise ({size})" if limit > 0 else ""
     return _tally(changes["arm"], gain > 0, gain > limit, f"{verb} by any amount", strict)
 
 
