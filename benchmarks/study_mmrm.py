@@ -56,10 +56,11 @@ if (kind == "parallel-group") {
 }
 d <- transform(d, visit = factor(day), subject = factor(subject))
 model <- as.formula(paste(terms, "+ us(visit | subject)"))
-seconds <- min(replicate(2, system.time(summary(mmrm(model, d)))[["user.self"]]))
+default <- mmrm(model, d)
+seconds <- system.time(summary(mmrm(model, d)))[["user.self"]]
 # A stricter search than the default one shows how much of a difference is only where R stops.
 fit <- mmrm(model, d, optimizer = "BFGS", optimizer_control = list(reltol = 1e-15, maxit = 5000))
-table <- cbind(summary(fit)$coefficients[, 1:3], summary(mmrm(model, d))$coefficients[, 1:3], seconds)
+table <- cbind(summary(fit)$coefficients[, 1:3], summary(default)$coefficients[, 1:3], seconds)
 wanted <- if (kind == "parallel-group") "^visit[0-9]+:arm" else "^visit[0-9]+$"
 write.csv(table[grep(wanted, rownames(table)), ])
 """

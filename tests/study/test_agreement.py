@@ -81,5 +81,5 @@ def test_evaluate_says_why_photos_gave_no_values(tmp_path, astronaut):
         Image.fromarray(astronaut[:300, 80:380]).save(tmp_path / f"{number}.png")
     (tmp_path / "r.csv").write_text("photo,rating\n" + "".join(f"{n}.png,{n}\n" for n in range(5)))
     call = ["evaluate", "--ratings", str(tmp_path / "r.csv"), "--feature=pores", "--workers=1"]
-    with pytest.raises(UsageError, match="0 could be measured.*too coarse"):
+    with pytest.raises(UsageError, match=r"0 could be measured.*too coarse"):
         CliRunner().invoke(app, call, catch_exceptions=False)

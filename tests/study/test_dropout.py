@@ -54,8 +54,15 @@ def test_each_subject_is_counted_once_in_the_flow(study, trial):
     table.loc[(table["subject"] == "010") & (table["day"] == 56), "deviation"] = "after the main visit"
     result = study(table, baseline=0, **OPTIONS).run()
     assert result["flow"].set_index("arm").loc["A"].to_dict() == {
-        **{"enrolled": 12, "no_baseline": 1, "left": 2, "missed": 1, "photo_unusable": 0},
-        **{"completed": 8, "analysed": 10, "deviated": 1, "per_protocol": 7},
+        "enrolled": 12,
+        "no_baseline": 1,
+        "left": 2,
+        "missed": 1,
+        "photo_unusable": 0,
+        "completed": 8,
+        "analysed": 10,
+        "deviated": 1,
+        "per_protocol": 7,
     }
     checks = result["analyses"].set_index("analysis")
     assert (checks["n"]["main"], checks["n"]["per_protocol"]) == (22, 19)

@@ -121,3 +121,9 @@ def test_a_visit_that_few_came_to_does_not_spoil_the_others(study):
     wide = np.random.default_rng(5).normal(50, 5, (20, 5))
     wide[3:, 4] = np.nan
     assert study(long(wide)).run()["comparisons"]["method"].tolist() == ["MMRM"] * 3 + ["paired t"]
+
+
+def test_a_visit_at_which_everyone_reads_zero_is_left_out_of_the_model(study):
+    wide = with_dropout(visits=4)
+    wide[:, 1] = 0
+    assert study(long(wide)).run()["comparisons"]["method"].tolist() == ["paired t", "MMRM", "MMRM"]

@@ -196,3 +196,10 @@ def test_photos_are_held_to_the_noise_of_a_reshoot(study, trial):
     of_photos = replace(result, overview=replace(result.overview, photos=PhotoCounts(listed=64)))
     assert "favours A" in gather_findings(result).primary[0][0]
     assert "less than the noise" in gather_findings(of_photos).primary[0][0]
+
+
+def test_many_arms_share_one_headline(study, trial):
+    table = trial(subjects=40)
+    arms = (table["subject"].astype(int) % 8).map({3: "C", 5: "D", 7: "E"}).fillna(table["arm"])
+    text = first_page(study(table.assign(arm=arms), control="B", primary=PRIMARY).run())
+    assert "1 of 4 comparisons show a clear difference" in text

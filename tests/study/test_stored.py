@@ -66,7 +66,7 @@ def test_the_noise_of_release_0_1_is_still_read(folder):
 
 def test_a_users_file_in_an_old_folder_is_not_taken_for_a_new_table(study, trial, folder):
     (folder / "subjects.csv").write_text("mine")
-    with pytest.raises(UsageError, match="its own subjects.csv over"):
+    with pytest.raises(UsageError, match=r"its own subjects\.csv over"):
         study(trial()).run(folder)
 
 

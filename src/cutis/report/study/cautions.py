@@ -146,7 +146,7 @@ def _series_cautions(result: StudyResult) -> Iterator[str]:
         starts = result["values"].sort_values("period").groupby("subject", observed=True)["arm"].first()
         if starts.nunique() == 1:
             yield "Everyone began with the same arm, so an event that they all shared can bias the result."
-    yield "The analysis assumes that the treatment starts and stops acting at once. A slow one is understated."
+    yield "The analysis assumes that a treatment starts and stops acting at once. It understates a slow one."
 
 
 def _photo_cautions(result: StudyResult) -> Iterator[str]:
@@ -156,8 +156,6 @@ def _photo_cautions(result: StudyResult) -> Iterator[str]:
             f"{count:,} of {listed:,} photos differ from their baseline in light, pose or expression. "
             "They are included."
         )
-    for reason in where(flags, code="unlike_repeats")["reason"].unique():
-        yield f"Manifest {reason}. If they are places or times, name that column region, side or time_of_day."
     if count := where(flags, code="duplicate")["row"].nunique():
         yield f"{count:,} rows use a photo that another row also uses. They are included."
     if result["photos"]["has_landmarks"].eq(False).any():

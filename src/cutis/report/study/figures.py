@@ -272,7 +272,7 @@ def _leading_estimates(result: StudyResult, main: pd.DataFrame) -> pd.DataFrame:
 
 
 def _draw_estimates(axes: Axes, rows: pd.DataFrame) -> None:
-    place, colours = np.arange(len(rows)), np.where(rows["main"], COLOURS[0], SOFT)
+    place, colours = np.arange(len(rows)), [COLOURS[0] if main else SOFT for main in rows["main"]]
     axes.axvline(0, color=INK, linewidth=0.7)
     axes.hlines(place, rows["ci_low"], rows["ci_high"], colours, linewidth=np.where(rows["main"], 2.2, 1.3))
     axes.scatter(rows["estimate"], place, np.where(rows["main"], 40, 18), colours, zorder=3)

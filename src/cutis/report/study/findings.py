@@ -104,7 +104,8 @@ def reading_noise(result: StudyResult, measure: str, region: str, contrast: str)
 def _why_no_result(result: StudyResult, primary: Endpoint) -> str:
     opening, log = "The primary endpoint has no result:", result.portable("exclusions")
     if len(where(result["values"], measure=primary.measure, region=primary.region)):
-        return f"{opening} too few subjects have it both at baseline and on its day."
+        needed = "both at baseline and on its day" if result.overview.design.has_baseline else "in both arms"
+        return f"{opening} too few subjects have it {needed}."
     sentence = f"{opening} the study has no value of {primary.measure} on {primary.region}."
     if log.empty or not result.overview.photos.listed:
         return sentence

@@ -10,7 +10,7 @@ from cutis.files import write_text
 from cutis.report.page import render_page
 from cutis.report.study import figures, summary, wording
 from cutis.report.study.faces import face_pairs
-from cutis.report.study.findings import gather_findings, reading_noise
+from cutis.report.study.findings import gather_findings, leading_rows, reading_noise
 from cutis.study.photos.compare import LEAST_SHARED
 from cutis.study.protocol import ALPHA
 from cutis.study.result import REPORT_FILE, StudyResult
@@ -61,6 +61,7 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
         facts=summary.design_facts(result),
         flow=summary.flow_rows(result),
         responders=summary.count_responders(result),
+        leading_rows=list(leading_rows(result).itertuples()),
         leading_plot=figures.leading_plot(result),
         analyses=list(result["analyses"].itertuples()),
         methods=set(result["comparisons"]["method"].unique()),

@@ -63,7 +63,7 @@ def estimate_contrasts(
         days = np.union1d(0, day[own])
         grid = np.full((2, len(people), len(design.arms), len(days)), np.nan)
         grid[:, person, arm[own], np.searchsorted(days, day[own])] = readings[:, own]
-        for model in _models(*grid, design, adjusters[people], periods[people], with_arms):
+        for model in _models(grid[0], grid[1], design, adjusters[people], periods[people], with_arms):
             rows += [(*series, *row) for row in _fit(model, days[1:], main_day)]
     table = pd.DataFrame(rows, columns=[*SERIES, *ESTIMATES]).astype(dict.fromkeys(ESTIMATES[4:8], float))
     return with_t_interval(table.astype({name: changes[name].dtype for name in SERIES} | {"day": float}))
@@ -145,7 +145,7 @@ def _parallel_model(places: dict[str, list[int]], baseline: Array, change: Array
 
 def _fit(model: Model, days: Array, main_day: float) -> Iterator[Row]:
     seen = ~np.isnan(model.change)
-    remaining = seen.any(axis=0)
+    remaining = seen.sum(axis=0) > 0
     # Readings in the hours after an application form a model of their own, apart from the whole days.
     courses = np.where(days % 1 == 0, -1, days // 1)
     main_course = -1 if main_day % 1 == 0 else main_day // 1
@@ -166,7 +166,7 @@ def _fit(model: Model, days: Array, main_day: float) -> Iterator[Row]:
         else:
             if course == main_course:
                 yield from ((np.nan, name, 0, 0, *[np.nan] * 4, MMRM, failure) for name in model.contrasts)
-    for visit in np.flatnonzero(remaining):
+    for visit in np.flatnonzero(remaining).tolist():
         yield from _fit_alone(model, visit, days[visit])
 
 
@@ -185,11 +185,19 @@ def _visit_sets(model: Model, visits: Array, days: Array, main_day: float) -> It
         by_count = chosen[np.argsort(-counts[chosen], kind="stable")]
         if (counts[by_count] >= fewest + np.arange(len(chosen))).all():
             yield chosen
-            chosen = thin(chosen, (len(chosen) + 1) // 2)
+            varying = chosen[[_has_spread(model, visit) for visit in chosen]]
+            chosen = varying if len(varying) < len(chosen) else thin(chosen, (len(chosen) + 1) // 2)
         elif days[by_count[-1]] == main_day:
             chosen = thin(chosen, len(chosen) - 1)
         else:
             chosen = chosen[chosen != by_count[-1]]
+
+
+def _has_spread(model: Model, visit: int) -> bool:
+    """False if the terms fit the visit exactly, as when everyone's count is zero."""
+    response = model.change[:, visit] + (0 if model.baseline is None else model.baseline)
+    seen = ~np.isnan(response)
+    return bool(least_squares(response[seen], model.terms[seen, visit], np.zeros(1))[1] > 0)
 
 
 def _fit_together(model: Model, visits: Array, days: Array) -> list[Row]:

@@ -160,7 +160,7 @@ def plan_study(
         dropout=dropout,
         follow_ups=len(correlations),
         alpha=alpha,
-        pilot=found and found.endpoint,
+        pilot=found.endpoint if found else None,
         cautious_subjects=cautious,
     )
 
