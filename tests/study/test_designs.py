@@ -86,7 +86,8 @@ def test_one_persons_series_is_freed_of_its_trend(study, tmp_path):
     result = read_study(tmp_path / "out")
     row = main_row(result)
     assert row["contrast"] == "on - off"
-    assert row["ci_low"] < -4 < row["ci_high"] < -2.5
+    flat = main_row(study(series(effect=0, trend=0)).run())
+    assert (row["estimate"], row["se"]) == pytest.approx((flat["estimate"] - 4, flat["se"]))
     assert "only for this person" in render_report(result)
 
 
