@@ -20,6 +20,11 @@ class Components:
         """The area of each component."""
         return np.bincount(self.label)
 
+    @property
+    def centres(self) -> Array:
+        """The centroid of each component, as a row of x and a row of y."""
+        return np.array([np.bincount(self.label, along) for along in (self.x, self.y)]) / self.pixels
+
     def at(self, points: Points) -> Array:
         """The component under each point. The points must be whole pixels that are marked."""
         return self._labels[points[:, 1], points[:, 0]] - 1

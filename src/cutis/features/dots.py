@@ -1,14 +1,41 @@
 """From a score map to a mask of small dots, such as pores."""
 
-from cutis.arrays import Map, Mask
-from cutis.features.components import find_components
+import cv2
+import numpy as np
+
+from cutis.arrays import SQUARE, Map, Mask, ramp
+from cutis.features.components import Components, find_components
 from cutis.features.detection import Detection
 
 PORE_AREA_MM2 = (0.02, 2.0)  # Openings from 0.16 to 1.6 mm across.
+# A pore's area counts in part while its highest score lies between these shares of the threshold.
+DOUBT = (0.5, 1.5)
+# Followed that far down, plain pores would run together, so each ends at this share of the score nearby.
+EDGE_SHARE, NEARBY_MM = 0.4, 0.2
 
 
-def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float) -> Detection:
+def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard: bool = False) -> Detection:
+    """Marks the dots whose score passes `threshold`. Unless `hard`, areas near it count in part."""
     score = score * skin
-    pores = find_components(score > threshold)
+    dots = find_components(score > threshold)
+    is_pore = _has_pore_size(dots, mm_per_px)
+    if hard:
+        return Detection(score, dots.draw(is_pore))
+    cover = _cover(score, mm_per_px, threshold)
+    # Of a small pore, as little as one pixel may pass the threshold.
+    is_pore |= (dots.pixels * mm_per_px**2 < PORE_AREA_MM2[0]) & (dots.maximum(cover[dots.y, dots.x]) > 0)
+    return Detection(score, dots.draw(is_pore), cover=cover)
+
+
+def _cover(score: Map, mm_per_px: float, threshold: float) -> Map:
+    """Each pore, doubtful ones included, filled with the share of it that counts."""
+    faint, plain = (share * threshold for share in DOUBT)
+    nearby = cv2.dilate(score, SQUARE, iterations=round(NEARBY_MM / mm_per_px))
+    pores = find_components((score > faint) & (score > EDGE_SHARE * nearby))
+    shares = ramp(pores.maximum(score[pores.y, pores.x]), (faint, plain)) * _has_pore_size(pores, mm_per_px)
+    return pores.draw(shares.astype(np.float32))
+
+
+def _has_pore_size(pores: Components, mm_per_px: float) -> Mask:
     area_mm2 = pores.pixels * mm_per_px**2
-    return Detection(score, pores.draw((area_mm2 >= PORE_AREA_MM2[0]) & (area_mm2 <= PORE_AREA_MM2[1])))
+    return (area_mm2 >= PORE_AREA_MM2[0]) & (area_mm2 <= PORE_AREA_MM2[1])

@@ -22,12 +22,12 @@ def to_detection(
 ) -> Detection:
     """Marks `feature` on the skin where `score` passes `threshold`.
 
-    Lesions and lines near it count in part, unless `hard`. `extent` and `rivals` are for lesions: see
+    Marks near it count in part, unless `hard`. `extent` and `rivals` are for lesions: see
     `find_lesions`.
     """
     shape = kind_of(feature).shape
     if shape == "dots":
-        return find_pores(score, view.skin, view.mm_per_px, threshold)
+        return find_pores(score, view.skin, view.mm_per_px, threshold, hard)
     if shape == "lines":
         return find_lines(score, view, threshold, hard)
     return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard, rivals)

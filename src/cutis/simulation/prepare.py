@@ -8,9 +8,7 @@ from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import Analysis
 from cutis.face.aligned import AlignedFace
-from cutis.features.choose import load_detector
 from cutis.features.kinds import FEATURES, Feature
-from cutis.measures.pores import pore_openings
 from cutis.photo.load import Source
 from cutis.photo.photo import Photo
 from cutis.simulation.fade import Patch, fade_marks, find_patch
@@ -51,12 +49,9 @@ class Prepared:
     _circles: dict[Feature, Circles] = field(default_factory=dict, repr=False)
 
     def circles(self, feature: Feature) -> Circles:
-        # The openings are enclosed, because a detector's mask is wider and would crowd neighbouring pores.
         if feature not in self._circles:
-            detector = load_detector(self.options.detector, self.options.model, self.options.device)
-            view = self.face.view(detector.mm_per_px(feature))
-            openings = pore_openings(view, self.analysis.masks.layers[feature].image)
-            self._circles[feature] = enclose_pores(openings, view.to_photo)
+            layer = self.analysis.masks.layers[feature]
+            self._circles[feature] = enclose_pores(layer.image, layer.to_photo)
         return self._circles[feature]
 
     def patch(self, feature: Feature) -> Patch:
