@@ -11,6 +11,7 @@ from cutis.analysis.features import Found, measure_features
 from cutis.analysis.options import Options, OptionsDict
 from cutis.analysis.paired import with_paired_photos
 from cutis.analysis.result import Analysis, Layer, Masks
+from cutis.analysis.softness import softness_fault
 from cutis.face.aligned import MAP_MM, AlignedFace, align_face
 from cutis.face.expression import read_expression
 from cutis.face.eyes import crop_eyes
@@ -86,8 +87,8 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
     measures = [*supported([*reported, *rating.inputs], options.regions, faults), *rating.rough_inputs]
 
     # 5. Tally.
-    tally, found, paired_faults = _tally(face, skin, measures, options)
-    faults += paired_faults
+    tally, found, later_faults = _tally(face, skin, measures, options)
+    faults += later_faults
     if found:
         models["detector"] = load_detector(options.detector, options.model, options.device).name
 
@@ -130,7 +131,7 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
 def _tally(
     face: AlignedFace, skin: SkinMap, measures: Sequence[Measure], options: Options
 ) -> tuple[Tally, dict[Feature, Found], list[Fault]]:
-    """The sums behind `measures`, the features that were found, and the faults of any paired photos."""
+    """The sums behind `measures`, the features that were found, and the faults that only then show."""
     needs = {need for measure in measures for need in measure.needs}
 
     def without_detectors() -> tuple[Columns, list[Fault]]:
@@ -139,11 +140,15 @@ def _tally(
         return {name: sums for function in functions for name, sums in function(paired).items()}, faults
 
     pending = start(without_detectors)
-    found = {}
+    found, soft = {}, []
     if features := [feature for feature in options.features if feature in needs]:
         detector = load_detector(options.detector, options.model, options.device)
         found = measure_features(face, detector, features, skin.cells)
+        if "pores" in found:
+            soft.append(softness_fault(face, found["pores"].view, detector))
     columns, faults = pending()
     for each in found.values():
         columns |= each.sums
-    return Tally(skin.cells.keys, skin.area_sums | columns), found, faults
+    if soft and set(options.regions) <= set(soft[0].regions):
+        del found["pores"]  # What is withheld everywhere gets no mask.
+    return Tally(skin.cells.keys, skin.area_sums | columns), found, [*faults, *soft]
