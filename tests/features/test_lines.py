@@ -108,7 +108,7 @@ def test_a_drawn_fold_and_a_drawn_wrinkle_each_raise_their_own_measure(portrait)
             for name in ("wrinkle_score", "nasolabial_fold_score")
         ]
 
-    wrinkle, fold = with_line([(-17, 95), (0, 93), (17, 95)])
+    wrinkle, fold = with_line([(-17, 97), (0, 95), (17, 97)])
     assert abs(fold) < 0.15 * wrinkle
     wrinkle, fold = with_line([(40, 50), (45, 62), (43, 78)])
     assert abs(wrinkle) < 0.15 * fold
@@ -121,3 +121,16 @@ def test_folds_are_withheld_without_landmarks(skin):
     assert [each.code for each in result.withheld if "nasolabial_fold_score" in each.measures] == [
         "no_landmarks"
     ]
+
+
+def test_a_smooth_young_face_reads_near_zero_at_rest_smiling_and_turned(data):
+    def scores(path):
+        regions = cutis.analyze(data / path, measures="wrinkle_score").regions
+        return {region: values["wrinkle_score"] for region, values in regions.items()}
+
+    near_zero = 0.05 * scores("eval/ages/29848.jpg")["face"]
+    for view in ("neutral_front", "smiling_front", "neutral_left_3quarter"):
+        assert scores(f"train/london/{view}/010.jpg")["face"] < near_zero
+    # This face has deep lid creases, long lashes, and two faint lines on its forehead.
+    young = scores("train/london/neutral_front/001.jpg")
+    assert young["face"] - young["forehead"] < near_zero

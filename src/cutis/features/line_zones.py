@@ -22,7 +22,7 @@ FACE = ((0, -70), (34, -68), (54, -50), (62, -22), (67, 0), (66, 35), (59, 66), 
 # Both lids, with their creases, lashes and eyeliner.
 EYELIDS = ((12, -12), (25, -19), (45, -17), (52, -9), (51, 2), (47, 7), (40, 10), (32, 11), (22, 10), (12, 6))
 # The border of the lips, and the shadow under the lower one.
-MOUTH = ((0, 57), (12, 58), (24, 62), (28, 68), (24, 77), (15, 84), (0, 86))
+MOUTH = ((0, 55), (12, 55), (24, 60), (28, 68), (24, 78), (15, 87), (0, 89))
 # Each fold's outline at rest, and in a broad smile. A smile draws the nasolabial fold out to the chin and
 # creases the cheek beside it. It also pushes the cheek up against the lower lid, which folds at any age.
 FOLDS = {

@@ -12,10 +12,11 @@ from cutis.features.line_zones import fold_zones, line_zone
 LINE_FOLLOWING = 0.7  # A line that passes the threshold is followed down to this share of it.
 # Between these shares of the threshold a line counts in part, which nearly halves the re-shoot noise.
 # Set higher, a line that fades loses both depth and share, and a fall of 10% reads as up to 18%.
-LINE_RAMP = (0.1, 0.9)
+LINE_RAMP = (0.1, 1.0)
 SHORTEST_LINE_MM = 6.0  # Shorter marks are pores, stubble or the skin's grain.
-LENGTH_RAMP_MM = (3.0, 12.0)  # With its faint ends, a line counts in part between these lengths.
+LENGTH_RAMP_MM = (0.0, 8.0)  # With its faint ends, a line counts in part between these lengths.
 SMOOTHING_MM = 0.3
+RIDGE_MM, RIDGE_SHARE = 1.2, 0.9  # A line must stand out from the score around it, so close lines stay apart.
 LEAST_ZONE = 0.05
 
 
@@ -37,7 +38,8 @@ def _cover(score: Map, zone: Map, mm_per_px: float, threshold: float) -> Map:
     """How much of each pixel counts. Nothing here is a sharp cut, which noise could flip."""
     smooth = cv2.GaussianBlur(score, (0, 0), SMOOTHING_MM / mm_per_px)
     faint, plain = (share * threshold for share in LINE_RAMP)
-    lines = find_components((smooth > faint) & (zone > LEAST_ZONE))
+    floor = RIDGE_SHARE * cv2.GaussianBlur(smooth, (0, 0), RIDGE_MM / mm_per_px)
+    lines = find_components((smooth > np.maximum(floor, faint)) & (zone > LEAST_ZONE))
     by_length = lines.draw(ramp(_span_px(lines) * mm_per_px, LENGTH_RAMP_MM).astype(np.float32))
     return ramp(cv2.dilate(smooth, SQUARE), (faint, plain)) * by_length * zone
 

@@ -62,7 +62,7 @@ def network_spec(task: Task, network: Network) -> NetworkSpec:
         file=f"{task.name}.onnx",
         outputs=task.outputs,
         thresholds=task.thresholds,
-        mm_per_px=task.mm_per_px,
+        mm_per_px=task.detection_mm_per_px or task.mm_per_px,
         stride_px=network.stride_px,
         margin_px=network.reach_px,
     )

@@ -33,6 +33,7 @@ class Task:
     coarsest_camera: float  # In mm per pixel.
     steps: tuple[int, int]  # Of the first phase and of the second.
     learning_rates: tuple[float, float] = (5e-3, 4e-3)
+    detection_mm_per_px: float | None = None  # The scale at which it runs, if that is not its training scale.
     photo_repeats: int = 4  # How much more often a photograph is drawn on than a generated face.
     harshness: float = 1.0  # Scales the noise and the sparkle.
     upright: bool = False  # Whether the way up tells the network something.

@@ -186,15 +186,16 @@ def _evidence_mm(score: Map, view: SkinView) -> Array:
 TASK = Task(
     "wrinkles",
     ("wrinkles",),
-    thresholds={"wrinkles": 0.35},
+    thresholds={"wrinkles": 0.42},
     mm_per_px=0.4,
+    detection_mm_per_px=0.34,  # The finest zoom of its scenes. It separates crow's feet better there.
     widths=(16, 32, 64, 96),
     draw=_draw,
     supervise=_supervise,
     photos=_photos,
     label=_label_photos,
     coarsest_camera=0.7,
-    steps=(3500, 3000),
+    steps=(3500, 3500),
     learning_rates=(5e-3, 2e-3),
     photo_repeats=2,
     harshness=0.8,
