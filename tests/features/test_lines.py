@@ -39,12 +39,10 @@ def skin():
     return plain_skin((450, 600), MM_PER_PX)
 
 
-def posed(skin, yaw=0, smile=False):
-    points = mean_face().copy()
-    if smile:
-        points[:, 0] *= 1 + 0.3 * np.exp(-(((points[:, 1] - 68) / 12) ** 2) - (points[:, 0] / 60) ** 4)
+def posed(skin, yaw=0, smile=0.0):
+    points = mean_face()
     turned = Rotation.from_euler("y", yaw, degrees=True).apply(points - (0, 0, points[:, 2].mean()))
-    return replace(skin, landmarks=(turned[:, :2] + (90, 105)) / MM_PER_PX)
+    return replace(skin, landmarks=(turned[:, :2] + (90, 105)) / MM_PER_PX, smile=smile)
 
 
 def drawn(path_mm, landmarks, shape, width_px=3):
@@ -77,7 +75,7 @@ def test_the_profile_of_a_turned_head_is_an_edge(skin):
 
 
 def test_folds_are_found_and_counted_apart(skin):
-    at_rest, smiling = posed(skin), posed(skin, smile=True)
+    at_rest, smiling = posed(skin), posed(skin, smile=1.0)
     for view in (at_rest, smiling):
         assert shares(NASOLABIAL_FOLD, view)["nasolabial_fold"] > 0.95
     assert shares(LID_FOLD, smiling)["lid_fold"] > 0.9

@@ -9,6 +9,7 @@ import numpy as np
 
 from cutis.arrays import SQUARE, Affine, Array, Map, Points, Rgb
 from cutis.errors import PhotoError
+from cutis.face.expression import read_expression
 from cutis.face.locate import Located, locate_closeup, locate_face
 from cutis.face.regions import cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
@@ -74,7 +75,8 @@ class AlignedFace:
         skin = cv2.warpAffine(self.skin, to_map, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0.5
         landmarks = None if self.mesh is None else transform(_scaling(1 / step), self.mesh[:, :2])
         rgb = self.rgb if step == 1 else self.photo.sample(to_photo, size)
-        return SkinView(rgb, skin, mm_per_px, self.mm_per_px, to_photo, landmarks)
+        smile = 0.0 if self.mesh is None else read_expression(self.mesh).smile
+        return SkinView(rgb, skin, mm_per_px, self.mm_per_px, to_photo, landmarks, smile)
 
     def regions(self, view: SkinView) -> Array:
         """Each of the view's pixels as an index into `REGIONS`, skin or not."""

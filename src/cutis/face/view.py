@@ -34,6 +34,7 @@ class SkinView:
     photo_mm_per_px: float  # Detail finer than this is interpolated.
     to_photo: Affine  # From this view's pixels to the upright photo's.
     landmarks: Points | None = None  # MediaPipe's 468, in this view's pixels.
+    smile: float = 0.0  # As in `Expression`.
 
     @property
     def size(self) -> tuple[int, int]:

@@ -36,8 +36,7 @@ FOLDS = {
     ),
 }
 # fmt: on
-# The mouth's width over the distance between the outer corners of the eyes, at rest and in a broad smile.
-SMILE_WIDTHS = (0.57, 0.69)
+SMILES = (0.15, 0.6)  # The values of `Expression.smile` between which the folds widen.
 
 NOSE = [197, 419, 437, 429, 358, 327, 2, 98, 129, 209, 217, 196, 1, 4, 5, 195, 275, 45]  # Below the bridge
 NOSE_MARGIN_MM = 2.0
@@ -79,11 +78,7 @@ def fold_zones(view: SkinView) -> dict[str, Map]:
     """For each of `FOLDS`, 1 where a line belongs to it. Folds cannot be placed without landmarks."""
     if view.landmarks is None:
         return {}
-    mouth, eyes = (
-        np.linalg.norm(view.landmarks[right] - view.landmarks[left])
-        for right, left in (anatomy.MOUTH_CORNERS, anatomy.OUTER_EYE_CORNERS)
-    )
-    smile = float(ramp(np.array(mouth / eyes), SMILE_WIDTHS))
+    smile = float(ramp(np.array(view.smile), SMILES))
     return {
         name: _softened(
             _filled((1 - smile) * _placed(rest, view) + smile * _placed(smiling, view), view), view
