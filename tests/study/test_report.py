@@ -203,3 +203,11 @@ def test_many_arms_share_one_headline(study, trial):
     arms = (table["subject"].astype(int) % 8).map({3: "C", 5: "D", 7: "E"}).fillna(table["arm"])
     text = first_page(study(table.assign(arm=arms), control="B", primary=PRIMARY).run())
     assert "1 of 4 comparisons show a clear difference" in text
+
+
+def test_without_a_better_direction_responders_follow_the_result(study, trial):
+    table = trial(measures=("hydration",))
+    text = first_page(study(table.assign(value=100 - table["value"]), control="B").run())
+    assert "Hydration was higher with A" in text
+    assert "A 100% 8 of 8" in text
+    assert "Rose by any amount" in text

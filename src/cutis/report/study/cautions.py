@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from cutis.report.study.wording import ANALYSIS_TITLES, counted, interval, when
@@ -15,7 +16,7 @@ from cutis.study.stats.on_off import FEWEST_PEOPLE
 
 FEW_SUBJECTS = 10
 FEW_PERIODS = 4
-MANY_SUBJECTS_LOST = 0.15  # of any one arm
+MANY_SUBJECTS_LOST = 0.15  # of any one arm; a single subject must make up twice that
 MANY_PHOTOS_LOST = 0.1
 UNEQUAL_ARMS = 0.8  # the smaller arm over the larger, with a gap of more than `USUAL_GAP` subjects
 USUAL_GAP = 3
@@ -26,7 +27,8 @@ def list_warnings(result: StudyResult) -> Iterator[str]:
     overview, flow = result.overview, result["flow"]
     at = when(overview, overview.main_day)
     lost = flow["enrolled"] - flow["completed"]
-    if overview.main_day and (lost >= MANY_SUBJECTS_LOST * flow["enrolled"]).any():
+    share = lost / flow["enrolled"]
+    if overview.main_day and (share >= np.where(lost > 1, 1, 2) * MANY_SUBJECTS_LOST).any():
         arms = [f"{count} of {total}" for count, total in zip(lost, flow["enrolled"], strict=True)]
         named = ", ".join(f"{count} with {arm}" for count, arm in zip(arms, flow["arm"], strict=True))
         yield f"Many subjects are missing or left out{at}: {named if len(arms) > 1 else arms[0]}."
@@ -151,15 +153,16 @@ def _series_cautions(result: StudyResult) -> Iterator[str]:
 
 def _photo_cautions(result: StudyResult) -> Iterator[str]:
     flags, listed = result["flags"], result.overview.photos.listed
+    anchor = "their baseline" if result.overview.design.has_baseline else "the reference photo"
     if count := flags["row"][flags["code"].isin(["light", "pose", "expression"])].nunique():
         yield (
-            f"{count:,} of {listed:,} photos differ from their baseline in light, pose or expression. "
+            f"{count:,} of {listed:,} photos differ from {anchor} in light, pose or expression. "
             "They are included."
         )
     if count := where(flags, code="duplicate")["row"].nunique():
         yield f"{count:,} rows use a photo that another row also uses. They are included."
     if result["photos"]["has_landmarks"].eq(False).any():
         yield (
-            "Photos without a whole face cannot be matched to their baseline's skin, "
+            f"Photos without a whole face cannot be matched to the skin in {anchor}, "
             "so a shift in framing reads as a change."
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from cutis.report.study.findings import leading_rows
 from cutis.report.study.wording import change_unit, counted, figure, series_name, when
 from cutis.study.result import Overview, StudyResult
 from cutis.study.stats.changes import SERIES, where
@@ -114,7 +115,9 @@ def count_responders(result: StudyResult) -> Responders | None:
         return None
     measure, region = overview.featured[0]
     better = overview.measures[measure].better
-    sign, way = (1, "higher") if better == "higher" else (-1, "lower")
+    # Where neither direction is known to be better, the count follows that of the leading result.
+    way = better or ("higher" if leading_rows(result)["estimate"].sum() > 0 else "lower")
+    sign = 1 if way == "higher" else -1
     if design.kind == "on-off":
         people = where(result["individuals"], measure=measure, region=region).dropna(subset="estimate")
         gain, clear = sign * people["estimate"], people["ci_low"] * people["ci_high"] > 0
@@ -125,7 +128,7 @@ def count_responders(result: StudyResult) -> Responders | None:
         pairs = [arm_differences(changes, *pair).assign(arm=" - ".join(pair)) for pair in design.pairs]
         both = pd.concat(pairs or [changes], ignore_index=True)
         return _tally(both["arm"], sign * both["change"] > 0, False, f"Read {way} on the first arm", "")
-    verb, gain = "Improved" if better else "Fell", sign * changes["change"]
+    verb, gain = "Improved" if better else "Rose" if sign > 0 else "Fell", sign * changes["change"]
     if (percent := overview.plan.responder_percent) is not None:
         enough = (gain > 0) & (gain >= changes["baseline"].abs() * (percent / 100 - 1e-12))
         return _tally(changes["arm"], enough, False, f"{verb} by at least {percent:g}% of their baseline", "")

@@ -95,6 +95,8 @@ def headline(overview: Overview, row: Any) -> str:
     """One row of the comparisons in plain words, without numbers."""
     what, pair = series_name(overview, row.measure, row.region), pair_of(overview, row.contrast)
     at = when(overview, row.day)
+    if what.partition(" ")[0].islower():  # but `pH` stays as it is
+        what = what[0].upper() + what[1:]
     if pd.isna(row.p):
         return f"{what} could not be tested{at}."
     way = "lower" if row.estimate < 0 else "higher"
