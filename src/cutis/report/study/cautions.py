@@ -142,8 +142,9 @@ def _series_cautions(result: StudyResult) -> Iterator[str]:
     people = fitted["subject"].nunique()
     if 0 < people < FEWEST_PEOPLE:
         yield f"The result holds only for {'this person' if people == 1 else 'these two people'}."
+        yield "Anything else that changes from one period to the next can look like the treatment."
     if people and (periods := fitted["periods"].max()) < FEW_PERIODS:
-        yield f"With only {periods} periods, anything else that changed at a switch looks like the treatment."
+        yield f"There are only {periods} periods, so the result rests on very few switches."
     elif people > 1:
         starts = result["values"].sort_values("period").groupby("subject", observed=True)["arm"].first()
         if starts.nunique() == 1:
