@@ -14,7 +14,8 @@ from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
 
 # Parts are eyes, brows, nostrils, lips and glasses. Other takes in hair, beard, ears and neck.
-OTHER, SKIN, PARTS = range(3)
+OTHER, SKIN, PARTS, COVER = range(4)
+ON_FACE = 4
 NETWORK_FILE = Path(__file__).with_name("skin.onnx")
 PIXELS = 224
 

@@ -1,70 +1,127 @@
-"""Labels the pictures of `$CUTIS_DATA/train`, trains the network, and writes it into the package."""
+"""Labels the pictures of `$CUTIS_DATA/train`, trains the skin network, and writes it to a file."""
 
+import argparse
 import os
 import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, nll_loss
 
-from cutis.arrays import Array
-from cutis.face.skin import NETWORK_FILE, SKIN
+from cutis.arrays import SQUARE, Array
+from cutis.face.skin import COVER, NETWORK_FILE, ON_FACE, OTHER, PARTS, SKIN
+from cutis.files import replacing
+from cutis.inference.runtime import OnnxNetwork
 from cutis.training.export import export_onnx
 from cutis.training.loop import fit, step_rng
 from cutis.training.plan import Plan
-from cutis.training.skin_mask.network import SkinNetwork
-from cutis.training.skin_mask.pictures import face_paths, read_picture, store_tokens
+from cutis.training.skin_mask.labels import network_scores, whole_labels
+from cutis.training.skin_mask.network import SkinNetwork, load_network
+from cutis.training.skin_mask.pictures import (
+    face_paths,
+    person,
+    picture_name,
+    read_picture,
+    store_tokens,
+    stored_mesh,
+    studio_wall,
+)
 from cutis.training.skin_mask.samples import Picture, draw_sample
 from cutis.training.skin_mask.seeds import BEARD, FRINGE, GLASSES, MOUSTACHE, UNKNOWN
-from cutis.training.skin_mask.teacher import person, stored_mesh, train_head, whole_labels
+from cutis.training.skin_mask.teacher import teacher_scores, train_head
 
-PLAN = Plan(steps=3000, learning_rate=2.5e-3, weight_decay=0.02, average=0.99, max_gradient_norm=2, seed=1)
-BATCH = 12
+PLAN = Plan(steps=2000, learning_rate=3e-3, weight_decay=0.02, average=0.99, max_gradient_norm=2, seed=1)
+BATCH = 16
+# Small crops are quick, and are enough to learn coverings from. Large ones show the whole head.
+SIDES_PX = (112, 112, 112, 176)
+CLASS_WEIGHTS = (1.0, 1.0, 1.5, 2.0)  # Other, skin, parts and coverings
+COVER_OR_OTHER_WEIGHT = 0.2
+ON_FACE_WEIGHT = 0.1
 
 
 def _repeats(path: Path) -> int:
     """Turned heads, beards, fringes and glasses are rare in the pictures, and are drawn more often."""
     if "profile" in path.parent.name:
-        return 6
-    return 3 if "3quarter" in path.parent.name or person(path) in BEARD | FRINGE | GLASSES | MOUSTACHE else 1
+        return 9
+    rare = (
+        path.parent.name.endswith(("3quarter", "cheek"))
+        or person(path) in BEARD | FRINGE | GLASSES | MOUSTACHE
+    )
+    return 3 if rare else 1
 
 
-def _loss(logits: Tensor, labels: Tensor) -> Tensor:
-    return cross_entropy(logits, labels, torch.tensor([1, 1, 1.5]), ignore_index=UNKNOWN)
+def loss(logits: Tensor, labels: Tensor, on_face: Tensor) -> Tensor:
+    weights, scores = torch.tensor(CLASS_WEIGHTS), logits[:, :ON_FACE].log_softmax(dim=1)
+    # Taking a covering for other things that are not skin, or the reverse, is only a small error.
+    either = torch.logaddexp(scores[:, OTHER], scores[:, COVER])
+    merged = torch.stack([either, scores[:, SKIN], scores[:, PARTS], either], dim=1)
+    classes = nll_loss(
+        torch.lerp(merged, scores, COVER_OR_OTHER_WEIGHT), labels, weights, ignore_index=UNKNOWN
+    )
+    known = (on_face != UNKNOWN).float()
+    errors = binary_cross_entropy_with_logits(logits[:, ON_FACE], on_face * known, known, reduction="sum")
+    return classes + ON_FACE_WEIGHT * errors / known.sum().clamp(min=1)
 
 
-def main(work: Path) -> None:
-    train = Path(os.environ["CUTIS_DATA"], "train")
-    paths = face_paths(train)
-    store_tokens(paths, work / "tokens")
-    head = train_head(paths, work)
+def draw_batch(step: int, faces: list[Picture], closeups: list[Picture]) -> list[Array]:
+    """Images, and the two targets at half their size."""
+    rng, side_px = step_rng(PLAN.seed, step), SIDES_PX[step % len(SIDES_PX)]
+    images, *targets = zip(*(draw_sample(rng, faces, closeups, side_px) for _ in range(BATCH)), strict=True)
+    halve = partial(cv2.resize, dsize=None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST_EXACT)
+    return [np.array(images), *(np.array([halve(each) for each in target], np.int64) for target in targets)]
+
+
+def labelled_faces(paths: Sequence[Path], scores: Callable[[Path], Array], work: Path) -> list[Picture]:
     faces = []
     for path in paths:
-        labels, mesh = whole_labels(path, head, work), stored_mesh(path, work)
-        faces += [Picture(read_picture(path), labels, mesh, "london" in path.parts)] * _repeats(path)
+        mesh, stored = stored_mesh(path, work), work / "labels" / f"{picture_name(path)}.npy"
+        if not stored.exists():
+            with replacing(stored) as scratch:
+                np.save(scratch, whole_labels(path, scores(path), mesh))
+        rgb, backdrop = read_picture(path), None
+        if "london" in path.parts:
+            backdrop = cv2.blur(cv2.dilate(studio_wall(rgb) * np.uint8(255), SQUARE), (3, 3))
+        faces += [Picture(rgb, np.load(stored), mesh, backdrop)] * _repeats(path)
+    return faces
+
+
+def main(work: Path, start: Path | None, output: Path) -> None:
+    train = Path(os.environ["CUTIS_DATA"], "train")
+    paths = face_paths(train)
+    if start:
+        faces = labelled_faces(paths, partial(network_scores, network=OnnxNetwork(start)), work)
+    else:
+        store_tokens(paths, work / "tokens")
+        faces = labelled_faces(paths, partial(teacher_scores, head=train_head(paths, work), work=work), work)
     middles = [read_picture(path)[40:-60, 30:-30] for path in sorted(train.glob("closeups/*.jpg"))]
     closeups = [Picture(rgb, np.full(rgb.shape[:2], SKIN, np.uint8)) for rgb in middles]
 
-    def batch_at(step: int) -> tuple[Array, Array]:
-        rng = step_rng(PLAN.seed, step)
-        images, labels = zip(*(draw_sample(rng, faces, closeups) for _ in range(BATCH)), strict=True)
-        halved = [
-            cv2.resize(each, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_NEAREST_EXACT) for each in labels
-        ]
-        return np.array(images, np.float32), np.array(halved, np.int64)
-
-    def report(step: int, loss: float) -> None:
+    def report(step: int, value: float) -> None:
         if step % 50 == 0:
-            print(f"step {step} of {PLAN.steps}: loss {loss:.3f}", file=sys.stderr)
+            print(f"step {step} of {PLAN.steps}: loss {value:.3f}", file=sys.stderr)
 
     torch.manual_seed(PLAN.seed)
-    network = SkinNetwork()
-    fit(network, batch_at, _loss, PLAN, checkpoint=work / "checkpoint.pt", on_step=report)
-    export_onnx(network, NETWORK_FILE, inputs=3)
+    network = load_network(start) if start else SkinNetwork()
+    batch_at = partial(draw_batch, faces=faces, closeups=closeups)
+    fit(network, batch_at, loss, PLAN, checkpoint=work / "checkpoint.pt", on_step=report)
+    export_onnx(network, output, inputs=3)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(prog="python -m cutis.training.skin_mask", description=__doc__)
+    parser.add_argument("work", type=Path, help="a folder for labels and checkpoints; a stopped run resumes")
+    parser.add_argument(
+        "--start",
+        type=Path,
+        metavar="FILE",
+        help="a skin.onnx that labels the pictures and is trained further",
+    )
+    parser.add_argument(
+        "--output", type=Path, default=NETWORK_FILE, help="by default, the package's own file"
+    )
+    main(**vars(parser.parse_args()))

@@ -9,7 +9,9 @@ import numpy as np
 import timm
 import torch
 
-from cutis.arrays import Array, Mask
+from cutis.arrays import Array, Mask, Points
+from cutis.errors import PhotoError
+from cutis.face.search import find_mesh
 from cutis.files import replacing
 from cutis.photo.load import load_photo
 
@@ -21,7 +23,13 @@ IMAGENET_MEAN, IMAGENET_SD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def face_paths(train: Path) -> list[Path]:
-    return sorted([*train.glob("london/*/*.jpg"), *train.glob("generated/*/*.jpg")])
+    """Every second photo of the cheek series is kept out, for testing."""
+    cheeks = sorted(train.glob("cheek/*.jpg"))[::2]
+    return sorted([*train.glob("london/*/*.jpg"), *train.glob("generated/*/*.jpg"), *cheeks])
+
+
+def is_side_view(path: Path) -> bool:
+    return "profile" in path.parent.name or path.parent.name == "cheek"
 
 
 def picture_name(path: Path) -> str:
@@ -38,6 +46,24 @@ def read_picture(path: Path) -> Array:
     patches = np.rint(np.array([width, height]) * LONG_EDGE_PX / max(width, height) / PATCH_PX).astype(int)
     method = cv2.INTER_AREA if max(width, height) > LONG_EDGE_PX else cv2.INTER_CUBIC
     return cv2.resize(pixels, (patches * PATCH_PX).tolist(), interpolation=method)
+
+
+def person(path: Path) -> str:
+    return f"{'london' if 'london' in path.parts else path.parent.name}/{int(path.stem.lstrip('c'))}"
+
+
+def stored_mesh(path: Path, work: Path) -> Points | None:
+    """The picture's landmarks, found once and kept in `work`. Side views have none."""
+    stored = work / "meshes" / f"{picture_name(path)}.npy"
+    if not stored.exists():
+        try:
+            mesh = None if is_side_view(path) else find_mesh(load_photo(read_picture(path)))
+        except PhotoError:
+            mesh = None
+        stored.parent.mkdir(parents=True, exist_ok=True)
+        np.save(stored, mesh.points if mesh else [])
+    points = np.load(stored)
+    return points if len(points) else None
 
 
 def studio_wall(rgb: Array) -> Mask:

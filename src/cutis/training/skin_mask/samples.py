@@ -1,21 +1,30 @@
 """Training samples: labelled pictures under other light, at other sizes, with things drawn on them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from cutis.arrays import Array, Map, Points
-from cutis.face import anatomy
-from cutis.face.shape import fit_mean_face
-from cutis.face.skin import OTHER, PARTS, SKIN
-from cutis.face.window import Window
-from cutis.training.skin_mask.pictures import studio_wall
+from cutis.arrays import Array, Points
+from cutis.face.shape import fit_mean_face, mirror_order
+from cutis.face.skin import COVER, OTHER, PARTS, SKIN
+from cutis.face.window import Window, transform
+from cutis.training.skin_mask.covers import Scene, add_cover, add_lock_of_hair
+from cutis.training.skin_mask.materials import (
+    any_colour,
+    scene_without_skin,
+    skin_colour,
+    smooth_noise,
+    wall,
+)
 from cutis.training.skin_mask.seeds import UNKNOWN
 
-SIDE_PX = 192
+PICTURE_PX_PER_PX = (1.2, 2.0)  # Around the scale at which the network sees a face in use
+USUAL_PX_PER_MM = 1.4  # In a picture without landmarks
+COVERED_SHARE = 0.65
 
 
 @dataclass(frozen=True)
@@ -23,53 +32,39 @@ class Picture:
     rgb: Array  # uint8
     labels: Array
     mesh: Points | None = None
-    plain_backdrop: bool = False  # A light grey studio wall, which can be swapped.
+    backdrop: Array | None = None  # uint8: 255 on a plain studio wall, which can be swapped.
 
 
-def _noise(rng: Generator, shape: tuple[int, ...], cells: tuple[int, int]) -> Map:
-    return cv2.resize(rng.standard_normal(cells, np.float32), shape[1::-1], interpolation=cv2.INTER_CUBIC)
+def _backdrop(rng: Generator, shape: tuple[int, ...]) -> Array:
+    if rng.random() < 0.3:
+        return scene_without_skin(rng, shape)
+    colours = [skin_colour(rng), rng.uniform(0, 70) + rng.uniform(0, 15, 3), rng.uniform(0, 255, 3)]
+    return wall(rng, shape, colours[rng.integers(3)])
 
 
-def _skin_colour(rng: Generator) -> Array:
-    red = rng.uniform(70, 245)
-    green = red * rng.uniform(0.62, 0.88)
-    return np.array([red, green, green * rng.uniform(0.7, 0.98)], np.float32)
-
-
-def _wall(rng: Generator, shape: tuple[int, ...], colour: Array) -> Array:
-    grain = int(rng.integers(40, 200))
-    shade = 1 + rng.uniform(0, 0.1) * _noise(rng, shape, (3, 3))
-    shade += rng.uniform(0, 0.04) * _noise(rng, shape, (grain, grain))
-    return (shade[..., None] * colour).clip(0, 255).astype(np.uint8)
-
-
-def _wood(rng: Generator, shape: tuple[int, ...]) -> Array:
-    rings = np.arange(shape[1]) * rng.uniform(0.1, 0.8) + rng.uniform(1, 7) * _noise(rng, shape, (4, 6))
-    shade = 1 + rng.uniform(0.03, 0.2) * np.sin(rings) + rng.uniform(0.02, 0.1) * _noise(rng, shape, (6, 150))
-    for _ in range(rng.integers(4)):  # Knots
-        centre, axes = rng.integers(min(shape[:2]), size=2).tolist(), rng.integers(3, 22, 2).tolist()
-        cv2.ellipse(shade, centre, axes, 0, 0, 360, (rng.uniform(0.3, 0.8),), -1)
-    return (cv2.blur(shade, (2, 3))[..., None] * _skin_colour(rng)).clip(0, 255).astype(np.uint8)
-
-
-def _swap_backdrop(rng: Generator, rgb: Array) -> None:
-    colour = [_skin_colour(rng), rng.uniform(0, 70) + rng.uniform(0, 15, 3), rng.uniform(0, 255, 3)]
-    new = _wood(rng, rgb.shape) if rng.random() < 0.15 else _wall(rng, rgb.shape, colour[rng.integers(3)])
-    wall = cv2.blur(cv2.dilate(studio_wall(rgb).astype(np.float32), np.ones((3, 3))), (3, 3))
-    rgb[:] = cv2.blendLinear(new, rgb, wall, 1 - wall)
-
-
-def _add_blemishes(rng: Generator, rgb: Array, labels: Array) -> None:
-    """Acne and moles are skin, however many there are."""
-    stain = np.full_like(rgb, 255)
-    skin = np.argwhere(labels[::4, ::4] == SKIN)[:, ::-1] * 4
-    for centre in rng.choice(skin, min(len(skin), 3)):
-        for at in rng.normal(centre, 22, (rng.integers(30), 2)).astype(int).tolist():
-            depth = rng.uniform(15, 85)
-            tint = (0.2, 1, 0.9) if rng.random() < 0.8 else (1.3, 1.6, 1.8)
-            cv2.circle(stain, at, int(rng.integers(1, 7)), [255 - depth * each for each in tint], -1)
-    stained = cv2.multiply(rgb, cv2.GaussianBlur(stain, (0, 0), rng.uniform(0.7, 2)), scale=1 / 255)
-    cv2.copyTo(stained, (labels == SKIN).view(np.uint8), rgb)
+def _add_blemishes(rng: Generator, scene: Scene) -> None:
+    """Acne, freckles, moles, birthmarks and glare are skin, however large or many they are."""
+    rgb, labels, px_per_mm = scene.rgb, scene.labels, scene.px_per_mm
+    depth = np.zeros(labels.shape, np.uint8)
+    kind = rng.random()
+    many = kind < 0.65
+    for centre in rng.choice(scene.skin, min(len(scene.skin), 3)):
+        count, spread_mm = (rng.integers(60), 16) if many else (rng.integers(1, 6), rng.uniform(0, 5))
+        for at in rng.normal(centre, spread_mm * px_per_mm, (count, 2)).astype(int).tolist():
+            radius = round(rng.uniform(0.7, 4.5 if many else 6) * px_per_mm)
+            cv2.circle(depth, at, radius, (rng.uniform(15, 95 if many else 120),), -1)
+    stain = (
+        cv2.GaussianBlur(depth, (0, 0), rng.uniform(0.6, 1.8) * px_per_mm)
+        / np.float32(255)
+        * (labels == SKIN)
+    )
+    stain = (stain * (1 + 0.15 * smooth_noise(rng, labels.shape, (40, 40))))[..., None]
+    if kind > 0.88:
+        rgb[:] = (rgb + (255 - rgb) * stain * 1.8).clip(0, 255)
+    else:
+        blood, melanin = np.array([rng.uniform(0.15, 0.6), 1, 0.85]), np.array([1.3, 1.6, 1.7])
+        tint = blood if rng.random() < (0.75 if many else 0.4) else melanin
+        rgb[:] = (rgb * (1 - stain * tint.astype(np.float32))).clip(0, 255)
 
 
 def _add_glasses(rng: Generator, rgb: Array, labels: Array, mesh: Points) -> None:
@@ -93,70 +88,111 @@ def _add_glasses(rng: Generator, rgb: Array, labels: Array, mesh: Points) -> Non
         labels[(cv2.polylines(glass, lines, False, (1,), width + 3) > 0) & (labels == SKIN)] = PARTS
 
 
-def _add_cover(rng: Generator, rgb: Array, labels: Array, donor: Picture, mesh: Points) -> None:
-    """A bar, or hair and cloth from another picture, over part of the face."""
-    centre = mesh[rng.choice([*anatomy.OUTLINE, *anatomy.OUTER_EYE_CORNERS]), :2]
-    box = cv2.boxPoints((centre.tolist(), rng.uniform((60, 15), (200, 70)).tolist(), rng.uniform(0, 180)))
-    cover = cv2.fillPoly(np.zeros_like(labels), [box.astype(np.int32)], (1,)) > 0
-    if rng.random() < 0.3:
-        rgb[cover] = rng.choice([0, 255])
-    else:
-        size = labels.shape[::-1]
-        top = slice(len(donor.labels) // 3)
-        cover &= cv2.resize(donor.labels[top], size, interpolation=cv2.INTER_NEAREST) == OTHER
-        rgb[cover] = cv2.resize(donor.rgb[top], size)[cover]
-    labels[cover] = OTHER
-
-
-def _frame(rng: Generator, rgb: Array, labels: Array) -> tuple[Array, Array]:
+def _window(rng: Generator, labels: Array, side_px: int, zoomed: bool) -> Window:
     skin = np.argwhere(labels[::8, ::8] == SKIN)[:, ::-1] * 8
-    kind = rng.random()
-    if kind < 0.14 and len(skin):  # A close-up or a part of the face
-        centre, side = rng.choice(skin), rng.uniform(60, 200)
+    if zoomed and len(skin):  # A close-up or a part of the face
+        centre, side = rng.choice(skin), side_px * rng.uniform(0.45, 1.2)
     else:
         middle = skin.mean(axis=0) if len(skin) else np.array(labels.shape[::-1]) / 2
-        centre, side = rng.normal(middle, 35), rng.uniform(220, 380) if kind < 0.88 else rng.uniform(400, 900)
-    angle = rng.normal(0, 0.2) if rng.random() < 0.87 else rng.uniform(0, 2 * math.pi)
-    to_picture = Window(centre[0], centre[1], side, angle, rng.random() < 0.5).to_photo(SIDE_PX)
-    size, inverse = (SIDE_PX, SIDE_PX), cv2.WARP_INVERSE_MAP
-    rgb = cv2.GaussianBlur(rgb, (0, 0), 0.35 * side / SIDE_PX * rng.uniform(0.5, 1.3))
-    return (
-        cv2.warpAffine(
-            rgb, to_picture, size, flags=inverse | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
-        ),
-        cv2.warpAffine(labels, to_picture, size, flags=inverse | cv2.INTER_NEAREST, borderValue=(UNKNOWN,)),
-    )
+        centre = rng.normal(middle, 32)
+        side = side_px * (rng.uniform(*PICTURE_PX_PER_PX) if rng.random() < 0.9 else rng.uniform(2.1, 4.5))
+    angle = rng.normal(0, 0.2) if rng.random() < 0.87 else rng.uniform(0, math.tau)
+    return Window(centre[0], centre[1], side, angle, rng.random() < 0.5)
+
+
+def _frame(rng: Generator, picture: Picture, window: Window, side_px: int) -> Scene:
+    to_picture, zoom = window.to_photo(side_px), side_px / window.side
+    warp = partial(cv2.warpAffine, M=to_picture, dsize=(side_px, side_px))
+    smoothly = partial(warp, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    rgb = smoothly(cv2.GaussianBlur(picture.rgb, (0, 0), 0.35 / zoom * rng.uniform(0.4, 1.3)))
+    labels = warp(picture.labels, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
+    if picture.backdrop is not None and rng.random() < 0.75:
+        behind = smoothly(picture.backdrop) / np.float32(255)
+        rgb = cv2.blendLinear(_backdrop(rng, labels.shape), rgb, behind, 1 - behind)
+    if picture.mesh is None:
+        return Scene(rgb, labels, USUAL_PX_PER_MM * zoom, None)
+    points = transform(cv2.invertAffineTransform(to_picture), picture.mesh[:, :2])
+    mesh = np.column_stack([points, picture.mesh[:, 2] * zoom])
+    mesh = mesh[mirror_order()] if window.flipped else mesh
+    return Scene(rgb, labels, fit_mean_face(mesh).px_per_mm, mesh)
+
+
+def _face_scene(rng: Generator, picture: Picture, side_px: int) -> Scene:
+    zoomed = rng.random() < (0.25 if picture.mesh is None else 0.08)
+    scene = _frame(rng, picture, _window(rng, picture.labels, side_px, zoomed), side_px)
+    if rng.random() < 0.35:
+        _add_blemishes(rng, scene)
+    if scene.mesh is not None and rng.random() < 0.1:
+        _add_glasses(rng, scene.rgb, scene.labels, scene.mesh)
+    if rng.random() < 0.1:
+        add_lock_of_hair(rng, scene)
+    return scene
+
+
+def _bare_skin_scene(rng: Generator, picture: Picture, side_px: int) -> Scene:
+    """Skin with no sign of a face. It fills the frame, a round field, or a band like an arm."""
+    scene = _frame(rng, picture, _window(rng, picture.labels, side_px, rng.random() < 0.4), side_px)
+    if rng.random() < 0.15:  # Smooth skin looks like a plain wall of its colour.
+        scene.rgb[:] = wall(rng, scene.labels.shape, skin_colour(rng))
+    scene = replace(scene, px_per_mm=rng.uniform(1.2, 3))
+    if rng.random() < 0.5:
+        _add_blemishes(rng, scene)
+    if (kind := rng.random()) < 0.45:
+        x, y = scene.axes_mm(rng.normal(side_px / 2, 10, 2), rng.uniform(0, math.tau))
+        from_middle = (np.hypot(x, y) if kind < 0.25 else np.abs(y)) * scene.px_per_mm
+        inside = (rng.uniform(0.3, 0.6) * side_px - from_middle) / rng.uniform(1, 8) + 0.5
+        around = _backdrop(rng, x.shape) if rng.random() < 0.5 else any_colour(rng) * rng.choice([0, 1])
+        scene.rgb[:] = around + (scene.rgb - np.float32(around)) * inside.clip(0, 1)[..., None]
+        scene.labels[inside < 0.9] = OTHER
+    return replace(scene)  # Forgets the cached skin, which has changed.
+
+
+def _scene_without_face(rng: Generator, picture: Picture, side_px: int) -> Scene:
+    """A rendered scene, or an enlarged corner of a picture: hair, clothes and surroundings."""
+    labels = np.full((side_px, side_px), OTHER, np.uint8)
+    x, y = rng.choice([0.14, 0.86], 2) * picture.labels.shape[::-1]
+    corner = _frame(rng, picture, Window(x, y, rng.uniform(70, 110), rng.integers(4) * math.pi / 2), side_px)
+    if rng.random() < 0.35 and not (corner.labels == SKIN).any():
+        return Scene(corner.rgb, labels, 1.0, None)
+    return Scene(scene_without_skin(rng, labels.shape), labels, 1.0, None)
 
 
 def _relight(rng: Generator, rgb: Array) -> Array:
     image = rgb / np.float32(255)
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None]
-    image = grey + (image - grey) * (0 if rng.random() < 0.05 else rng.uniform(0.65, 1.4))
-    light = np.exp(rng.normal(-0.1, 0.22) + rng.uniform(0, 0.2) * _noise(rng, rgb.shape, (2, 2)))
+    # A face with the wrong colours must still be found, so that the user can be told what is wrong with it.
+    kind = rng.random()
+    image = grey + (image - grey) * (0 if kind < 0.04 else rng.uniform(0.65, 1.4))
+    if kind > 0.975:
+        image = image[..., ::-1]
+    light = np.exp(rng.normal(-0.08, 0.22) + rng.uniform(0, 0.2) * smooth_noise(rng, rgb.shape, (2, 2)))
     image = image.clip(0, 1) ** rng.uniform(0.75, 1.4) * light[..., None]
     image *= np.exp(rng.normal(0, 0.06, 3)).astype(np.float32)
-    image += rng.uniform(0, 0.015) * rng.standard_normal(grey.shape, np.float32)
-    return image.clip(0, 1)
+    image += max(rng.uniform(-0.012, 0.015), 0) * rng.standard_normal(grey.shape, np.float32)
+    return image.clip(0, 1).astype(np.float32)
 
 
-def draw_sample(rng: Generator, faces: list[Picture], closeups: list[Picture]) -> tuple[Array, Array]:
-    """An image from 0 to 1, channels first, and its labels."""
-    kind, shape = rng.random(), (400, 400)
-    if kind < 0.03:
-        picture = Picture(_wood(rng, shape), np.full(shape, OTHER, np.uint8))
-    elif kind < 0.05:  # Smooth skin in a close-up looks like this. A face needs more: see `face.skin`.
-        picture = Picture(_wall(rng, shape, _skin_colour(rng)), np.full(shape, SKIN, np.uint8))
+def _on_face_target(labels: Array) -> int:
+    """Skin can be known for a face's only if the frame also shows a part of the face or its outline."""
+    skin, parts, other = ((labels == each).mean() for each in (SKIN, PARTS, OTHER))
+    return 1 if skin > 0.02 and (parts > 0.005 or other > 0.2) else UNKNOWN
+
+
+def draw_sample(
+    rng: Generator, faces: list[Picture], closeups: list[Picture], side_px: int
+) -> tuple[Array, Array, Array]:
+    """An image from 0 to 1 with its channels first, each pixel's class, and each pixel's `ON_FACE` target."""
+    kind, picture = rng.random(), faces[rng.integers(len(faces))]
+    on_face = np.zeros((side_px, side_px), np.uint8)
+    if kind < 0.07:
+        scene = _scene_without_face(rng, picture, side_px)
+    elif kind < 0.16:
+        scene = _bare_skin_scene(rng, closeups[rng.integers(len(closeups))], side_px)
     else:
-        pool = closeups if kind < 0.1 else faces
-        picture = pool[rng.integers(len(pool))]
-    rgb, labels = picture.rgb.copy(), picture.labels.copy()
-    if picture.plain_backdrop and rng.random() < 0.75:
-        _swap_backdrop(rng, rgb)
-    if rng.random() < 0.3:
-        _add_blemishes(rng, rgb, labels)
-    if picture.mesh is not None and rng.random() < 0.14:
-        _add_glasses(rng, rgb, labels, picture.mesh)
-    if picture.mesh is not None and rng.random() < 0.12:
-        _add_cover(rng, rgb, labels, faces[rng.integers(len(faces))], picture.mesh)
-    rgb, labels = _frame(rng, rgb, labels)
-    return _relight(rng, rgb).transpose(2, 0, 1), labels
+        scene = _face_scene(rng, picture, side_px)
+        on_face[:] = np.where(scene.labels == SKIN, _on_face_target(scene.labels), UNKNOWN)
+    if rng.random() < COVERED_SHARE:
+        for _ in range(rng.choice([1, 1, 2, 3])):
+            add_cover(rng, scene)
+    on_face[(scene.labels == COVER) | (scene.labels == UNKNOWN)] = UNKNOWN
+    return _relight(rng, scene.rgb).transpose(2, 0, 1), scene.labels, on_face

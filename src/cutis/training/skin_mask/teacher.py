@@ -1,4 +1,4 @@
-"""Whole labels: a small head on DINOv2's tokens spreads the seeds, and colour sharpens its edges."""
+"""The teacher for training from scratch: a small head on DINOv2's tokens, fitted to the seed labels."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,15 +8,18 @@ import numpy as np
 import torch
 from torch import nn
 
-from cutis.arrays import Array, Map, Mask, Points
-from cutis.errors import PhotoError
-from cutis.face.search import find_mesh
-from cutis.face.skin import OTHER, PARTS, SKIN
-from cutis.photo.colour import to_lab
-from cutis.photo.load import load_photo
+from cutis.arrays import Array
+from cutis.face.skin import OTHER
 from cutis.training.loop import fit, step_rng
 from cutis.training.plan import Plan
-from cutis.training.skin_mask.pictures import PATCH_PX, picture_name, read_picture, studio_wall
+from cutis.training.skin_mask.pictures import (
+    PATCH_PX,
+    person,
+    picture_name,
+    read_picture,
+    stored_mesh,
+    studio_wall,
+)
 from cutis.training.skin_mask.seeds import (
     BEARD,
     FRINGE,
@@ -32,24 +35,6 @@ SPLIT = 4  # The head labels this many cells across each token.
 PLAN = Plan(steps=1500, learning_rate=2e-3, optimiser="adamw", weight_decay=0.1, schedule="cosine", seed=1)
 TOKENS_A_STEP = 1024
 RARE_WEIGHT = 3
-COLOUR_BINS = 20
-
-
-def person(path: Path) -> str:
-    return f"{'london' if 'london' in path.parts else path.parent.name}/{int(path.stem)}"
-
-
-def stored_mesh(path: Path, work: Path) -> Points | None:
-    stored = work / "meshes" / f"{picture_name(path)}.npy"
-    if not stored.exists():
-        try:
-            mesh = None if "profile" in path.parent.name else find_mesh(load_photo(read_picture(path)))
-        except PhotoError:
-            mesh = None
-        stored.parent.mkdir(exist_ok=True)
-        np.save(stored, mesh.points if mesh else [])
-    points = np.load(stored)
-    return points if len(points) else None
 
 
 def _tokens(path: Path, work: Path) -> Array:
@@ -87,37 +72,10 @@ def train_head(paths: Sequence[Path], work: Path) -> nn.Module:
     return head
 
 
-def _colour_evidence(picture: Array, skin: Mask, other: Mask) -> Map:
-    """The log odds of skin for each pixel's colour, from this picture's own skin and surroundings."""
-    lab = to_lab(picture / np.float32(255))
-    bins = (
-        ((lab - (0, -15, -15)) * (COLOUR_BINS / np.array([100, 60, 70]))).astype(int).clip(0, COLOUR_BINS - 1)
-    )
-    index = np.ravel_multi_index(tuple(np.moveaxis(bins, -1, 0)), (COLOUR_BINS,) * 3)
-
-    def density(where: Mask) -> Array:
-        return np.bincount(index[where], minlength=COLOUR_BINS**3) / max(where.sum(), 1) + 1e-4
-
-    odds = np.log(density(skin) / density(other))[index].astype(np.float32)
-    return cv2.GaussianBlur(odds.clip(-3.5, 2.5), (0, 0), 1.0)
-
-
-def whole_labels(path: Path, head: nn.Module, work: Path) -> Array:
-    picture = read_picture(path)
+def teacher_scores(path: Path, head: nn.Module, work: Path) -> Array:
+    """The logits of each class, at the size of the picture."""
+    tokens = torch.tensor(_tokens(path, work)).float().permute(2, 0, 1)
     with torch.no_grad():
-        logits = head(torch.tensor(_tokens(path, work)).float().permute(2, 0, 1)[None])[0].permute(1, 2, 0)
-    scores = cv2.GaussianBlur(cv2.resize(logits.numpy(), picture.shape[1::-1]), (0, 0), PATCH_PX / 6)
-    other, skin, parts = (scores[..., index] for index in (OTHER, SKIN, PARTS))
-    guess = scores.argmax(axis=-1)
-    around = cv2.dilate((guess == SKIN).astype(np.uint8), np.ones((3 * PATCH_PX,) * 2, np.uint8)) > 0
-    colour = _colour_evidence(picture, guess == SKIN, around & (guess != SKIN))
-    labels = np.where(np.maximum(skin, parts) - other + colour * (skin > parts) > 0, SKIN, OTHER).astype(
-        np.uint8
-    )
-    labels[(labels == SKIN) & (parts > skin + colour / 2)] = PARTS
-    if (mesh := stored_mesh(path, work)) is not None:
-        layout = lay_out(picture, mesh)
-        labels[layout.parts & (labels == SKIN)] = PARTS
-        labels[layout.beyond_mm > layout.reach_mm] = OTHER
-    labels[studio_wall(picture) & ("london" in path.parts)] = OTHER
-    return cv2.medianBlur(labels, 3)
+        logits = head(tokens[None])[0].permute(1, 2, 0).numpy()
+    size = tokens.shape[2] * PATCH_PX, tokens.shape[1] * PATCH_PX
+    return cv2.GaussianBlur(cv2.resize(logits, size), (0, 0), PATCH_PX / 6)
