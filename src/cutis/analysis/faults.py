@@ -63,6 +63,9 @@ def framing_faults(face: AlignedFace, area_mm2: Mapping[str, float]) -> Iterator
         now, square_on = facing(face.mesh), facing(mean_face())
         away = [region for region in now if now[region] < MIN_FACING * square_on[region]]
         yield Fault("turned_away", "turned away from the camera: take a photo of that side", regions=away)
+        under_cover = face.covered_mm2()
+        covered = [region for region in REGIONS[1:] if under_cover[region] > area_mm2[region]]
+        yield Fault("hidden", "something covers most of it: uncover the skin", regions=covered)
         hidden = [region for region in REGIONS[1:] if area_mm2[region] < MIN_REGION_MM2]
         reason = "too little bare skin in view: clear hair and glasses away, and frame the whole face"
         yield Fault("hidden", reason, regions=hidden)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Unpack
 
 import cv2
@@ -73,6 +74,8 @@ def open_face(source: Source, options: Options) -> AlignedFace:
 
 
 def measure_face(face: AlignedFace, options: Options, name: str | None = None) -> Analysis:
+    if options.closeup and face.mesh is not None:  # It proved to be a whole face.
+        options = replace(options, closeup=False)
     models = {"landmarks": LANDMARK_MODELS, "skin": skin_model_name()}
     reported = [*map(options.catalogue.__getitem__, options.wanted)]
     cohort = read_cohort(options.cohort) if options.wants_index else None

@@ -7,15 +7,24 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Affine, Array, Map, Points, Rgb
+from cutis.arrays import SQUARE, Affine, Array, Map, Mask, Points, Rgb
 from cutis.errors import PhotoError
 from cutis.face.expression import read_expression
 from cutis.face.locate import Located, locate_closeup, locate_face
-from cutis.face.regions import cell_keys, region_labels
+from cutis.face.regions import REGIONS, cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
 from cutis.face.skin import in_frame, outlines_mask
 from cutis.face.surface import face_coordinates
-from cutis.face.trim import rim_level, skin_level, with_exact_parts, with_rim, without_ear, without_strands
+from cutis.face.trim import (
+    excluded_level,
+    rim_level,
+    skin_level,
+    with_exact_parts,
+    with_rim,
+    without_ear,
+    without_excluded,
+    without_strands,
+)
 from cutis.face.view import SkinView
 from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
@@ -38,6 +47,7 @@ class AlignedFace:
     mesh: Points | None  # (468, 3) in the map's pixels.
     rgb: Rgb = field(repr=False)  # On the map
     closeup: bool = False  # It is measured as a patch of skin, not as a face.
+    covered: Mask | None = field(default=None, repr=False)  # On the map of a face with a mesh
 
     @cached_property
     def colour(self) -> Array:
@@ -82,6 +92,13 @@ class AlignedFace:
         """Each of the view's pixels as an index into `REGIONS`, skin or not."""
         return cv2.resize(self._labels, view.size, interpolation=cv2.INTER_NEAREST_EXACT)
 
+    def covered_mm2(self) -> dict[str, float]:
+        """The area of each region that lies under a covering."""
+        labels = self._labels[self.covered] if self.covered is not None else np.zeros(0, int)
+        return dict(
+            zip(REGIONS, (np.bincount(labels, minlength=len(REGIONS)) * MAP_MM**2).tolist(), strict=True)
+        )
+
     @cached_property
     def keys(self) -> Array:
         """On the map, the cell that each pixel is tallied in."""
@@ -116,9 +133,9 @@ def align_face(
     from_photo = cv2.invertAffineTransform(to_photo)
 
     to_map = compose(from_photo, located.segmentation.to_photo)
-    level, rim = (
+    level, rim, excluded = (
         cv2.warpAffine(each, to_map, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-        for each in (skin_level(located, located.mesh is None and not closeup), rim_level(located))
+        for each in (skin_level(located), rim_level(located), excluded_level(located))
     )
     rgb = photo.sample(to_photo, size)
     skin = np.minimum(with_rim(level, rim, rgb, MAP_MM), in_frame(photo, to_photo, size))
@@ -131,11 +148,21 @@ def align_face(
         points = located.mesh[mirror_order()] if mirrored else located.mesh
         mesh = np.column_stack([transform(from_photo, points[:, :2]), points[:, 2] * scale / MAP_MM])
         skin = without_ear(with_exact_parts(skin, rgb, MAP_MM, mesh), MAP_MM, mesh)
-    skin = without_strands(skin, rgb, MAP_MM, mesh)
+    skin = without_excluded(without_strands(skin, rgb, MAP_MM, mesh), excluded, MAP_MM)
     if not (skin > 0.5).any():
         raise PhotoError("no_skin", "no bare skin found: uncover the face, and light it evenly")
     source = "given" if mm_per_px else located.scale_source
-    return AlignedFace(photo, scale, source, to_photo, skin, mesh, rgb, closeup)
+    return AlignedFace(
+        photo,
+        scale,
+        source,
+        to_photo,
+        skin,
+        mesh,
+        rgb,
+        located.closeup,
+        None if mesh is None else excluded > 0.5,
+    )
 
 
 def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affine, tuple[int, int]]:

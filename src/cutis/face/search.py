@@ -8,10 +8,13 @@ from itertools import chain
 
 import numpy as np
 
+from cutis.arrays import Points
 from cutis.errors import PhotoError
+from cutis.face import anatomy
 from cutis.face.detector import sight_faces
 from cutis.face.landmarks import Mesh, read_mesh, settle_mesh, steady_mesh
 from cutis.face.shape import fit_mean_face
+from cutis.face.skin import COVER, PARTS, segment_head
 from cutis.face.window import Window
 from cutis.photo.photo import Photo
 from cutis.threads import start, thread_map
@@ -31,6 +34,10 @@ MIN_TRUST = 10.0
 # The mesh of a profile is a guess, and the mirror's guess lies 4 to 15 mm from it.
 MAX_DISAGREEMENT_MM = 4.5
 RIVAL_LOGIT = 1.8
+# A face behind a mask scores only 3 to 20, and as much when it is read upside down. Up to this score, the
+# skin network is therefore asked whether the mesh's eyes lie on real eyes or on a covering.
+MAX_TRUST_TO_CHECK = 20.0
+COVER_TRUST = 12.0
 
 
 @dataclass(frozen=True)
@@ -38,10 +45,11 @@ class Candidate:
     mesh: Mesh
     logit: float  # The detector's, on a second look that the mesh has levelled and centred.
     disagreement_mm: float  # Between the mesh and that of the mirror image.
+    cover_evidence: int = 0  # See `_cover_evidence`.
 
     @property
     def trust(self) -> float:
-        return self.mesh.logit + 6 * self.logit - 3 * self.disagreement_mm
+        return self.mesh.logit + 6 * self.logit - 3 * self.disagreement_mm + COVER_TRUST * self.cover_evidence
 
     @property
     def measurable(self) -> bool:
@@ -85,12 +93,12 @@ def _same_face(one: Window, other: Window) -> bool:
     return one.holds(other) or other.holds(one)
 
 
-def share_in_frame(mesh: Mesh, size: tuple[int, int]) -> float:
-    return float(((mesh.points[:, :2] >= 0) & (mesh.points[:, :2] < size)).all(axis=1).mean())
+def share_in_frame(points: Points, size: tuple[int, int]) -> float:
+    return float(((points[:, :2] >= 0) & (points[:, :2] < size)).all(axis=1).mean())
 
 
 def _width_in_frame(mesh: Mesh, size: tuple[int, int]) -> float:
-    return mesh.window.side * math.sqrt(share_in_frame(mesh, size))
+    return mesh.window.side * math.sqrt(share_in_frame(mesh.points, size))
 
 
 def _tiles(size: tuple[int, int], share: float, angle: float) -> list[Window]:
@@ -144,4 +152,22 @@ def _confirm(photo: Photo, sighted: Window) -> Candidate | None:
     if not again:
         return None
     gaps = np.linalg.norm((in_mirror().points - mesh.points)[:, :2], axis=1)
-    return Candidate(mesh, again[0], float(gaps.mean()) / fit_mean_face(mesh.points).px_per_mm)
+    found = Candidate(mesh, again[0], float(gaps.mean()) / fit_mean_face(mesh.points).px_per_mm)
+    in_doubt = MIN_TRUST - COVER_TRUST <= found.trust < MAX_TRUST_TO_CHECK
+    if in_doubt and found.disagreement_mm <= MAX_DISAGREEMENT_MM:
+        return replace(found, cover_evidence=_cover_evidence(photo, mesh))
+    return found
+
+
+def _cover_evidence(photo: Photo, mesh: Mesh) -> int:
+    """1 if a covering over the mouth explains a doubtful mesh whose eyes are real. -1 if the mesh's eyes and
+    forehead all lie on a covering, as when a masked face is read upside down. Otherwise 0."""
+    seen = segment_head(photo, mesh.window)
+
+    def share(kind: int, landmarks: list[int]) -> float:
+        classes = seen.classes[seen.within(mesh.points[landmarks])]
+        return float((classes == kind).mean()) if classes.size else 0.0
+
+    if share(COVER, [*chain(*anatomy.EYES, *anatomy.BROWS), anatomy.OUTLINE[0]]) > 0.6:
+        return -1
+    return int(share(COVER, anatomy.LIPS) > 0.5 and all(share(PARTS, eye) > 0.3 for eye in anatomy.EYES))

@@ -1,23 +1,33 @@
 """The skin mask: a network that tells the face's skin from its parts and from everything else."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Affine, Array, Map, Mask, Points
-from cutis.face.window import Window, compose
+from cutis.arrays import SQUARE, Affine, Array, Map, Mask, Points
+from cutis.face.stains import is_stain
+from cutis.face.window import Window, compose, transform
 from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
 
-# Parts are eyes, brows, nostrils, lips and glasses. Other takes in hair, beard, ears and neck.
+# Parts are eyes, brows, nostrils, lips and glasses. A cover is a thing that lies on the face, such as a mask,
+# a plaster or a hand. Other takes in hair, beard, ears and neck.
 OTHER, SKIN, PARTS, COVER = range(4)
-ON_FACE = 4
+ON_FACE = 4  # A further output: whether the skin is part of a face, and not a bare patch or a wall
 NETWORK_FILE = Path(__file__).with_name("skin.onnx")
 PIXELS = 224
+HEAD_MARGIN = 1.55  # The window's side over the mesh's: room for the hairline and the jaw.
+HEAD_LIFT = 0.06
+# The probability that a covering must reach somewhere, and the one at its edge.
+COVER_CORE, COVER_EDGE = 0.72, 0.3
+# Pixels of the output are about 2 mm wide on a head, and 0.7 mm in a close-up.
+MIN_COVER_CORE_PX, MIN_COVER_CORE_PX_IN_FRAME = 3, 25
+LARGEST_STAIN_PX = 500  # About 20 cm² of a face
+STRIP_ASPECT = 4.0  # Beyond it, the network takes the streaks that fill its square for hair.
 
 
 @cache
@@ -33,19 +43,32 @@ def skin_model_name() -> str:
 @dataclass(frozen=True)
 class Segmentation:
     window: Window
-    probabilities: Array  # (side, side, 3): the probability of each class.
+    probabilities: Array  # (side, side, 4): the probability of each class.
+    on_face: Map  # The logit of `ON_FACE`
     framed: Mask  # Within the photo
 
     @property
     def to_photo(self) -> Affine:
         return self.window.to_photo(len(self.probabilities))
 
-    @property
+    @cached_property
     def classes(self) -> Array:
         return np.where(self.framed, self.probabilities.argmax(axis=-1), OTHER)
 
+    @property
+    def face(self) -> Mask:
+        """Skin and parts."""
+        return (self.classes == SKIN) | (self.classes == PARTS)
 
-def segment(photo: Photo, window: Window, *, reflect: bool = False) -> Segmentation:
+    def within(self, points: Points) -> Mask:
+        """The pixels inside the convex hull of `points`, which are in the photo's pixels."""
+        corners = transform(cv2.invertAffineTransform(self.to_photo), points[:, :2]).round().astype(np.int32)
+        return cv2.fillConvexPoly(np.zeros(self.framed.shape, np.uint8), cv2.convexHull(corners), (1,)) > 0
+
+
+def segment(
+    photo: Photo, window: Window, *, reflect: bool = False, min_core_px: int = MIN_COVER_CORE_PX
+) -> Segmentation:
     """`reflect` fills a level window with the photo's mirror images, in place of streaks from its edge."""
     to_photo, size = window.to_photo(PIXELS), (PIXELS, PIXELS)
     image = photo.sample(to_photo, size)
@@ -57,10 +80,48 @@ def segment(photo: Photo, window: Window, *, reflect: bool = False) -> Segmentat
     # The image and its mirror image are averaged, so that a flipped photo gets the same mask.
     as_is, flipped = _network()(np.stack([image, image[..., ::-1]]))
     logits = (as_is + flipped[..., ::-1]).transpose(1, 2, 0) / 2
+    logits, on_face = logits[..., :ON_FACE], logits[..., ON_FACE]
     probabilities = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    probabilities /= probabilities.sum(axis=-1, keepdims=True)
     side = len(probabilities)
-    return Segmentation(window, probabilities, in_frame(photo, window.to_photo(side), (side, side)) > 0)
+    framed = in_frame(photo, window.to_photo(side), (side, side)) > 0
+    seen = Segmentation(window, probabilities / probabilities.sum(axis=-1, keepdims=True), on_face, framed)
+    return _without_false_covers(photo, seen, min_core_px)
+
+
+def _without_false_covers(photo: Photo, seen: Segmentation, min_core_px: int) -> Segmentation:
+    """A covering must be certain somewhere inside the photo, and be no mark in the skin. Glare or a pimple
+    can look a little like one all over, and the streaks beyond the photo's edge can look like fingers."""
+    probabilities = seen.probabilities.copy()
+    cover = probabilities[..., COVER]
+    count, pieces = cv2.connectedComponents((cover > COVER_EDGE).view(np.uint8))
+    core = (cover > COVER_CORE) & (cv2.erode(seen.framed.view(np.uint8), SQUARE, iterations=2) > 0)
+    real = np.zeros_like(core)
+    for label in np.flatnonzero(np.bincount(pieces[core], minlength=count) >= min_core_px):
+        piece, skin = pieces == label, (seen.classes == SKIN) & (pieces == 0)
+        if piece.sum() <= LARGEST_STAIN_PX and is_stain(photo, seen.to_photo, piece, skin):
+            probabilities[piece, SKIN] += cover[piece]
+        else:
+            real |= piece
+    cover[cv2.dilate(real.view(np.uint8), SQUARE) == 0] = 1e-6
+    return replace(seen, probabilities=probabilities / probabilities.sum(axis=-1, keepdims=True))
+
+
+def segment_head(photo: Photo, face: Window) -> Segmentation:
+    """Around the face whose mesh fills `face`."""
+    x, y = transform(face.axes(), np.array([0, -HEAD_LIFT * face.side]))
+    return segment(photo, replace(face.grown(HEAD_MARGIN), x=x, y=y))
+
+
+def segment_frame(photo: Photo) -> Segmentation:
+    """The whole photo."""
+    width, height = photo.size
+    window = Window((width - 1) / 2, (height - 1) / 2, max(width, height))
+    return segment(
+        photo,
+        window,
+        reflect=window.side > STRIP_ASPECT * min(width, height),
+        min_core_px=MIN_COVER_CORE_PX_IN_FRAME,
+    )
 
 
 def in_frame(photo: Photo, to_photo: Affine, size: tuple[int, int]) -> Map:

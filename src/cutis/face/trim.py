@@ -9,12 +9,15 @@ from cutis.arrays import SQUARE, Array, Map, Points, Rgb
 from cutis.face import anatomy
 from cutis.face.locate import Located
 from cutis.face.shape import fit_mean_face
-from cutis.face.skin import PARTS, SKIN, near_outlines, outlines_mask
+from cutis.face.skin import COVER, COVER_EDGE, PARTS, SKIN, near_outlines, outlines_mask
 
 SKIN_PROBABILITY = 0.6  # Above one half, because including some hair does more harm than losing some skin.
+PART_PROBABILITY = 0.35
 LARGEST_MARK_MM2 = 70.0
 RIM_MM = 4.0
-RIM_PROBABILITY, RIM_PARTS_PROBABILITY = 0.03, 0.1
+# The rim may reach further with a mesh, which then cuts the ear off.
+RIM_PROBABILITY, RIM_PROBABILITY_WITHOUT_MESH = 0.03, 0.2
+RIM_PARTS_PROBABILITY = 0.1
 RIM_SHADE, RIM_TINT = 0.28, 0.12  # In log sRGB: how far the rim may differ from the skin beside it.
 PART_MARGIN_MM = 1.5  # Lashes, and the rim of a nostril
 LID_MM = 5.5
@@ -27,17 +30,15 @@ STRAND_SURROUND_MM = 30.0
 STRAND_DARKNESS = 0.58  # Of the skin's sRGB red nearby: a third of the light. Acne and lines stay above it.
 
 
-def skin_level(located: Located, keep_small_parts: bool) -> Map:
+def skin_level(located: Located) -> Map:
     """In the segmentation's pixels; skin is above one half. A small hole is a mole or a pustule, so it is
-    filled, unless `keep_small_parts` says that it may be an eye or a nostril that nothing else will cut."""
+    filled. Coverings and the parts of the face are cut out again afterwards."""
     seen = located.segmentation
     near = cv2.dilate(located.piece.view(np.uint8), np.ones((5, 5), np.uint8))
     probabilities = seen.probabilities[..., SKIN] * near
-    count, holes = cv2.connectedComponents((probabilities < SKIN_PROBABILITY).view(np.uint8))
+    _, holes = cv2.connectedComponents((probabilities < SKIN_PROBABILITY).view(np.uint8))
     pixel_mm2 = (seen.window.side * located.mm_per_px / len(probabilities)) ** 2
     is_mark = np.bincount(holes.ravel()) * pixel_mm2 < LARGEST_MARK_MM2
-    if keep_small_parts:
-        is_mark &= np.bincount(holes[seen.probabilities[..., PARTS] > 0.5], minlength=count) == 0
     is_mark[0] = False
     return np.where(is_mark[holes.astype(int)], np.float32(1), probabilities) + (0.5 - SKIN_PROBABILITY)
 
@@ -45,8 +46,25 @@ def skin_level(located: Located, keep_small_parts: bool) -> Map:
 def rim_level(located: Located) -> Map:
     """In the segmentation's pixels; above one half, skin is possible and no part of the face is near."""
     probabilities = located.segmentation.probabilities
-    possible = (np.log(probabilities[..., SKIN] + 1e-6) - math.log(RIM_PROBABILITY)) / 4
+    least = RIM_PROBABILITY if located.mesh is not None else RIM_PROBABILITY_WITHOUT_MESH
+    possible = (np.log(probabilities[..., SKIN] + 1e-6) - math.log(least)) / 4
     return 0.5 + np.minimum(possible, 4 * (RIM_PARTS_PROBABILITY - probabilities[..., PARTS]))
+
+
+def excluded_level(located: Located) -> Map:
+    """In the segmentation's pixels; above one half is what must not be measured, whatever its size or colour.
+    That is any covering, and on a face without landmarks also the eyes, brows, nostrils and lips."""
+    probabilities = located.segmentation.probabilities
+    level = probabilities[..., COVER] + (0.5 - COVER_EDGE)
+    if located.mesh is None and not located.closeup:
+        level = np.maximum(level, probabilities[..., PARTS] + (0.5 - PART_PROBABILITY))
+    return level
+
+
+def without_excluded(skin: Map, excluded: Map, mm_per_px: float) -> Map:
+    """The margin takes in a covering's edge and its shadow, which would read as a line."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * round(PART_MARGIN_MM / mm_per_px) + 1,) * 2)
+    return np.minimum(skin, (0.5 + 4 * (0.5 - cv2.dilate(excluded, disc))).clip(0))
 
 
 def with_rim(skin: Map, rim: Map, rgb: Rgb, mm_per_px: float) -> Map:

@@ -231,13 +231,15 @@ KINDS = {
     _mosaic: 0.13,
     _hand: 0.19,
 }
+SMALL_KINDS = {_ruler: 0.3, _sticker: 0.35, _plaster: 0.35}
 
 
-def add_cover(rng: Generator, scene: Scene) -> None:
+def add_cover(rng: Generator, scene: Scene, small: bool = False) -> None:
     """Draws one covering on the scene's skin, and labels it."""
     if not len(scene.skin):
         return
-    draw = list(KINDS)[rng.choice(len(KINDS), p=list(KINDS.values()))]
+    kinds = SMALL_KINDS if small else KINDS
+    draw = list(kinds)[rng.choice(len(kinds), p=list(kinds.values()))]
     paint, distance = draw(rng, scene)
     opacity = (0.5 - distance * scene.px_per_mm / rng.uniform(1, 1.6)).clip(0, 1).astype(np.float32)
     under = scene.rgb.astype(np.float32)

@@ -1,4 +1,4 @@
-"""Rendered surfaces that are not skin: walls, wood, cloth, fur, print and heaps of shapes."""
+"""Rendered surfaces: walls, wood, cloth, fur, print, heaps of shapes, lamps at night and smooth skin."""
 
 import math
 import string
@@ -124,3 +124,38 @@ def _hide(rng: Generator, shape: tuple[int, ...]) -> Array:
 def scene_without_skin(rng: Generator, shape: tuple[int, ...]) -> Array:
     draw = [wood, _heap_of_shapes, _heap_of_shapes, _diagram, _hide, _hide][rng.integers(6)]
     return draw(rng, shape)
+
+
+def night_scene(rng: Generator, shape: tuple[int, ...]) -> Array:
+    """Things in the dark, among the glow and the beams of coloured lamps."""
+    lit = (smooth_noise(rng, shape, (4, 4)) + rng.uniform(-0.3, 0.8)).clip(0, 1)
+    rgb = _heap_of_shapes(rng, shape) * lit[..., None]
+    for _ in range(rng.integers(1, 5)):
+        glow = (smooth_noise(rng, shape, (int(rng.integers(3, 9)),) * 2) - rng.uniform(0, 0.8)).clip(
+            0, 1.2
+        ) ** 2
+        rgb += glow[..., None] * (skin_colour(rng) if rng.random() < 0.5 else any_colour(rng)) * 0.6
+    beams, lamp = np.zeros(shape[:2], np.float32), rng.integers(shape[1::-1]).tolist()
+    for end in rng.integers(shape[1::-1], size=(rng.integers(9), 2)).tolist():
+        cv2.line(beams, lamp, end, (rng.uniform(30, 150),), int(rng.integers(1, 6)))
+    return (rgb + cv2.GaussianBlur(beams, (0, 0), 1.5)[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def folded_skin(rng: Generator, shape: tuple[int, ...]) -> Array:
+    """Smooth skin with dots and deep lines side by side, which are not the gaps between fingers."""
+    depth: Array = np.zeros(shape[:2], np.float32)
+    turn, side = rng.uniform(0, math.pi), shape[0]
+    along = np.linspace(-1, 1, 12)[:, None]
+    for centre in rng.normal(rng.uniform(0, side, 2), side * rng.uniform(0.1, 0.4), (rng.integers(12), 2)):
+        angle = rng.normal(turn, 0.15)
+        cos, sin = math.cos(angle), math.sin(angle)
+        line = centre + side * (
+            along * (cos, sin) * rng.uniform(0.1, 0.6) + along**2 * (-sin, cos) * rng.normal(0, 0.04)
+        )
+        cv2.polylines(
+            depth, [line.astype(np.int32)], False, (rng.uniform(0.05, 0.45),), int(rng.integers(1, 4))
+        )
+    depth[rng.random(depth.shape) < rng.uniform(-0.05, 0.1)] += 0.25
+    depth = cv2.GaussianBlur(depth, (0, 0), rng.uniform(0.6, 1.6))
+    shade = 1 - depth + rng.uniform(0, 0.6) * np.roll(depth, rng.integers(-2, 3, 2), (0, 1))
+    return (wall(rng, shape, skin_colour(rng)) * shade[..., None]).clip(0, 255).astype(np.uint8)

@@ -15,6 +15,8 @@ from cutis.face.window import Window, transform
 from cutis.training.skin_mask.covers import Scene, add_cover, add_lock_of_hair
 from cutis.training.skin_mask.materials import (
     any_colour,
+    folded_skin,
+    night_scene,
     scene_without_skin,
     skin_colour,
     smooth_noise,
@@ -25,6 +27,7 @@ from cutis.training.skin_mask.seeds import UNKNOWN
 PICTURE_PX_PER_PX = (1.2, 2.0)  # Around the scale at which the network sees a face in use
 USUAL_PX_PER_MM = 1.4  # In a picture without landmarks
 COVERED_SHARE = 0.65
+SMALL_COVERS_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,16 @@ class Picture:
     labels: Array
     mesh: Points | None = None
     backdrop: Array | None = None  # uint8: 255 on a plain studio wall, which can be swapped.
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What changes from one step of training to another."""
+
+    side_px: int
+    small_covers: bool  # Draw more rulers, stickers and plasters.
+    label_streaks: bool  # Streaks fill a crop beyond its picture. Label them like the edge that they repeat.
+    look_alikes: bool  # Draw more things that look like a face or a covering and are not.
 
 
 def _backdrop(rng: Generator, shape: tuple[int, ...]) -> Array:
@@ -100,12 +113,18 @@ def _window(rng: Generator, labels: Array, side_px: int, zoomed: bool) -> Window
     return Window(centre[0], centre[1], side, angle, rng.random() < 0.5)
 
 
-def _frame(rng: Generator, picture: Picture, window: Window, side_px: int) -> Scene:
-    to_picture, zoom = window.to_photo(side_px), side_px / window.side
-    warp = partial(cv2.warpAffine, M=to_picture, dsize=(side_px, side_px))
+def _frame(rng: Generator, picture: Picture, window: Window, stage: Stage) -> Scene:
+    to_picture, zoom = window.to_photo(stage.side_px), stage.side_px / window.side
+    warp = partial(cv2.warpAffine, M=to_picture, dsize=(stage.side_px, stage.side_px))
     smoothly = partial(warp, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     rgb = smoothly(cv2.GaussianBlur(picture.rgb, (0, 0), 0.35 / zoom * rng.uniform(0.4, 1.3)))
-    labels = warp(picture.labels, flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST, borderValue=(UNKNOWN,))
+    border = cv2.BORDER_REPLICATE if stage.label_streaks else cv2.BORDER_CONSTANT
+    labels = warp(
+        picture.labels,
+        flags=cv2.WARP_INVERSE_MAP | cv2.INTER_NEAREST,
+        borderMode=border,
+        borderValue=(UNKNOWN,),
+    )
     if picture.backdrop is not None and rng.random() < 0.75:
         behind = smoothly(picture.backdrop) / np.float32(255)
         rgb = cv2.blendLinear(_backdrop(rng, labels.shape), rgb, behind, 1 - behind)
@@ -117,9 +136,9 @@ def _frame(rng: Generator, picture: Picture, window: Window, side_px: int) -> Sc
     return Scene(rgb, labels, fit_mean_face(mesh).px_per_mm, mesh)
 
 
-def _face_scene(rng: Generator, picture: Picture, side_px: int) -> Scene:
+def _face_scene(rng: Generator, picture: Picture, stage: Stage) -> Scene:
     zoomed = rng.random() < (0.25 if picture.mesh is None else 0.08)
-    scene = _frame(rng, picture, _window(rng, picture.labels, side_px, zoomed), side_px)
+    scene = _frame(rng, picture, _window(rng, picture.labels, stage.side_px, zoomed), stage)
     if rng.random() < 0.35:
         _add_blemishes(rng, scene)
     if scene.mesh is not None and rng.random() < 0.1:
@@ -129,32 +148,35 @@ def _face_scene(rng: Generator, picture: Picture, side_px: int) -> Scene:
     return scene
 
 
-def _bare_skin_scene(rng: Generator, picture: Picture, side_px: int) -> Scene:
+def _bare_skin_scene(rng: Generator, picture: Picture, stage: Stage) -> Scene:
     """Skin with no sign of a face. It fills the frame, a round field, or a band like an arm."""
-    scene = _frame(rng, picture, _window(rng, picture.labels, side_px, rng.random() < 0.4), side_px)
+    scene = _frame(rng, picture, _window(rng, picture.labels, stage.side_px, rng.random() < 0.4), stage)
     if rng.random() < 0.15:  # Smooth skin looks like a plain wall of its colour.
         scene.rgb[:] = wall(rng, scene.labels.shape, skin_colour(rng))
+    if stage.look_alikes and rng.random() < 0.45:
+        scene.rgb[:] = folded_skin(rng, scene.labels.shape)
     scene = replace(scene, px_per_mm=rng.uniform(1.2, 3))
     if rng.random() < 0.5:
         _add_blemishes(rng, scene)
     if (kind := rng.random()) < 0.45:
-        x, y = scene.axes_mm(rng.normal(side_px / 2, 10, 2), rng.uniform(0, math.tau))
+        x, y = scene.axes_mm(rng.normal(stage.side_px / 2, 10, 2), rng.uniform(0, math.tau))
         from_middle = (np.hypot(x, y) if kind < 0.25 else np.abs(y)) * scene.px_per_mm
-        inside = (rng.uniform(0.3, 0.6) * side_px - from_middle) / rng.uniform(1, 8) + 0.5
+        inside = (rng.uniform(0.3, 0.6) * stage.side_px - from_middle) / rng.uniform(1, 8) + 0.5
         around = _backdrop(rng, x.shape) if rng.random() < 0.5 else any_colour(rng) * rng.choice([0, 1])
         scene.rgb[:] = around + (scene.rgb - np.float32(around)) * inside.clip(0, 1)[..., None]
         scene.labels[inside < 0.9] = OTHER
     return replace(scene)  # Forgets the cached skin, which has changed.
 
 
-def _scene_without_face(rng: Generator, picture: Picture, side_px: int) -> Scene:
+def _scene_without_face(rng: Generator, picture: Picture, stage: Stage) -> Scene:
     """A rendered scene, or an enlarged corner of a picture: hair, clothes and surroundings."""
-    labels = np.full((side_px, side_px), OTHER, np.uint8)
+    labels = np.full((stage.side_px, stage.side_px), OTHER, np.uint8)
     x, y = rng.choice([0.14, 0.86], 2) * picture.labels.shape[::-1]
-    corner = _frame(rng, picture, Window(x, y, rng.uniform(70, 110), rng.integers(4) * math.pi / 2), side_px)
+    corner = _frame(rng, picture, Window(x, y, rng.uniform(70, 110), rng.integers(4) * math.pi / 2), stage)
     if rng.random() < 0.35 and not (corner.labels == SKIN).any():
         return Scene(corner.rgb, labels, 1.0, None)
-    return Scene(scene_without_skin(rng, labels.shape), labels, 1.0, None)
+    draw = night_scene if stage.look_alikes and rng.random() < 0.4 else scene_without_skin
+    return Scene(draw(rng, labels.shape), labels, 1.0, None)
 
 
 def _relight(rng: Generator, rgb: Array) -> Array:
@@ -179,19 +201,24 @@ def _on_face_target(labels: Array) -> int:
 
 
 def draw_sample(
-    rng: Generator, faces: list[Picture], closeups: list[Picture], side_px: int
+    rng: Generator, faces: list[Picture], closeups: list[Picture], stage: Stage
 ) -> tuple[Array, Array, Array]:
     """An image from 0 to 1 with its channels first, each pixel's class, and each pixel's `ON_FACE` target."""
     kind, picture = rng.random(), faces[rng.integers(len(faces))]
-    on_face = np.zeros((side_px, side_px), np.uint8)
-    if kind < 0.07:
-        scene = _scene_without_face(rng, picture, side_px)
-    elif kind < 0.16:
-        scene = _bare_skin_scene(rng, closeups[rng.integers(len(closeups))], side_px)
+    on_face = np.zeros((stage.side_px, stage.side_px), np.uint8)
+    without_face, bare = (0.14, 0.12) if stage.look_alikes else (0.07, 0.09)
+    if kind < without_face:
+        scene = _scene_without_face(rng, picture, stage)
+    elif kind < without_face + bare:
+        scene = _bare_skin_scene(rng, closeups[rng.integers(len(closeups))], stage)
     else:
-        scene = _face_scene(rng, picture, side_px)
+        scene = _face_scene(rng, picture, stage)
         on_face[:] = np.where(scene.labels == SKIN, _on_face_target(scene.labels), UNKNOWN)
-    if rng.random() < COVERED_SHARE:
+    small_share, share = (SMALL_COVERS_SHARE, COVERED_SHARE) * np.array(0.6 if stage.look_alikes else 1)
+    if stage.small_covers and rng.random() < small_share:
+        for _ in range(rng.integers(1, 4)):
+            add_cover(rng, scene, small=True)
+    elif rng.random() < share:
         for _ in range(rng.choice([1, 1, 2, 3])):
             add_cover(rng, scene)
     on_face[(scene.labels == COVER) | (scene.labels == UNKNOWN)] = UNKNOWN
