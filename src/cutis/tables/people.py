@@ -83,9 +83,13 @@ def note_rows(table: Table, column: str = "subject") -> pd.Series:
         .reindex(cells.index, fill_value=False)
     )
     if len(cells) > 1 and table.text(column).iloc[0] == "":
-        notes.iloc[0] |= not any(
-            re.search(r"^[-+]?\d|\d{4}|\.[a-zA-Z]{3,4}$", text) for text in cells.iloc[0]
-        )
+        # With a column for each visit, the first row has become several.
+        rows = pd.Series(table.row_numbers(cells.index), cells.index)
+        top = rows == rows.iloc[0]
+        if not any(
+            re.search(r"^[-+]?\d|\d{4}|\.[a-zA-Z]{3,4}$", text) for text in cells[top].to_numpy().flat
+        ):
+            notes |= top
     return notes.astype(bool)
 
 

@@ -138,6 +138,9 @@ ONE_READING = {
     ),
     "a footnote": lambda table: table.to_csv(index=False) + "* Values are in arbitrary units\n",
     "a row of units": lambda table: table.to_csv(index=False).replace("\n", "\n,,,,,(g/m2/h)\n", 1),
+    "units under a column for each visit": lambda table: (
+        wide("{name}")(table).to_csv(index=False).replace("\n", "\n,,%,%,%\n", 1)
+    ),
     "a total without a subject": lambda table: table.to_csv(index=False) + ",Total,,,,1500\n",
     "centres that share numbers": in_centres("Center"),
     "a clinic for each subject": lambda table: table.assign(
