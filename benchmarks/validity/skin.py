@@ -122,7 +122,7 @@ def report_cases(every, first):
         print(f"{path.stem}: withheld for {sorted(withheld)}; hidden: {withheld.get('hidden', ())}")
         if closeup:
             print(f"    pores: {analysis.regions['face'].get('pore_count')}")
-        elif "ita" in analysis.regions["face"]:
+        elif "ita" in analysis.regions["face"] and analysis.landmarks is not None:
             original = DATA / f"train/london/neutral_front/{path.stem[-3:]}.jpg"
             change = cv2.absdiff(load_photo(path).pixels, load_photo(original).pixels).max(axis=2) > 12
             change = cv2.morphologyEx(change.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
