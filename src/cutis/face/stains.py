@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Affine, Array, Mask
+from cutis.arrays import SQUARE, Affine, Mask
 from cutis.face.window import compose
 from cutis.photo.colour import to_lab
 from cutis.photo.photo import Photo
@@ -12,6 +12,7 @@ ZOOM = 4  # Pixels for each of the network's, so that the skin's grain shows
 MAX_DELTA_E = 30.0
 # A mark keeps the grain of the skin around it. Paper and plastic are smoother, and print is rougher.
 GRAIN_RATIOS = (0.55, 1.8)
+MAX_LIGHTNESS_RANGE = 15.0  # From the 10th to the 90th percentile. A mosaic over an eye spans more.
 GRAIN_FLOOR = 0.02  # Of L*
 
 
@@ -29,12 +30,14 @@ def is_stain(photo: Photo, to_photo: Affine, patch: Mask, skin: Mask) -> bool:
     lab = to_lab(photo.sample(compose(to_photo, to_box), (width * ZOOM, height * ZOOM)))
     grain = np.abs(lab[..., 0] - cv2.blur(lab[..., 0], (5, 5)))
 
-    def colour_and_grain(where: Mask) -> tuple[Array, float]:
-        where = where[top : top + height, left : left + width].repeat(ZOOM, axis=0).repeat(ZOOM, axis=1)
-        return np.median(lab[where], axis=0), float(np.median(grain[where])) + GRAIN_FLOOR
-
-    (colour, own_grain), (skin_colour, skin_grain) = map(colour_and_grain, (inside > 0, skin & (around > 0)))
-    lighter, redder, yellower = change = colour - skin_colour
+    within, beside = (
+        where[top : top + height, left : left + width].repeat(ZOOM, axis=0).repeat(ZOOM, axis=1)
+        for where in (inside > 0, skin & (around > 0))
+    )
+    if np.ptp(np.percentile(lab[within, 0], [10, 90])) > MAX_LIGHTNESS_RANGE:
+        return False
+    own_grain, skin_grain = (np.median(grain[where]) + GRAIN_FLOOR for where in (within, beside))
+    lighter, redder, yellower = change = np.median(lab[within], axis=0) - np.median(lab[beside], axis=0)
     by_blood = lighter < 0 and redder > max(abs(yellower), 2)
     by_pigment = lighter < -3 and redder > -2 and abs(yellower) < -lighter
     same_grain = GRAIN_RATIOS[0] < own_grain / skin_grain < GRAIN_RATIOS[1]
