@@ -66,6 +66,7 @@ def test_a_deeper_pore_is_never_harder_to_find(shape, width_mm, tone, tint):
 
 @settings(max_examples=6)
 @example("disc", 0.25, 0.2)
+@example("Gaussian", 0.25, 0.2)
 @example("Gaussian", 0.8, 0.2)
 @given(shapes, widths, st.floats(0.15, 0.6))
 def test_a_fall_of_a_fifth_in_area_reads_as_a_fifth(shape, width_mm, depth):
@@ -82,6 +83,13 @@ def test_a_pore_is_sized_by_the_photo_whatever_its_depth_and_its_mask(width_mm, 
     view = SkinView(rgb, np.ones((60, 60), bool), 0.1, 0.02, np.eye(2, 3))
     [area_mm2] = pore_areas_mm2(view, find_components(distance < mask_width))
     assert area_mm2 == pytest.approx(np.pi * width_mm**2 / 4, rel=0.06)
+
+
+@settings(max_examples=6)
+@given(shapes, st.floats(0.45, 0.8))
+def test_a_pore_reads_its_true_area_whatever_its_shape(shape, width_mm):
+    face = analyse(dots(shape, width_mm, 0.2)).regions["face"]
+    assert face["pore_mean_area_mm2"] == pytest.approx(np.pi * width_mm**2 / 4, rel=0.05)
 
 
 @pytest.fixture(scope="module")

@@ -162,8 +162,7 @@ def test_pore_statistics(angle):
     )
     assert face["pore_density_per_cm2"] == pytest.approx(10 / 36)
     assert face["pore_area_mm2"] == pytest.approx(10 * face["pore_mean_area_mm2"])
-    # These have flat floors and sheer walls, and are sized as the Gaussian that fits them.
-    assert face["pore_area_mm2"] == pytest.approx(0.6 * mask.sum() * 0.05**2, rel=0.05)
+    assert face["pore_area_mm2"] == pytest.approx(mask.sum() * 0.05**2, rel=0.02)
     assert face["pore_elongation"] == pytest.approx(2, abs=0.15)
     assert face["pore_orientation"] == pytest.approx(angle, abs=3)
     assert "pore_mean_area_mm2" not in regions["chin"]
@@ -198,6 +197,16 @@ def test_measures_are_chosen_by_name_or_group_in_any_case():
     assert select_measures(" Texture,ITA, ") == ("ita", "texture_entropy", "texture_idm")
     with pytest.raises(UsageError, match="try pore_count"):
         select_measures("pore_cuont")
+
+
+def test_a_pore_is_sized_by_the_photo_and_not_by_its_mask():
+    y, x = np.mgrid[:1200, :1200]
+    radius_mm = np.hypot(x - 600, y - 300) * 0.05
+    pore = cv2.GaussianBlur(0.5 ** ((radius_mm / 0.15) ** 2), (0, 0), 0.75)
+    view = lit(patch(0.05), 1 - 0.1 * pore)
+    for reach_mm in (0.3, 0.4):
+        face = summary(marked("pores", view, (radius_mm < reach_mm).astype(np.uint8)), "pores")["face"]
+        assert face["pore_area_mm2"] == pytest.approx(math.pi * 0.15**2, rel=0.06)
 
 
 def test_a_misspelt_sum_is_an_error():
