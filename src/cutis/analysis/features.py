@@ -1,11 +1,12 @@
 """Runs a detector over a face, and tallies what it finds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cutis.analysis.result import Lesion
+from cutis.analysis.softness import softness_fault
 from cutis.arrays import Mask
 from cutis.face.aligned import AlignedFace
 from cutis.face.regions import REGIONS, region_of
@@ -15,6 +16,7 @@ from cutis.features.kinds import Feature, FeatureKind, kind_of
 from cutis.measures.catalogue import FEATURE_SUMS
 from cutis.measures.cells import Cells, Columns
 from cutis.measures.lesions import lesion_kinds
+from cutis.measures.withholding import Fault
 from cutis.threads import thread_map
 
 LEAST_SHARE = 0.1
@@ -28,6 +30,11 @@ class Found:
     folds: Mask | None  # The part of a mask of lines that is folds.
     sums: Columns
     lesions: tuple[Lesion, ...]
+    faults: tuple[Fault, ...]  # Those of the photo that show only in this view.
+
+    def is_spoilt(self, regions: Iterable[str]) -> bool:
+        """Whether `faults` withhold the feature in every one of `regions`."""
+        return set(regions) <= {region for fault in self.faults for region in fault.regions}
 
 
 def detect_features(
@@ -44,7 +51,7 @@ def measure_features(
 ) -> dict[Feature, Found]:
     def measure(group: Sequence[Feature]) -> dict[Feature, Found]:
         return {
-            feature: _found(feature, view, seen, cells)
+            feature: _found(face, detector, feature, view, seen, cells)
             for feature, view, seen in detect_features(face, detector, group)
         }
 
@@ -52,14 +59,17 @@ def measure_features(
     return {feature: found for group in groups for feature, found in group.items()}
 
 
-def _found(feature: Feature, view: SkinView, seen: Detection, cells: Cells) -> Found:
+def _found(
+    face: AlignedFace, detector: Detector, feature: Feature, view: SkinView, seen: Detection, cells: Cells
+) -> Found:
     soft_mask = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
     folds = None
     if seen.folds:
         folds, soft_mask = seen.mask & (seen.in_folds >= 0.5), soft_mask & (seen.in_folds < 1 - LEAST_SHARE)
     kind = kind_of(feature)
     sums = FEATURE_SUMS[kind.shape](kind, view, seen, cells)
-    return Found(view, seen.mask, soft_mask, folds, sums, _lesions(kind, view, seen, cells))
+    faults = (softness_fault(face, view, detector),) if feature == "pores" else ()
+    return Found(view, seen.mask, soft_mask, folds, sums, _lesions(kind, view, seen, cells), faults)
 
 
 def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feature]]:

@@ -12,7 +12,6 @@ from cutis.analysis.features import Found, measure_features
 from cutis.analysis.options import Options, OptionsDict
 from cutis.analysis.paired import with_paired_photos
 from cutis.analysis.result import Analysis, Layer, Masks
-from cutis.analysis.softness import softness_fault
 from cutis.face.aligned import MAP_MM, AlignedFace, align_face
 from cutis.face.expression import read_expression
 from cutis.face.eyes import crop_eyes
@@ -94,6 +93,8 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
     faults += later_faults
     if found:
         models["detector"] = load_detector(options.detector, options.model, options.device).name
+    # What is withheld everywhere gets no mask.
+    found = {feature: each for feature, each in found.items() if not each.is_spoilt(options.regions)}
 
     # 6. Summarise.
     values = summarise(tally, measures)
@@ -143,15 +144,12 @@ def _tally(
         return {name: sums for function in functions for name, sums in function(paired).items()}, faults
 
     pending = start(without_detectors)
-    found, soft = {}, []
+    found = {}
     if features := [feature for feature in options.features if feature in needs]:
         detector = load_detector(options.detector, options.model, options.device)
         found = measure_features(face, detector, features, skin.cells)
-        if "pores" in found:
-            soft.append(softness_fault(face, found["pores"].view, detector))
     columns, faults = pending()
     for each in found.values():
         columns |= each.sums
-    if soft and set(options.regions) <= set(soft[0].regions):
-        del found["pores"]  # What is withheld everywhere gets no mask.
-    return Tally(skin.cells.keys, skin.area_sums | columns), found, [*faults, *soft]
+        faults += each.faults
+    return Tally(skin.cells.keys, skin.area_sums | columns), found, faults

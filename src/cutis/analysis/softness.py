@@ -14,7 +14,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Map, Mask
+from cutis.arrays import Array, Mask
 from cutis.face.aligned import AlignedFace
 from cutis.face.regions import REGIONS
 from cutis.face.view import SkinView
@@ -46,6 +46,7 @@ EQUAL_BLUR_MM = 0.155
 # With fewer pores than this the probe tells nothing. The share taken instead puts the limit at 0.19 mm,
 # below which blur does not leave real skin so bare.
 FEWEST_PORES_PER_CM2, KEPT_IF_FEW = 2.0, 0.81
+KEPT_IF_FAINT = 0.3  # Sharp real skin keeps over half of its pores under the probe.
 
 REASON = (
     "the skin is too soft for pores: focus on it, hold still, add light, "
@@ -55,27 +56,24 @@ REASON = (
 
 def softness_fault(face: AlignedFace, view: SkinView, detector: Detector) -> Fault:
     """Names the regions, if any, that are too soft. `view` is the one in which `detector` looks for pores."""
-    lost = lost_shares(view, detector)
-    judged = ~np.isnan(lost)
     side = _tile_px(view)
-    labels = _tiles(face.regions(view), side)[:, :, side // 2, side // 2]
+    on_skin = _tiles(view.skin, side).min(axis=(2, 3))
+    if not on_skin.any():
+        return Fault("blurred", REASON, ["pores"], [])
+    labels = _tiles(face.regions(view), side)[:, :, side // 2, side // 2][on_skin]
+    probes = (_blur_mm(view, on_skin) / EQUAL_BLUR_MM) ** 2
 
-    def is_soft(label: int) -> bool:
-        here = judged & (labels == label)
-        where = here if label and here.any() else judged  # A region too small for a tile goes with the face.
-        return bool(where.any() and lost[where].mean() > MOST_LOST)
+    def soft_regions(kept: float) -> list[str]:
+        lost = 1 - kept**probes
+        # A region too small for a tile goes with the face.
+        parts = [
+            lost[labels == label] if label and label in labels else lost for label in range(len(REGIONS))
+        ]
+        return [name for name, part in zip(REGIONS, parts, strict=True) if part.mean() > MOST_LOST]
 
-    return Fault("blurred", REASON, ["pores"], [name for label, name in enumerate(REGIONS) if is_soft(label)])
-
-
-def lost_shares(view: SkinView, detector: Detector) -> Map:
-    """For each square tile of `view`, the share of its pores that softness costs. NaN off the skin."""
-    on_skin = _tiles(view.skin, _tile_px(view)).min(axis=(2, 3))
-    lost = np.full(on_skin.shape, np.nan, np.float32)
-    if on_skin.any():
-        kept = _kept_under_probe(view, on_skin, detector)
-        lost[on_skin] = 1 - kept ** ((_blur_mm(view, on_skin) / EQUAL_BLUR_MM) ** 2)
-    return lost
+    # The probe is slow, and a photo that is sharp enough for the faintest pores does not need it.
+    regions = soft_regions(KEPT_IF_FAINT) and soft_regions(_kept_under_probe(view, on_skin, detector))
+    return Fault("blurred", REASON, ["pores"], regions)
 
 
 def _tile_px(view: SkinView) -> int:
@@ -104,9 +102,8 @@ def _blur_mm(view: SkinView, on_skin: Mask) -> Array:
     blur, noise = (each.reshape(-1, 1) for each in np.meshgrid(BLURS_MM, NOISE_LEVELS))
     skin = frequency**-SHARP_SLOPE * np.exp(-2 * (np.pi * blur * frequency) ** 2)
     models = np.log(np.hypot(skin, noise))
-    models -= models.mean(
-        axis=1, keepdims=True
-    )  # The skin's contrast is unknown, so only shapes are compared.
+    # The skin's contrast is unknown, so only shapes are compared.
+    models -= models.mean(axis=1, keepdims=True)
     misfit = (models**2).sum(axis=1) + BLUR_COST * blur.T - 2 * pooled @ models.T
     variance = (blur[misfit.argmin(axis=-1), 0] ** 2).mean(axis=1)
     return np.sqrt(np.maximum(variance - OWN_BLUR_MM**2, 0)) * (pooled[..., 0].mean(axis=1) > FEATURELESS)
@@ -116,14 +113,19 @@ def _band_levels(view: SkinView, on_skin: Mask) -> tuple[Array, Array]:
     """Each band's frequency per mm, and each skin tile's mean log amplitude by direction and band."""
     side = _tile_px(view)
     tiles = np.log(_tiles(view.rgb[..., 1], side)[on_skin] + np.float32(BLACK))
-    taper = np.hanning(side + 2)[1:-1].astype(np.float32)
-    tiles = (tiles - tiles.mean(axis=(1, 2), keepdims=True)) * np.outer(taper, taper)
-    wave = (np.fft.rfftfreq(side) + 1j * np.fft.fftfreq(side)[:, None]).ravel() / view.mm_per_px
+    tiles -= tiles.mean(axis=(1, 2), keepdims=True)
+    # Only the low frequencies are needed, and two small matrices give them faster than a whole FFT.
+    cycles = np.fft.fftfreq(side)
+    cycles = cycles[abs(cycles) < BAND_EDGES_PER_MM[-1] * view.mm_per_px]
+    waves = np.exp(-2j * np.pi * np.outer(np.arange(side), cycles)) * np.hanning(side + 2)[1:-1, None]
+    across, down = waves[:, cycles >= 0].astype(np.complex64, order="C"), waves.T.astype(np.complex64)
+    spectra = down @ (tiles @ across.view(np.float32)).view(np.complex64)
+    wave = (cycles[cycles >= 0] + 1j * cycles[:, None]).ravel() / view.mm_per_px
     edges = BAND_EDGES_PER_MM[BAND_EDGES_PER_MM * view.mm_per_px < 0.5]
     in_band = (abs(wave)[:, None] >= edges[:-1]) & (abs(wave)[:, None] < edges[1:])
     in_direction = np.rint(np.angle(wave) / np.pi * DIRECTIONS)[:, None] % DIRECTIONS == np.arange(DIRECTIONS)
     members = (in_direction[:, :, None] & in_band[:, None]).reshape(len(wave), -1)
-    amplitude = np.abs(np.fft.rfft2(tiles)).reshape(len(tiles), -1) * view.mm_per_px**2
+    amplitude = np.abs(spectra).reshape(len(tiles), -1) * view.mm_per_px**2
     frequency = abs(wave) @ in_band / in_band.sum(axis=0)
     return frequency, np.log(amplitude + 1e-6) @ (members / members.sum(axis=0)).astype(np.float32)
 
