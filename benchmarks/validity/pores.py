@@ -111,11 +111,13 @@ def depth():
         x, y = (places / scale).astype(int).T
         for width, dark in product((0.25, 0.4, 0.8), depths):
             rgb = with_dots(background(skin, scale), scale, places, shape, width, dark, tint)
-            result = analyse(shoot(rgb, 0), scale)
+            result = analyse_if_skin(rgb, scale, 0)
             found = (
                 f"{maximum_filter(result.masks['pores'], 3)[y, x].mean():.2f}"
-                if count(result) is not None
-                else "none"
+                if result and count(result) is not None
+                else "soft"
+                if result
+                else "mask"
             )
             cells.append(f"  {width} mm: {found}" if dark == depths[0] else found)
         print(f"{skin:6}{tint:6}{shape:9}{'scattered' if jitter else 'grid':9}", *cells)
@@ -155,7 +157,17 @@ def real():
 
 
 def area_mm2(rgb, mm_per_px, seed):
-    return analyse(shoot(rgb, seed), mm_per_px).regions["face"].get("pore_area_mm2", np.nan)
+    result = analyse_if_skin(rgb, mm_per_px, seed)
+    return result.regions["face"].get("pore_area_mm2", np.nan) if result else np.nan
+
+
+def analyse_if_skin(rgb, mm_per_px, seed):
+    """None if the skin mask takes the planted dots for a covering's pattern."""
+    try:
+        result = analyse(shoot(rgb, seed), mm_per_px)
+    except cutis.PhotoError:
+        return None
+    return result if result.masks["skin"].mean() > 0.95 else None
 
 
 def count(result):

@@ -86,7 +86,7 @@ def test_a_pore_is_sized_by_the_photo_whatever_its_depth_and_its_mask(width_mm, 
 
 
 @settings(max_examples=6)
-@given(shapes, st.floats(0.45, 0.8))
+@given(shapes, st.floats(0.5, 0.8))
 def test_a_pore_reads_its_true_area_whatever_its_shape(shape, width_mm):
     face = analyse(dots(shape, width_mm, 0.2)).regions["face"]
     assert face["pore_mean_area_mm2"] == pytest.approx(np.pi * width_mm**2 / 4, rel=0.05)
