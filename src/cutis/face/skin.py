@@ -26,7 +26,7 @@ HEAD_LIFT = 0.06
 COVER_CORE, COVER_EDGE = 0.72, 0.3
 # Pixels of the output are about 2 mm wide on a head, and 0.7 mm in a close-up.
 MIN_COVER_CORE_PX, MIN_COVER_CORE_PX_IN_FRAME = 3, 25
-LARGEST_STAIN_PX = 500  # About 20 cm² of a face
+LARGEST_STAIN_PX = 300  # About 12 cm² of a face
 STRIP_ASPECT = 4.0  # Beyond it, the network takes the streaks that fill its square for hair.
 
 

@@ -12,7 +12,7 @@ ZOOM = 4  # Pixels for each of the network's, so that the skin's grain shows
 MAX_DELTA_E = 30.0
 # A mark keeps the grain of the skin around it. Paper and plastic are smoother, and print is rougher.
 GRAIN_RATIOS = (0.55, 1.8)
-MAX_LIGHTNESS_RANGE = 15.0  # From the 10th to the 90th percentile. A mosaic over an eye spans more.
+MAX_LIGHTNESS_RANGE = 30.0  # From the 10th to the 90th percentile. A mosaic over an eye spans more.
 GRAIN_FLOOR = 0.02  # Of L*
 
 
