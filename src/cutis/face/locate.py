@@ -21,7 +21,7 @@ from cutis.face.search import (
     tile_sweeps,
 )
 from cutis.face.shape import fit_mean_face
-from cutis.face.skin import COVER, OTHER, SKIN, Segmentation, segment, segment_frame, segment_head
+from cutis.face.skin import COVER, OTHER, PARTS, SKIN, Segmentation, segment, segment_frame, segment_head
 from cutis.face.window import Window, transform
 from cutis.photo.colour import to_lab
 from cutis.photo.photo import Photo
@@ -38,6 +38,7 @@ MIN_SKIN_UNDER_MESH = 0.15  # A beard with sunglasses leaves a third; a drawing 
 SURE = 0.85
 MIN_SURE_SKIN = 0.45
 MIN_ON_FACE_LOGIT = 1.5
+FILLED_FRAME_SHARE, MIN_PARTS_SHARE = 0.6, 0.006
 # The median distance of the skin's a* and b* from their middle. Faces have 2 to 4, with severe acne too.
 MAX_COLOUR_SPREAD = 8.0
 TURN_MARGIN = 0.01  # The network's confidence is mostly 0.02 to 0.04 higher on an upright face.
@@ -164,9 +165,13 @@ def _by_skin(photo: Photo) -> Located | None:
     if (piece := _face_piece(photo, first)) is None:
         return None
     seen = _upright(photo, _around(first, piece))
-    if (piece := _face_piece(photo, seen)) is None:
-        return None
-    return Located(seen, piece, _profile_scale(seen, piece))
+    if (confirmed := _face_piece(photo, seen)) is not None:
+        return Located(seen, confirmed, _profile_scale(seen, confirmed))
+    # When skin fills the photo, the second look adds only streaks. Lips or an eye then confirm the first.
+    fills_frame = piece.sum() > FILLED_FRAME_SHARE * first.framed.sum()
+    if fills_frame and (first.probabilities[piece, PARTS] > SURE).mean() >= MIN_PARTS_SHARE:
+        return Located(first, piece, _profile_scale(first, piece))
+    return None
 
 
 def _upright(photo: Photo, window: Window) -> Segmentation:
