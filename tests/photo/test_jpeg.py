@@ -66,3 +66,9 @@ def test_a_caption_strip_on_the_block_grid_is_no_damage(portrait):
 def test_harmless_quirks_change_nothing(astronaut, quirk):
     content = jpeg(astronaut)
     assert np.array_equal(load_photo(quirk(content)).pixels, by_pillow(content))
+
+
+def test_data_left_over_between_the_scans_of_a_progressive_file(astronaut):
+    content = jpeg(astronaut, progressive=True)
+    at = content.index(b"\xff\xc4", content.index(b"\xff\xda"))  # The end of the first scan
+    assert is_refused(content[:at] + bytes(range(200)) + content[at:])

@@ -114,7 +114,7 @@ def _upright(pixels: Array, exif: Image.Exif) -> Array:
 
 def _decode_jpeg(image: JpegImageFile, file: BinaryIO) -> Decoded:
     file.seek(0)
-    pixels = decode_strictly(file.read())
+    pixels = decode_strictly(file.read(), progressive="progressive" in image.info)
     if image.mode == "CMYK":  # Only Pillow gives the inks, which a profile needs.
         return decode_image(image)
     if pixels is None:

@@ -16,7 +16,11 @@ from cutis.arrays import Array
 DAMAGE = re.compile(
     r"premature end|bad (Huffman|arithmetic) code|instead of RST|Inconsistent progression", re.I
 )
-LEFTOVER = re.compile(r"(\d+) extraneous bytes before marker 0xd[0-79]")
+LEFTOVER = re.compile(r"(\d+) extraneous bytes before marker 0x(d[0-79a]|c4)")
+BETWEEN_SCANS = (
+    "da",
+    "c4",
+)  # In a progressive file these follow picture data. In others they follow a header.
 MAX_STRAY_BYTES = 8  # Some cameras leave a few after the picture data.
 
 COLUMN_PX = 8
@@ -26,20 +30,22 @@ MIN_STEP_ON_EACH_SIDE = (0.5, 4)
 MIN_STEP_IN_ALL = (0.65, 40)
 
 
-def decode_strictly(data: bytes) -> Array | None:
+def decode_strictly(data: bytes, progressive: bool) -> Array | None:
     """The RGB pixels, or None for a file with a harmless quirk. Raises ValueError for a damaged one."""
     try:
         return simplejpeg.decode_jpeg(data, strict=True)
     except ValueError as warning:
         leftover = LEFTOVER.search(str(warning))
-        if DAMAGE.search(str(warning)) or (leftover and not _is_padding(data, int(leftover[1]))):
+        if leftover and leftover[2] in BETWEEN_SCANS and not progressive:
+            return None
+        if DAMAGE.search(str(warning)) or (leftover and not _is_padding(data, int(leftover[1]), leftover[2])):
             raise
         return None
 
 
-def _is_padding(data: bytes, count: int) -> bool:
-    """Whether `count` unused bytes at the end are a camera's padding. Picture data varies far more."""
-    ends = (marker.start() for marker in re.finditer(b"\xff\xd9", data))
+def _is_padding(data: bytes, count: int, marker: str) -> bool:
+    """Whether `count` unused bytes before `marker` are a camera's padding. Picture data varies far more."""
+    ends = (found.start() for found in re.finditer(bytes.fromhex("ff" + marker), data))
     return count <= MAX_STRAY_BYTES or any(
         len(set(data[end - count : end])) <= min(count / 4, 32) for end in ends
     )
