@@ -29,6 +29,7 @@ def test_removing_the_worst_of_one_arm_is_said_in_the_headline_and_on_the_termin
         assert "11 of 30 with A, 0 of 30 with B" in text
         assert "does not hold in the conservative analysis" in text
     assert "Left before day 28" in first_page
+    assert "at day 28, allowing for baseline. Many subjects are missing.</p>" in first_page
 
 
 def test_the_conservative_estimate_and_the_tipping_point_match_filling_in_the_missing(study):
@@ -40,10 +41,48 @@ def test_the_conservative_estimate_and_the_tipping_point_match_filling_in_the_mi
     assert main["ci_high"] + conservative["tipping_point"] * 11 / 30 == pytest.approx(0, abs=1e-9)
 
 
-def test_subjects_deleted_altogether_leave_a_caution(study):
+def test_subjects_deleted_altogether_leave_a_warning(study):
     table = without_effect()
     result = study(table[table.duplicated("subject", keep=False)], **OPTIONS).run()
-    assert "differ in size, from 19 to 30" in " ".join(gather_findings(result).cautions)
+    assert "differ in size, from 19 to 30" in terminal_lines(result)[1]
+
+
+def test_arms_in_a_planned_ratio_get_only_a_caution(study, trial):
+    table = trial(subjects=40)
+    findings = gather_findings(study(table.query("arm == 'A' or subject < '020'"), **OPTIONS).run())
+    assert not findings.warnings
+    assert "differ in size, from 10 to 20" in " ".join(findings.cautions)
+
+
+@pytest.mark.parametrize(("design", "skipped"), [("parallel", [4, 0]), ("split", [4, 4])])
+def test_skipped_subjects_stay_in_the_flow(study, trial, design, skipped):
+    table = trial(design).assign(centre=lambda rows: np.where(rows["subject"] < "008", "Lyon", "Paris"))
+    last_row = str(len(table) + 1)  # its subject has other rows, so is not skipped
+    result = study(table, skip={"subject": ["000", "002", "004", "010"], "row": [last_row]}, **OPTIONS).run()
+    assert result["flow"]["skipped"].tolist() == skipped
+    assert result["subjects"]["subject"].nunique() == 16
+    assert result["analyses"]["centre"].dropna().tolist() == ["Lyon", "Paris"]
+    assert "Many subjects are missing or left out" in terminal_lines(result)[1]
+    assert "Excluded by the protocol" in render_report(result)
+
+
+def test_a_skipped_arm_is_not_dropout(study, trial):
+    table = trial(subjects=24)
+    table.loc[table["subject"] >= "016", "arm"] = "C"
+    assert study(table, skip={"arm": ["C"]}, **OPTIONS).run()["flow"]["enrolled"].tolist() == [8, 8]
+
+
+def test_a_lost_decimal_point_is_named(study, trial):
+    table = trial()
+    table.loc[5, "value"] = 312
+    assert "includes 312 in row 7" in terminal_lines(study(table, **OPTIONS).run())[1]
+
+
+def test_the_result_names_all_that_it_allows_for(study, trial):
+    table = trial(days=(0, 14, 28)).assign(centre=lambda rows: rows["subject"] < "008")
+    [(sentence, support)] = gather_findings(study(table, covariates="age", **OPTIONS).run()).primary
+    assert "allowing for baseline, age and centre;" in sentence
+    assert not support  # the per-protocol set is everyone
 
 
 def test_each_subject_is_counted_once_in_the_flow(study, trial):
@@ -55,6 +94,7 @@ def test_each_subject_is_counted_once_in_the_flow(study, trial):
     result = study(table, baseline=0, **OPTIONS).run()
     assert result["flow"].set_index("arm").loc["A"].to_dict() == {
         "enrolled": 12,
+        "skipped": 0,
         "no_baseline": 1,
         "left": 2,
         "missed": 1,

@@ -152,7 +152,7 @@ def test_the_first_page_answers_the_clients_questions(study, trial):
     for part in (
         "Study report for Acme Serum trial",
         "Does acne count differ between A and B at day 28?",
-        "Acne count was lower with A than with B at day 28.",
+        "Acne count was lower with A than with B at day 28, allowing for baseline.",
         "Parallel-group",
         "Enrolled 8 8",
         f"{(wide[28] <= 0.9 * wide[0]).sum()} of 8 B",

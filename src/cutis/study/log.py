@@ -20,7 +20,7 @@ class Log:
 
     def __init__(self) -> None:
         self._notes: list[tuple[int, str, str]] = []
-        self._rows: list[tuple[int, str, str, str]] = []
+        self._rows: list[tuple[int, str, str, str, str]] = []
 
     def copy(self) -> "Log":
         log = Log()
@@ -30,9 +30,9 @@ class Log:
     def add(self, entries: Iterable[Any], code: str, reason: str) -> None:
         self._notes += [(entry, code, reason) for entry in entries]
 
-    def add_rows(self, rows: Iterable[tuple[int, str]], code: str, reason: str) -> None:
-        """Notes on rows that became no entry, each given as its number and its subject."""
-        self._rows += [(row, subject, code, reason) for row, subject in rows]
+    def add_rows(self, rows: Iterable[tuple[int, str, str]], code: str, reason: str) -> None:
+        """Notes on rows that became no entry, each given as its number, subject and arm."""
+        self._rows += [(*row, code, reason) for row in rows]
 
     def add_values(self, values: pd.DataFrame, code: str, reason: str) -> None:
         """One note for each entry among `values`, which names the first of its values and counts the rest."""
@@ -49,6 +49,6 @@ class Log:
         notes = notes.drop_duplicates().join(entries[COLUMNS[:-2]], on="entry")
         notes["photo"] = notes["photo"].map(str, na_action="ignore")
         if self._rows:
-            rows = pd.DataFrame(self._rows, columns=["row", "subject", "code", "reason"]).drop_duplicates()
-            notes = pd.concat([notes.astype({"day": "Int64"}), rows.assign(arm="", side="")])
+            rows = pd.DataFrame(self._rows, columns=["row", "subject", "arm", "code", "reason"])
+            notes = pd.concat([notes.astype({"day": "Int64"}), rows.drop_duplicates().assign(side="")])
         return notes.sort_values(["row", "code"], kind="stable", ignore_index=True)[COLUMNS]

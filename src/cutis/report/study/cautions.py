@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from cutis.report.study.wording import ANALYSIS_TITLES, counted, interval, when
+from cutis.report.study.wording import ANALYSIS_TITLES, counted, figure, interval, series_name, when
 from cutis.study.design import contrast_name
 from cutis.study.log import some
 from cutis.study.protocol import ALPHA
@@ -20,23 +20,24 @@ MANY_SUBJECTS_LOST = 0.15  # of any one arm; a single subject must make up twice
 MANY_PHOTOS_LOST = 0.1
 UNEQUAL_ARMS = 0.8  # the smaller arm over the larger, with a gap of more than `USUAL_GAP` subjects
 USUAL_GAP = 3
+FAR_RANGES = 6  # beyond the middle 90% of values, in widths of that range; skewed counts seldom get there
 ONE_SIDED = 0.9  # of subjects with an arm on the same side
 
 
 def list_warnings(result: StudyResult) -> Iterator[str]:
-    overview, flow = result.overview, result["flow"]
-    at = when(overview, overview.main_day)
-    lost = flow["enrolled"] - flow["completed"]
-    share = lost / flow["enrolled"]
-    if overview.main_day and (share >= np.where(lost > 1, 1, 2) * MANY_SUBJECTS_LOST).any():
+    overview, flow, many = result.overview, result["flow"], many_left_out(result)
+    if "subjects" in many:
+        at, lost = when(overview, overview.main_day), flow["enrolled"] - flow["completed"]
         arms = [f"{count} of {total}" for count, total in zip(lost, flow["enrolled"], strict=True)]
         named = ", ".join(f"{count} with {arm}" for count, arm in zip(arms, flow["arm"], strict=True))
         yield f"Many subjects are missing or left out{at}: {named if len(arms) > 1 else arms[0]}."
-    if (unused := _unused_photos(result)) >= MANY_PHOTOS_LOST * overview.photos.listed > 0:
+    if "photos" in many:
         yield (
-            f"Many photos were left out: {unused:,} of {overview.photos.listed:,}. "
+            f"Many photos were left out: {_unused_photos(result):,} of {overview.photos.listed:,}. "
             "The reasons are in exclusions.csv."
         )
+    yield from _unequal_arms(result, as_if_planned=False)
+    yield from _far_values(result)
     checks = result["analyses"].dropna(subset="p")
     for main in where(checks, analysis="main").itertuples():
         others = where(checks[checks["analysis"].isin(ANALYSIS_TITLES)], contrast=main.contrast)
@@ -46,11 +47,58 @@ def list_warnings(result: StudyResult) -> Iterator[str]:
         if main.p < ALPHA and len(failed):
             first = next(failed.itertuples())
             whose = f" for {main.contrast}" if len(overview.design.main_contrasts) > 1 else ""
-            name = {"conservative": "conservative", "per_protocol": "per-protocol"}.get(
-                first.analysis, "cleaned"
-            )
+            name = first.analysis.replace("_", "-")
             yield f"The result{whose} does not hold in the {name} analysis, which gives {interval(first)}."
     yield from _model_warning(result)
+
+
+def many_left_out(result: StudyResult) -> list[str]:
+    """Which of `subjects` and `photos` the study has lost many of."""
+    overview, flow = result.overview, result["flow"]
+    lost = flow["enrolled"] - flow["completed"]
+    subjects = (lost / flow["enrolled"] >= np.where(lost > 1, 1, 2) * MANY_SUBJECTS_LOST).any()
+    photos = _unused_photos(result) >= MANY_PHOTOS_LOST * overview.photos.listed > 0
+    return ["subjects"] * bool(overview.main_day and subjects) + ["photos"] * bool(photos)
+
+
+def _unequal_arms(result: StudyResult, as_if_planned: bool) -> Iterator[str]:
+    """Unequal arms are the only trace of subjects who were deleted from the manifest.
+
+    They deserve a warning, unless their sizes are in a ratio that trials plan for, such as 2:1.
+    """
+    sizes = result["flow"]["enrolled"]
+    fewest, most = sizes.min(), sizes.max()
+    unequal = fewest <= UNEQUAL_ARMS * most and most - fewest > USUAL_GAP
+    if result.overview.design.kind != "parallel-group" or not unequal:
+        return
+    ratios = (sizes / fewest).round()
+    if ((sizes / ratios - fewest).abs() <= max(1, fewest / 20)).all() == as_if_planned:
+        yield (
+            f"The arms differ in size, from {fewest} to {most}. If subjects who left were deleted from the "
+            "manifest, put them back: without them the result can be biased."
+        )
+
+
+def _far_values(result: StudyResult) -> Iterator[str]:
+    """One lost decimal point can decide a result, and cleaning cannot see it in a trial with few visits."""
+    overview = result.overview
+    if not overview.featured:
+        return
+    measure, region = overview.featured[0]
+    values = where(result["values"], measure=measure, region=region).dropna(subset="visit")
+    # Readings just after application are meant to differ from the rest.
+    values = values[(values["visit"] % 1 == 0) == (overview.main_day % 1 == 0)]
+    if len(values) < FEW_SUBJECTS:
+        return
+    low, high = values["value"].quantile(0.05, "higher"), values["value"].quantile(0.95, "lower")
+    reach = FAR_RANGES * (high - low)
+    far = values[~values["value"].between(low - reach, high + reach)]
+    if reach > 0 and len(far):
+        rows = some([f"{figure(each.value)} in row {each.row}" for each in far.itertuples()])
+        yield (
+            f"Most values of {series_name(overview, measure, region)} lie between {figure(low)} and "
+            f"{figure(high)}, but the analysis includes {rows}. Check for a mistake."
+        )
 
 
 def _unused_photos(result: StudyResult) -> int:
@@ -93,11 +141,13 @@ def list_cautions(result: StudyResult) -> Iterator[str]:
     if lacking := [" and ".join(pair) for pair in design.pairs if contrast_name(*pair) not in compared]:
         yield f"{some(lacking)} could not be compared: nobody in one arm has a baseline and a later value."
     if design.control is None:
-        lack = "No arm was named as the control" if design.pairs else "There is no control"
-        yield f"{lack}, so a change may come from season, habits or the camera, not a product."
+        lack = (
+            "No arm was named as the control. An arm's own" if design.pairs else "There is no control, so a"
+        )
+        yield f"{lack} change may come from season, habits or the instrument, not a product."
     yield from _series_cautions(result) if design.kind == "on-off" else _visit_cautions(result)
     yield from _photo_cautions(result)
-    if design.control is not None:
+    if design.pairs:
         yield "A difference is down to the product only if arms were assigned at random and treated alike."
 
 
@@ -114,12 +164,7 @@ def _visit_cautions(result: StudyResult) -> Iterator[str]:
     elif flow.empty and stayed < (1 - MANY_SUBJECTS_LOST) * overview.subjects:
         missing = f"{overview.subjects - stayed} of {overview.subjects} subjects are missing"
         yield f"{missing}{when(overview, day)}, and may not be typical."
-    fewest, most = flow["enrolled"].min(), flow["enrolled"].max()
-    if kind == "parallel-group" and fewest <= UNEQUAL_ARMS * most and most - fewest > USUAL_GAP:
-        yield (
-            f"The arms differ in size, from {fewest} to {most}. If subjects who left were deleted from the "
-            "manifest, put them back: without them the result can be biased."
-        )
+    yield from _unequal_arms(result, as_if_planned=True)
     if kind == "crossover":
         yield "The analysis assumes that a product stops acting before the next period begins."
     if kind == "split-face":

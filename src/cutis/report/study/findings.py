@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from cutis.measures.noise import reshoot_noise
-from cutis.report.study.cautions import list_cautions, list_warnings
+from cutis.report.study.cautions import list_cautions, list_warnings, many_left_out
 from cutis.report.study.wording import change_unit, figure, finding, headline, interval
 from cutis.study.design import Design
 from cutis.study.protocol import ALPHA, Endpoint
@@ -46,6 +46,8 @@ def gather_findings(result: StudyResult) -> Findings:
     rows = list(leading_rows(result).itertuples())
     leading = [(_sentence(result, row), list(_support(result, row))) for row in rows]
     headlines = [headline(overview, row) for row in rows]
+    if rows and (many := many_left_out(result)):
+        headlines[-1] += f" Many {' and '.join(many)} are missing."
     if overview.plan.primary and not rows:
         leading, headlines = [(_why_no_result(result, overview.plan.primary), [])], [""]
     rest = main[~main["family"].isin([PRIMARY, SECONDARY])]
@@ -116,9 +118,8 @@ def _why_no_result(result: StudyResult, primary: Endpoint) -> str:
 def _sentence(result: StudyResult, row: Any) -> str:
     own = where(result["summary"], measure=row.measure, region=row.region, day=row.day, arm=row.contrast)
     percent = 100 * row.estimate / own["baseline_mean"][own["percent"].notna()].mean() if len(own) else np.nan
-    return finding(
-        result.overview, row, percent, reading_noise(result, row.measure, row.region, row.contrast)
-    )
+    noise = reading_noise(result, row.measure, row.region, row.contrast)
+    return finding(result.overview, row, percent, noise, list(result["covariates"].columns[1:]))
 
 
 def _support(result: StudyResult, row: Any) -> Iterator[str]:
@@ -127,7 +128,8 @@ def _support(result: StudyResult, row: Any) -> Iterator[str]:
         return
     checks = where(result["analyses"], contrast=row.contrast).dropna(subset="p")
     for check in checks[checks["analysis"].isin(CHECKS)].itertuples():
-        if not np.allclose([check.estimate, check.se], [row.estimate, row.se], rtol=1e-6, atol=0):
+        same_people = check.analysis == "per_protocol" and check.n == row.n
+        if not same_people and not np.allclose([check.estimate, check.se], [row.estimate, row.se], 1e-6, 0):
             yield f"{CHECKS[check.analysis]} {interval(check)}."
         if pd.notna(check.tipping_point) and check.p < ALPHA:
             size = f"{figure(check.tipping_point)} {change_unit(result.overview, row.measure)}".rstrip()

@@ -50,9 +50,10 @@ def design_facts(result: StudyResult) -> dict[str, str]:
     overview = result.overview
     design, visits = overview.design, [day for day in overview.schedule.visits if day > 0]
     centres = result["covariates"].get("centre", pd.Series()).nunique()
+    enrolled = max(overview.subjects, result["subjects"]["subject"].nunique())  # some may be skipped
     facts = {
         "Design": DESIGNS[design.kind],
-        "Subjects": f"{overview.subjects:,}" + f", in {centres} centres" * (centres > 1),
+        "Subjects": f"{enrolled:,}" + f", in {centres} centres" * (centres > 1),
     }
     if design.pairs:
         facts["Arms"] = ", ".join(arm + " (control)" * (arm == design.control) for arm in design.arms)
@@ -80,6 +81,7 @@ def flow_rows(result: StudyResult) -> list[tuple[str, bool, list[int]]]:
     visit, series = visit_name(overview.main_day), overview.design.kind == "on-off"
     titles = {
         "enrolled": "Enrolled",
+        "skipped": "Excluded by the protocol",
         "no_baseline": "No usable baseline",
         "left": "Too few days on and off" if series else f"Left before {visit}",
         "missed": f"Missed {visit} or its window",

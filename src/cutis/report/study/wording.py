@@ -1,6 +1,7 @@
 """Numbers and results in words. A sentence claims no more than its test shows."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,7 @@ from cutis.study.timepoints import visit_name
 
 NOTHING = "\u2013"
 MINUS = "\u2212"
-ALLOWANCES = {"parallel-group": "baseline", "crossover": "period", "on-off": "trend and correlated days"}
+ALLOWANCES = {"crossover": "period", "on-off": "trend and correlated days"}
 ANALYSIS_TITLES = {
     "main": "Main analysis",
     "per_protocol": "Per protocol",
@@ -105,10 +106,18 @@ def headline(overview: Overview, row: Any) -> str:
     else:
         clear = f"was {way} with {pair[0]} than with {pair[1]}{at}"
         unclear = f"did not clearly differ between {pair[0]} and {pair[1]}{at}"
+        if overview.design.has_baseline:  # an arm that starts higher can fall further and still end higher
+            clear += ", allowing for baseline"
     return f"{what} {clear if row.p_adjusted < ALPHA else unclear}."
 
 
-def finding(overview: Overview, row: Any, percent: float = math.nan, noise: float = math.nan) -> str:
+def finding(
+    overview: Overview,
+    row: Any,
+    percent: float = math.nan,
+    noise: float = math.nan,
+    covariates: Sequence[str] = (),
+) -> str:
     """One row of the comparisons with its numbers. Only a comparison with a control is called an effect.
 
     An estimate that is smaller than `noise` is not called better or worse.
@@ -118,11 +127,11 @@ def finding(overview: Overview, row: Any, percent: float = math.nan, noise: floa
     unit = f" {change_unit(overview, row.measure)}".rstrip()
     people, at, by = counted(row.n, "subject"), when(overview, row.day), when(overview, row.day, "by")
     where = f" in arm {row.contrast}" if len(design.arms) > 1 else ""
-    adjusted = f"allowing for {ALLOWANCES[design.kind]}; " if pair and design.kind in ALLOWANCES else ""
-    adjusted *= design.has_baseline or design.kind != "parallel-group"
+    terms = _adjusted_for(overview, covariates) if pair else ""
+    adjusted = f"allowing for {terms}; " if terms else ""
     if pd.isna(row.estimate):
         cause = {"crossover": "everyone had them in the same order", "on-off": "there are too few days"}
-        reason = cause.get(design.kind, "a covariate tells them apart")
+        reason = cause.get(design.kind, f"{' or '.join(covariates) or 'baseline'} tells them apart")
         return f"{what}: the arms cannot be compared{at}, since {reason}."
     if pd.isna(row.p):
         seen = f"the difference between {pair[0]} and {pair[1]}" if pair else f"the change{where}"
@@ -159,6 +168,14 @@ def finding(overview: Overview, row: Any, percent: float = math.nan, noise: floa
         verdict = f" That is less than the noise of a single reading (SD {figure(noise)}{unit})."
         return f"{claim} ({support}).{verdict}"
     return f"{claim} ({support})." + verdict * bool(outcome.better)
+
+
+def _adjusted_for(overview: Overview, covariates: Sequence[str]) -> str:
+    """The terms beside the arm in the model of a difference between arms."""
+    if overview.design.kind != "parallel-group":
+        return ALLOWANCES.get(overview.design.kind, "")
+    terms = ["baseline"] * overview.design.has_baseline + list(covariates)
+    return " and ".join(filter(None, [", ".join(terms[:-1]), *terms[-1:]]))
 
 
 def _fixed(value: float, decimals: int, signed: bool) -> str:

@@ -159,7 +159,8 @@ def _edited(layout: Layout, protocol: Protocol, exclusions: Log, notes: list[str
 
     def leave_out(rows: pd.Series, code: str, reason: str) -> Table:
         numbers = table.row_numbers(rows.index[rows])
-        exclusions.add_rows(zip(numbers, table.text("subject")[rows], strict=True), code, reason)
+        names = (table.text(role)[rows] for role in ("subject", "arm"))
+        exclusions.add_rows(zip(numbers, *names, strict=True), code, reason)
         if numbers:
             notes.append(
                 f"Left out, since {reason}: row{'s' * (len(set(numbers)) > 1)} {some(sorted(set(numbers)))}."

@@ -1,6 +1,6 @@
 """Who reached the main visit, and how far the main result depends on those who did not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,11 @@ from cutis.study.design import Design, contrast_name
 from cutis.study.stats.changes import SERIES
 from cutis.study.stats.contrasts import MMRM, estimate_contrasts
 from cutis.study.stats.paired import with_t_interval
+from cutis.tables import keyword
+from cutis.tables.people import without_zeros
 
 # What became of a subject by the main visit. Each subject has exactly one of these in each of their arms.
-STATUSES = ["completed", "no_baseline", "left", "missed", "photo_unusable"]
+STATUSES = ["completed", "skipped", "no_baseline", "left", "missed", "photo_unusable"]
 SUBJECTS = ["subject", "arm", "centre", "status", "analysed", "per_protocol", "deviation"]
 FLOW = ["arm", "enrolled", *STATUSES[1:], "completed", "analysed", "deviated", "per_protocol"]
 ANALYSES = [
@@ -58,6 +60,35 @@ def follow_series(entries: pd.DataFrame, individuals: pd.DataFrame, design: Desi
     return subjects.assign(status=np.where(fitted, "completed", "left"))[SUBJECTS]
 
 
+def with_skipped(
+    subjects: pd.DataFrame, exclusions: pd.DataFrame, design: Design, renamed: Mapping[str, Mapping[str, str]]
+) -> pd.DataFrame:
+    """Adds the subjects whose every row the protocol skips, since they were enrolled too.
+
+    Their rows were never read, so they hold names as typed. An arm that is skipped whole is not counted.
+    """
+    meant = {keyword(old): new for changes in renamed.values() for old, new in changes.items()}
+    arms = {keyword(arm): arm for arm in design.arms}
+    people = zip(subjects["subject"], subjects["centre"], strict=True)
+    known = {without_zeros(name.removeprefix(f"{centre}/")) for name, centre in people}
+    in_every_arm = design.kind != "parallel-group" and subjects["subject"].nunique() * len(arms) == len(
+        subjects
+    )
+    found: dict[tuple[str, str], str] = {}
+    for typed in exclusions.loc[exclusions["code"] == "skipped", PLACE].drop_duplicates().to_numpy():
+        name, arm = (meant.get(keyword(text), text) for text in typed)
+        if not name or without_zeros(name) in known:
+            continue
+        if in_every_arm and (not arm or keyword(arm) in arms):
+            found |= {(keyword(name), each): name for each in design.arms}
+        elif keyword(arm) in arms:
+            found[keyword(name), arms[keyword(arm)]] = name
+    rows = [(name, arm, "", "skipped", False, False, "") for (_, arm), name in found.items()]
+    return (
+        pd.concat([subjects, pd.DataFrame(rows, columns=SUBJECTS)], ignore_index=True) if rows else subjects
+    )
+
+
 def count_flow(subjects: pd.DataFrame) -> pd.DataFrame:
     """The counts of a CONSORT diagram, with a row for each arm."""
     completed = subjects["status"] == "completed"
@@ -86,6 +117,7 @@ def robustness_checks(
 
     yield refitted(subjects[subjects["per_protocol"]], changes["day"] == day).assign(analysis="per_protocol")
     yield _jump_to_reference(main, subjects, design)
+    subjects = subjects[subjects["status"] != "skipped"]
     if subjects["centre"].nunique() > 1:
         for centre, own in subjects.groupby("centre"):
             yield refitted(own, changes["day"].notna()).assign(analysis="centre", centre=centre)

@@ -65,13 +65,13 @@ def analyse(
     analysis = _Batches(manifest, protocol, outcomes, day, exclusions)
     tables = analysis.run(values)
     featured = feature_series(tables, protocol, design, day)
+    tables["exclusions"] = exclusions.table(manifest.entries)
     tables |= _dropout_tables(tables, entries, manifest, featured[0], day) if featured else {}
     units = {name: outcome.unit or None for name, outcome in outcomes.items()}
     for name in ("comparisons", "sensitivity", "summary"):
         tables[name] = tables[name].assign(unit=tables[name]["measure"].astype(object).map(units))
     tables |= {
         "youthfulness": change_in_years(tables["comparisons"], variant),
-        "exclusions": exclusions.table(manifest.entries),
         "flags": flags.table(manifest.entries),
         "reliability": tables["reliability"].assign(models=" ".join(counts.weights) or None),
         "photos": photos,
@@ -275,19 +275,22 @@ def _dropout_tables(
         rows = where(tables[name], **lead, day=day)
         return rows[rows["contrast"].isin(design.main_contrasts)].assign(analysis=analysis)
 
+    def with_skipped(subjects: pd.DataFrame) -> pd.DataFrame:
+        return dropout.with_skipped(subjects, tables["exclusions"], design, manifest.protocol.rename)
+
     centres = dict(manifest.covariates.get("centre", {}))
     entries = entries.assign(centre=[centres.get(name, "") for name in entries["subject"]])
     analyses = [main := main_rows("comparisons", "main")]
     if design.kind == "on-off":
         individuals = where(tables["individuals"], **lead)
-        subjects = dropout.follow_series(entries, individuals, design)
+        subjects = with_skipped(dropout.follow_series(entries, individuals, design))
         if (subjects["analysed"] != subjects["per_protocol"]).any():
             kept = individuals[individuals["subject"].isin(subjects["subject"][subjects["per_protocol"]])]
             days = on_off.day_means(where(tables["values"], **lead))
             analyses.append(on_off.combine_people(kept, days, day).assign(analysis="per_protocol"))
     else:
         changes = where(tables["changes"], **lead)
-        subjects = dropout.follow_subjects(entries, changes, design, day, main)
+        subjects = with_skipped(dropout.follow_subjects(entries, changes, design, day, main))
         analyses += dropout.robustness_checks(main, changes, subjects, design, manifest.covariates, day)
     if where(tables["values"], **lead)["outlier"].any():
         analyses.append(main_rows("sensitivity", "cleaned"))
