@@ -17,10 +17,8 @@ DAMAGE = re.compile(
     r"premature end|bad (Huffman|arithmetic) code|instead of RST|Inconsistent progression", re.I
 )
 LEFTOVER = re.compile(r"(\d+) extraneous bytes before marker 0x(d[0-79a]|c4)")
-BETWEEN_SCANS = (
-    "da",
-    "c4",
-)  # In a progressive file these follow picture data. In others they follow a header.
+# In a progressive file these markers follow picture data. In others they follow a header.
+BETWEEN_SCANS = ("da", "c4")
 MAX_STRAY_BYTES = 8  # Some cameras leave a few after the picture data.
 
 COLUMN_PX = 8
@@ -45,9 +43,11 @@ def decode_strictly(data: bytes, progressive: bool) -> Array | None:
 
 def _is_padding(data: bytes, count: int, marker: str) -> bool:
     """Whether `count` unused bytes before `marker` are a camera's padding. Picture data varies far more."""
-    ends = (found.start() for found in re.finditer(bytes.fromhex("ff" + marker), data))
+    ends = (
+        found.start() for found in re.finditer(bytes.fromhex("ff" + marker), data) if found.start() >= count
+    )
     return count <= MAX_STRAY_BYTES or any(
-        len(set(data[end - count : end])) <= min(count / 4, 32) for end in ends
+        len(set(data[end - count : end])) <= min(count / 4, 4) for end in ends
     )
 
 
