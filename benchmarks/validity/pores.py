@@ -217,8 +217,11 @@ def softness():
         pixels, scale = real_skin(name)
         sharp = marked(pixels, scale)
         for kind, photo in softened(pixels, scale):
-            given = count(analyse(photo, scale))
-            found = marked(photo, scale) if given is None else given
+            try:
+                given = count(analyse(photo, scale))
+                found = marked(photo, scale) if given is None else given
+            except cutis.PhotoError:  # The skin mask takes a heavily smoothed copy for a covering.
+                given, found = None, np.nan
             rows.setdefault(kind, []).append((found / sharp, given is None))
     for kind, row in rows.items():
         print(f"{kind:29}", *(f"{kept:.2f}{'*' if withheld else ' '}" for kept, withheld in row))

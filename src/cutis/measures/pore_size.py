@@ -17,7 +17,6 @@ from cutis.arrays import SQUARE, Array
 from cutis.face.view import SkinView
 from cutis.features.components import Components
 
-POWERS = (2, 3, 4)  # The first power would need the whole of a pore's faint rim.
 SLANTS = np.linspace(0, 1.4, 29)  # Only noise gives a slant outside this range.
 HALF_DEPTH_SHARES = np.array([math.log(2) ** s / math.gamma(1 + s) for s in SLANTS])  # Of c.
 RING_RADII, RING_POINTS = 2.3, 16  # In radii of the mask: beyond a pore's rim, and short of its neighbours.
@@ -66,7 +65,9 @@ def _skin_around(green: Array, pores: Components) -> Array:
 
 
 def _fit_dips(darkness: Array, label: Array, weight: Array) -> tuple[Array, Array]:
-    """Each pore's area at half depth in pixels, and its slant."""
-    logs = np.log([np.bincount(label, weight * darkness**k) for k in POWERS])
-    log_c, _, slant = np.linalg.inv([[1, k, -math.log(k)] for k in POWERS]) @ logs
+    """Each pore's area at half depth in pixels, and its slant. A first power would need all its faint rim."""
+    squares = weight * darkness * darkness
+    cubes = squares * darkness  # Far quicker than a power.
+    logs = np.log([np.bincount(label, each) for each in (squares, cubes, cubes * darkness)])
+    log_c, _, slant = np.linalg.inv([[1, k, -math.log(k)] for k in (2, 3, 4)]) @ logs
     return np.exp(log_c) * np.interp(slant, SLANTS, HALF_DEPTH_SHARES), slant
