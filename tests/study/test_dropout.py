@@ -116,3 +116,10 @@ def test_a_complete_trial_has_no_warning(study, trial):
     assert len(terminal_lines(result)) == 1
     assert result["analyses"]["estimate"].tolist() == pytest.approx([result["analyses"]["estimate"][0]] * 3)
     assert 'class="warning"' not in render_report(result)
+
+
+def test_only_the_headline_of_the_arm_that_lost_subjects_says_so(study, trial):
+    table = trial(subjects=24)
+    table.loc[table["subject"] >= "016", "arm"] = "C"
+    result = study(table, skip={"subject": ["000", "002", "004"]}, **OPTIONS).run()
+    assert ["Many subjects" in line for line in gather_findings(result).headlines] == [True, False]

@@ -1,6 +1,6 @@
 """What limits a study's result. Warnings go beside the headline and to the terminal, and cautions below."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,8 @@ ONE_SIDED = 0.9  # of subjects with an arm on the same side
 
 
 def list_warnings(result: StudyResult) -> Iterator[str]:
-    overview, flow, many = result.overview, result["flow"], many_left_out(result)
+    overview, flow = result.overview, result["flow"]
+    many = many_left_out(result, overview.design.arms)
     if "subjects" in many:
         at, lost = when(overview, overview.main_day), flow["enrolled"] - flow["completed"]
         arms = [f"{count} of {total}" for count, total in zip(lost, flow["enrolled"], strict=True)]
@@ -52,9 +53,9 @@ def list_warnings(result: StudyResult) -> Iterator[str]:
     yield from _model_warning(result)
 
 
-def many_left_out(result: StudyResult) -> list[str]:
-    """Which of `subjects` and `photos` the study has lost many of."""
-    overview, flow = result.overview, result["flow"]
+def many_left_out(result: StudyResult, arms: Collection[str]) -> list[str]:
+    """Which of `subjects` and `photos` the study has lost many of. Only the subjects of `arms` count."""
+    overview, flow = result.overview, result["flow"][result["flow"]["arm"].isin(arms)]
     lost = flow["enrolled"] - flow["completed"]
     subjects = (lost / flow["enrolled"] >= np.where(lost > 1, 1, 2) * MANY_SUBJECTS_LOST).any()
     photos = _unused_photos(result) >= MANY_PHOTOS_LOST * overview.photos.listed > 0

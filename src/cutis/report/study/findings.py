@@ -10,7 +10,7 @@ import pandas as pd
 from cutis.measures.noise import reshoot_noise
 from cutis.report.study.cautions import list_cautions, list_warnings, many_left_out
 from cutis.report.study.wording import change_unit, figure, finding, headline, interval
-from cutis.study.design import Design
+from cutis.study.design import Design, contrast_name
 from cutis.study.protocol import ALPHA, Endpoint
 from cutis.study.result import StudyResult
 from cutis.study.stats.changes import SERIES, where
@@ -45,9 +45,7 @@ def gather_findings(result: StudyResult) -> Findings:
     main = table[table["contrast"].isin(overview.design.main_contrasts)]
     rows = list(leading_rows(result).itertuples())
     leading = [(_sentence(result, row), list(_support(result, row))) for row in rows]
-    headlines = [headline(overview, row) for row in rows]
-    if rows and (many := many_left_out(result)):
-        headlines[-1] += f" Many {' and '.join(many)} are missing."
+    headlines = [_headline(result, row) for row in rows]
     if overview.plan.primary and not rows:
         leading, headlines = [(_why_no_result(result, overview.plan.primary), [])], [""]
     rest = main[~main["family"].isin([PRIMARY, SECONDARY])]
@@ -113,6 +111,12 @@ def _why_no_result(result: StudyResult, primary: Endpoint) -> str:
         return sentence
     first = where(log, code=log["code"].mode()[0]).iloc[0]
     return f"{sentence} The commonest exclusion is as in row {first['row']}: {first['reason']}."
+
+
+def _headline(result: StudyResult, row: Any) -> str:
+    pairs = {contrast_name(*pair): pair for pair in result.overview.design.pairs}
+    many = " and ".join(many_left_out(result, pairs.get(row.contrast, [row.contrast])))
+    return headline(result.overview, row) + (f" Many {many} are missing." if many else "")
 
 
 def _sentence(result: StudyResult, row: Any) -> str:
