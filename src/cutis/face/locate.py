@@ -53,7 +53,7 @@ MIN_CLOSEUP_SKIN = 0.1
 MIN_CLOSEUP_PX = 40  # 4 mm at the assumed scale
 THINNEST_ASPECT = 50  # Leaves two rows of the network's output.
 SAME_SKIN_DELTA_E = 8.0
-EVEN_DELTA_E, MIN_EVEN_SHARE = 4.0, 0.7
+EVEN_DELTA_E, MIN_EVEN_SHARE, SHADING_WEIGHT = 4.0, 0.7, 0.3
 NO_SKIN = "no skin found: fill the frame with bare, evenly lit skin"
 # A photo that is given as a close-up is measured as a face if this much of its mesh is in the frame, or,
 # without a mesh, if no more than this much of the face's outline is the frame's edge.
@@ -80,8 +80,11 @@ def locate_closeup(photo: Photo) -> Located:
     rgb = photo.sample(seen.to_photo, seen.framed.shape)
     lab = to_lab(rgb)
     # Regular pores look like the holes of a plaster. In an even frame, a real covering differs from the rest.
-    even = cv2.blur(lab, (7, 7))
-    usual = np.linalg.norm(even - np.median(even[seen.framed], axis=0), axis=-1) < EVEN_DELTA_E
+    even = cv2.blur(to_lab(cv2.morphologyEx(rgb, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))), (7, 7))
+    # On a face, a darker area may be the neck. On a bare patch it is shading.
+    is_patch = np.median(seen.on_face[seen.framed]) < 0
+    differences = (even - np.median(even[seen.framed], axis=0)) * (SHADING_WEIGHT if is_patch else 1, 1, 1)
+    usual = np.linalg.norm(differences, axis=-1) < EVEN_DELTA_E
     middle = np.median(rgb[seen.framed], axis=0)
     is_even = usual[seen.framed].mean() > MIN_EVEN_SHARE and is_skin_colour(middle) and not is_grey(middle)
     if is_even:
