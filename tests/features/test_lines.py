@@ -83,6 +83,13 @@ def test_folds_are_found_and_counted_apart(skin):
     assert shares(WRINKLES["crow's foot"], smiling)["wrinkle"] > 0.9
 
 
+@pytest.mark.parametrize("yaw", [0, 40])
+def test_a_line_that_falls_across_the_forehead_is_hair(skin, yaw):
+    for side in (-1, 1):
+        for path in ([(30, -62), (32, -45), (31, -28)], [(14, -64), (26, -48), (36, -28)]):
+            assert shares(np.multiply(path, (side, 1)), posed(skin, yaw))["wrinkle"] < 0.1
+
+
 def test_a_line_is_followed_where_it_fades_and_a_dash_is_dropped(skin):
     score = np.zeros(skin.skin.shape, np.float32)
     score[10, 10:90] = score[30, 10:90] = 0.45

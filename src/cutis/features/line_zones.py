@@ -4,6 +4,7 @@ Outlines are in millimetres on the left half of the mean face (see `face.shape.m
 around the places where lines are found on young and on old faces, at rest and smiling.
 """
 
+import math
 from functools import cache
 
 import cv2
@@ -23,6 +24,8 @@ FACE = ((0, -70), (34, -68), (54, -50), (62, -22), (67, 0), (66, 35), (59, 66), 
 EYELIDS = ((12, -12), (25, -19), (45, -17), (52, -9), (51, 2), (47, 7), (40, 10), (32, 11), (22, 10), (12, 6))
 # The border of the lips, and the shadow under the lower one.
 MOUTH = ((0, 55), (12, 55), (24, 60), (28, 68), (24, 78), (15, 87), (0, 89))
+# Above the brows, but for the frown lines between them. Wrinkles run level here, and hair falls across.
+FOREHEAD = ((0, -80), (70, -80), (70, -20), (17, -20), (15, -42), (0, -44))
 # Each fold's outline at rest, and in a broad smile. A smile draws the nasolabial fold out to the chin and
 # creases the cheek beside it. It also pushes the cheek up against the lower lid, which folds at any age.
 FOLDS = {
@@ -48,6 +51,8 @@ TURNED = (0.55, 0.35)
 # Near the outline of the skin, lines are mostly hair or the edge of the jaw. Without landmarks to say which
 # part of the outline is the hairline, one margin serves all round.
 RIM_MM, HAIRLINE_MM, UNPLACED_RIM_MM = 3.0, 8.0, 5.0
+STEEP_DEGREES = (30.0, 50.0)  # Between these slopes, a line on the forehead turns from a wrinkle into hair.
+HEADING_MM = 1.5  # A line's heading is taken over about this distance.
 SOFTNESS_MM = 0.8  # Edges are soft, so that a line along one does not come and go between photos.
 
 
@@ -72,6 +77,24 @@ def line_zone(view: SkinView) -> Map:
         profile, [points[MIDLINE].round().astype(np.int32)], False, (turn,), _thickness(PROFILE_MM, view)
     )
     return _softened(zone * (1 - profile), view) * view.skin
+
+
+def falling_hair(score: Map, view: SkinView) -> Map:
+    """1 where a line of `score` runs steeply across the forehead, which hair does and wrinkles seldom do."""
+    if view.landmarks is None:
+        return np.zeros_like(score)
+    hair = _drawn(FOREHEAD, view)
+    rows = np.s_[: np.flatnonzero(hair.any(axis=1)).max(initial=0) + round(3 / view.mm_per_px)]
+    right, down = np.diff(view.landmarks[list(anatomy.OUTER_EYE_CORNERS)], axis=0)[0].tolist()
+    dx, dy = (cv2.Sobel(score[rows], cv2.CV_32F, order, 1 - order) for order in (1, 0))
+    # The score changes across a line, so the steeper the line, the more of that change is sideways.
+    sideways, total = (
+        cv2.GaussianBlur(change, (0, 0), HEADING_MM / view.mm_per_px)
+        for change in ((dx * right + dy * down) ** 2 / (right**2 + down**2), dx**2 + dy**2)
+    )
+    level, steep = (math.sin(math.radians(degrees)) ** 2 for degrees in STEEP_DEGREES)
+    hair[rows] = _softened(hair[rows], view) * ramp(sideways / (total + 1e-6), (level, steep))
+    return hair
 
 
 def fold_zones(view: SkinView) -> dict[str, Map]:

@@ -7,7 +7,7 @@ from cutis.arrays import SQUARE, Array, Map, Mask, ramp
 from cutis.face.view import SkinView
 from cutis.features.components import Components, find_components
 from cutis.features.detection import Detection
-from cutis.features.line_zones import fold_zones, line_zone
+from cutis.features.line_zones import falling_hair, fold_zones, line_zone
 
 LINE_FOLLOWING = 0.7  # A line that passes the threshold is followed down to this share of it.
 # Between these shares of the threshold a line counts in part, which nearly halves the re-shoot noise.
@@ -21,8 +21,8 @@ LEAST_ZONE = 0.05
 
 
 def find_lines(score: Map, view: SkinView, threshold: float, hard: bool = False) -> Detection:
-    """Marks wrinkles and folds. Lines on the eyelids, the nose and the edges of the face are dropped."""
-    zone = line_zone(view)
+    """Marks wrinkles and folds. Hair, and lines on the eyelids, nose and edges of the face are dropped."""
+    zone = line_zone(view) * (1 - falling_hair(score, view))
     mask = _follow(score * (zone > 0.5), view.mm_per_px, threshold)
     cover = None if hard else _cover(score, zone, view.mm_per_px, threshold)
     return Detection(score * zone, mask, cover=cover, folds=fold_zones(view))
