@@ -1,5 +1,7 @@
 """Draws what lies on a face and is no feature of its skin: hair, stubble, glasses, shadows and sheen."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 
@@ -45,6 +47,31 @@ def draw_combed_hair(rng: Generator, view: SkinView, count: int) -> list[Mark]:
             hairs.append(
                 Stroke(None, path, _to_a_point(path), width_mm, cover=rng.uniform(0.3, 1), colour=colour)
             )
+    return hairs
+
+
+def draw_fringe(rng: Generator, view: SkinView, count: int) -> list[Mark]:
+    """Long strands and locks of any natural colour, which are often swept across as wrinkles run."""
+    level = float(log_uniform(rng, 0.03, 0.4) if rng.random() < 0.55 else rng.uniform(0.35, 1.6))
+    colour = (level * rng.uniform(1, 1.7), level, level * rng.uniform(0.4, 1))
+    heading = rng.choice([0, np.pi]) + rng.normal(0, rng.choice([0.2, 1.0]))
+    hairs: list[Mark] = []
+    for middle in scatter(rng, view, count):
+        length_px = rng.uniform(25, 90) / view.mm_per_px
+        path = arc(rng, middle, rng.normal(heading, 0.2), length_px, rng.uniform(0, 0.9))
+        path += middle - path[len(path) // 2]
+        strength = _to_a_point(path) ** rng.uniform(0, 1)
+        width_mm = float(log_uniform(rng, 0.04, 0.4))
+        hair = Stroke(None, path, strength, width_mm, cover=rng.uniform(0.5, 1.2), colour=colour)
+        hairs.append(hair)
+        if width_mm > 0.1 and rng.random() < 0.4:  # A lock frays towards its root, and casts a shadow.
+            spread = np.linspace(1, 0, len(path))[:, None] / view.mm_per_px
+            hairs += [
+                replace(hair, path=path + spread * offset_mm, width_mm=width_mm / 2)
+                for offset_mm in rng.normal(0, 1.5, (2, 2))
+            ]
+            fall_px = rng.normal((0, 0.7), 0.5) / view.mm_per_px
+            hairs.append(Stroke(None, path + fall_px, strength, 3 * width_mm, shade=rng.uniform(0.01, 0.07)))
     return hairs
 
 

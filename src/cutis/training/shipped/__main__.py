@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -27,8 +28,14 @@ def main() -> None:
     )
     parser.add_argument("--only", choices=TASKS, help="train this network, and keep the output's others")
     parser.add_argument("--start", type=Path, help="a model folder whose networks replace the first phase")
+    parser.add_argument("--steps", type=int, help="the length of the second phase")
+    parser.add_argument(
+        "--average", action="store_true", help="average the new weights with those of --start"
+    )
     parser.add_argument("--until-review", action="store_true", help="stop when the sheets are written")
     arguments = parser.parse_args()
+    if arguments.average and (not arguments.start or arguments.start.resolve() == arguments.output.resolve()):
+        parser.error("--average needs --start, in a folder other than the output")
     train = Path(os.environ.get("CUTIS_DATA", ""), "train")
     if not (train / "london").is_dir():
         parser.error("set CUTIS_DATA to the folder that holds train/london")
@@ -36,8 +43,11 @@ def main() -> None:
     sources = lru_cache(maxsize=1)(partial(read_sources, train, work / "sources"))
     for task in [TASKS[arguments.only]] if arguments.only else TASKS.values():
         print(task.name, file=sys.stderr)
+        file = f"{task.name}.onnx"
+        if arguments.steps:
+            task = replace(task, steps=(task.steps[0], arguments.steps))
         if arguments.start:
-            first = restore_network(arguments.start / f"{task.name}.onnx")
+            first = restore_network(arguments.start / file)
         else:
             first = recipe.first_phase(task, task.photos(sources), work, _report)
         labelled = task.label(sources, recipe.predictor(task, first), work / "review")
@@ -45,6 +55,8 @@ def main() -> None:
             recipe.write_network(
                 arguments.output, task, recipe.second_phase(task, labelled, first, work, _report)
             )
+            if arguments.average:
+                recipe.average_with_start(arguments.output / file, arguments.start / file)
 
 
 if __name__ == "__main__":

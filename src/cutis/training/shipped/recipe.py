@@ -11,7 +11,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
+from onnx import numpy_helper
 
 from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
@@ -78,6 +80,16 @@ def write_network(folder: Path, task: Task, network: Network) -> None:
     write_model(
         folder, ModelSpec(name="cutis-2", networks=tuple(specs.values()), credits=CREDITS, training=training)
     )
+
+
+def average_with_start(trained: Path, start: Path) -> None:
+    """Moves the weights in `trained` halfway back to `start`, which regains much that further steps lost."""
+    model = onnx.load(start)
+    for old, new in zip(model.graph.initializer, onnx.load(trained).graph.initializer, strict=True):
+        before, after = numpy_helper.to_array(old), numpy_helper.to_array(new)
+        if before.dtype.kind == "f":
+            old.CopyFrom(numpy_helper.from_array(before + (after - before) / 2, old.name))
+    onnx.save(model, trained)
 
 
 def _fit(

@@ -16,10 +16,11 @@ from cutis.features.line_zones import fold_zones, line_zone
 from cutis.features.model import Output
 from cutis.features.skeleton import skeleton
 from cutis.synthetic import lesions
-from cutis.synthetic.clutter import draw_combed_hair, draw_sheen
+from cutis.synthetic.clutter import draw_combed_hair, draw_fringe, draw_sheen
 from cutis.synthetic.fields import log_uniform
 from cutis.synthetic.lines import draw_soft_folds, draw_wrinkles
 from cutis.synthetic.scene import LINE_WIDTH_MM, Mark, Texture, record
+from cutis.synthetic.shapes import Stroke
 from cutis.training.shipped import review
 from cutis.training.shipped.anatomy import anatomical_fit, around
 from cutis.training.shipped.scenes import Scene, dilate_mm, draw_clutter, draw_count
@@ -30,6 +31,7 @@ COARSEST_PHOTO = 0.85  # In mm per pixel.
 LINE_PLAINNESS = ((0.1, 0.6), (0.15, 1.0))  # The target's height, by the ridge filter's score.
 BROAD = 2.2  # The ridge filter finds soft folds when its scales are this much wider.
 MISTAKE_WEIGHT = 3.0  # Hair, lid creases and edges are rare, and would otherwise be unlearnt slowly.
+HAIR_WEIGHT = 5.0  # One strand across a smooth forehead can outweigh all of its wrinkles.
 
 ENLARGEMENT = 4 / 3
 DOUBTFUL_RIDGE, DEEP_RIDGE = 0.45, 0.68
@@ -60,6 +62,7 @@ def _draw(rng: Generator, view: SkinView) -> list[Mark]:
         *lesions.draw_acne(rng, view, draw_count(rng, view, 0.2, 0.5, 10)),
         *lesions.draw_spots(rng, view, draw_count(rng, view, 0.15, 0.5, 8)),
         *draw_combed_hair(rng, view, int(log_uniform(rng, 2, 40)) * (rng.random() < 0.6)),
+        *draw_fringe(rng, view, int(log_uniform(rng, 3, 16)) * (rng.random() < 0.6)),
         *(draw_sheen(rng, view) if rng.random() < 0.5 else []),
         *draw_clutter(rng, view),
     ]
@@ -70,9 +73,19 @@ def _supervise(scene: Scene, output: Output) -> tuple[Map, Map]:
     target, weight = scene.with_real_labels(output, rendered)
     if "mistakes" in scene.real:
         weight = weight * (1 + (MISTAKE_WEIGHT - 1) * scene.real["mistakes"][..., 0] * (1 - target))
+    on_hair = _rendered_hair(scene) & ~dilate_mm(target > 0, 0.8, scene.view)
+    weight = np.where(on_hair, HAIR_WEIGHT * weight, weight)
     ridges = np.maximum(*_ridges(scene.painted))
     nearby = cv2.GaussianBlur(cv2.dilate(ridges, SQUARE), (0, 0), 0.6 / scene.view.mm_per_px)
     return target * np.interp(nearby, *LINE_PLAINNESS).astype(np.float32), weight
+
+
+def _rendered_hair(scene: Scene) -> Mask:
+    """Hair and frames, with the skin just beside them, which looks like a dark line next to a fair hair."""
+    strands = [mark for mark in scene.marks if isinstance(mark, Stroke) and mark.cover]
+    centres = np.zeros(scene.view.skin.shape, np.uint8)
+    cv2.polylines(centres, [strand.path.round().astype(np.int32) for strand in strands], False, 1)
+    return dilate_mm(centres > 0, 0.8, scene.view)
 
 
 def _ridges(view: SkinView) -> tuple[Map, Map]:
