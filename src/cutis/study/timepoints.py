@@ -36,6 +36,12 @@ _TIME = re.compile(
     rf"|(?:t ?)?(?P<unit_first>{_UNIT}|m(?=\d)) ?(?P<after>[+-]?{_NUMBER})(?!\d)"
     rf"|(?:t ?)?(?P<before>[+-]?{_NUMBER})[ -]?(?P<unit_last>{_UNIT})(?![a-z]))"
 )
+# The allowance that a schedule prints beside a visit, as in `Day 28 (+/- 3 days)` or `Week 4 (days 25-31)`.
+_WINDOW = re.compile(
+    rf" *[(\[]? *(?:\u00b1|\+ ?/? ?[-\u2212]) ?\d+ ?(?:(?:{_UNIT})\b)? *[)\]]?"
+    r"|(?<=\d) *[(\[](?:days?|d) ?\d+ ?(?:-|\u2013|to) ?d?\d+[)\]]",
+    re.IGNORECASE,
+)
 _BARE = re.compile(rf"(?:t|tp)? ?([+-]?{_NUMBER})")
 _BASELINE = re.compile(r"\b(?:base ?line|bl|bsl)\b")
 _BEFORE = re.compile(rf"\b(?:t ?0|(?:pre|before)(?![ -]?(?:screen|base|wash)){_APPLICATION})\b")
@@ -70,6 +76,7 @@ class TimePoint:
 
 def read_timepoint(text: str, unit: Unit | None = None) -> TimePoint:
     """Reads one name. `unit` is the unit of a number that has none."""
+    text = _WINDOW.sub(" ", text).strip()
     name = " ".join(re.sub(r"[()\[\]_/:;]|(?<!\d)[.,]|[.,](?!\d)", " ", keyword(text)).split())
     name = re.sub(r"(\d)[.,]0+\b", r"\1", re.sub("[\u2212\u2013]", "-", name))
     if keyword(text) in MISSING or _UNPLANNED.match(name):
@@ -92,6 +99,9 @@ def read_timepoint(text: str, unit: Unit | None = None) -> TimePoint:
         if its_unit in MINUTES_IN:
             minutes += amount * MINUTES_IN[its_unit]
             rest = rest.replace(found[0], " ", 1)
+        elif day is not None and found["before"]:  # `Week 4 + 2 days` adds, and `Week 4 (28 days)` repeats.
+            if "+" in found[0] or name[: found.start()].rstrip().endswith("+"):
+                day += round(amount * DAYS_IN[its_unit])
         elif day is None or its_unit == "days":  # In `Week 4 (day 29)`, the day is the more exact.
             day, day_unit = round(amount * DAYS_IN[its_unit]), its_unit
     if not minutes and _IMMEDIATE.search(rest):
@@ -114,6 +124,7 @@ def split_title(title: str) -> tuple[str, str] | None:
 
     None if it names no time.
     """
+    title = _WINDOW.sub(" ", title).strip()
     text = re.sub(r"_|(?<!\d)\.|\.(?!\d)", " ", title)
     spans: list[list[int]] = []
     for found in _TIME_WORD.finditer(text):

@@ -460,3 +460,37 @@ def test_the_known_cases_give_the_clean_result(data, name, options):
         12,
         pytest.approx(5.25 if "centres" in name else 5.54, abs=0.01),
     )
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Day 28 (\u00b13 days)",
+        "Week 4 +/- 3d",
+        "D28\u00b12",
+        "Week 4 (days 25-31)",
+        "Week 3 + 7 days",
+        "W4 (2 days post)",
+    ],
+)
+def test_a_second_number_of_days_in_a_name_is_not_the_visits_day(clean, read, name):
+    table = clean.drop(columns="date").replace("Week 4", name)
+    assert read(table, twice=True)["visit"].tolist() == [0, 14, 28] * 12
+
+
+def test_measures_may_spell_a_visits_column_differently(read):
+    values = read("subject,oil Baseline,TEWL BL,oil Week 4,TEWL W4 (+/- 3 days)\nS1,1,2,3,4\nS2,5,6,7,9\n")
+    assert values.groupby(["measure", "visit"])["value"].sum().tolist() == [8, 13, 6, 10]
+
+
+def test_a_follow_up_is_not_taken_for_the_baseline(clean, refusal, read):
+    table = clean[clean["visit"] != "Baseline"]
+    assert "--baseline='Week 2'" in refusal(table)
+    assert "only a crossover" in refusal(table, baseline="none")
+    assert set(read(table, baseline="Week 2")["visit"]) == {0, 14}
+
+
+def test_values_of_one_measure_need_no_column_for_it(clean, read):
+    table = clean.drop(columns="measure")
+    assert set(read(table, twice=True, primary="sebum:face:28")["measure"]) == {"sebum"}
+    assert set(read(table)["measure"]) == {"value"}

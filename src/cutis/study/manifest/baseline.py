@@ -67,6 +67,8 @@ def _stated_baseline(table: Table, rows: pd.DataFrame, basis: Basis, stated: str
     by_number = basis == "day" and stated.startswith("day ") and day is not None
     if not by_number and (chosen := _baseline_rows(rows, stated)).any():
         return _named_baseline(table, rows, basis, chosen)
+    if keyword(stated) == "none":
+        raise UsageError("only a crossover can do without a baseline: name this study's with --baseline")
     if day is None:
         names = ", ".join(rows["typed"][rows["name"] != ""].unique()[:12]) or "none"
         raise UsageError(f"the baseline {stated!r} is neither a day nor one of the visits' names ({names})")
@@ -119,6 +121,13 @@ def _first_visit(table: Table, rows: pd.DataFrame, basis: Basis) -> Baseline:
     first = _first_days(rows)
     order = first.day.groupby(rows["name"]).mean()
     name = str(order.idxmin())
+    if (late := (rows["name"] == name) & (rows["stated"] > SLIP_DAYS)).any():
+        table.check()
+        typed = rows["typed"][late].iloc[0]
+        raise UsageError(
+            f"{table.path.name} starts at {typed!r}, which may be after treatment began: add the baseline's "
+            f"rows, or give --baseline={typed!r} if that is the baseline"
+        )
     return _named_baseline(table, rows, basis, _baseline_rows(rows, name)) if name else first
 
 

@@ -309,6 +309,7 @@ def _row_for_each_visit(table: Table, roles: dict[str, str]) -> tuple[Table, dic
     titles = {name: table.titles[name] for name in kept} | {label: label}
     roles = {name: role for name, role in roles.items() if name not in timed} | {label: label}
     parts: dict[str, dict[str, str | pd.Series]] = {}
+    spellings: dict[tuple[int, float], str] = {}
     for column, (stem, time) in timed.items():
         role = next((role for role in ("photo", "date", "value") if column_key(stem) in TITLES[role]), None)
         role = role or next((role for role in people.ROW_OPTIONS if column_key(stem) == role), None)
@@ -317,7 +318,12 @@ def _row_for_each_visit(table: Table, roles: dict[str, str]) -> tuple[Table, dic
         name = role or f"{column_key(stem)}_at_visits"
         titles.setdefault(name, stem)
         roles[name] = role or ("rating" if RATING_TITLE.fullmatch(column_key(stem)) else "outcome")
-        parts.setdefault(keyword(time), {label: time})[name] = table.cells[column]
+        # `W4` and `Week 4` are one visit, unless one measure has both.
+        point, key = read_timepoint(time), keyword(time)
+        if (point.day is not None or point.baseline) and not point.screening:
+            first = spellings.setdefault((point.day or 0, point.minutes), key)
+            key = key if name in parts.get(first, ()) else first
+        parts.setdefault(key, {label: time})[name] = table.cells[column]
     cells = pd.concat([kept.assign(**part) for part in parts.values()]).fillna("").sort_index(kind="stable")
     # A subject who missed a visit has no date for it, and no reading.
     filled = (cells[[name for name in titles if name not in kept and name != label]] != "").any(axis=1)

@@ -148,7 +148,7 @@ def _named_days(table: Table, rows: pd.DataFrame, protocol: Protocol) -> pd.Seri
     days = days.mask(rows["screening"] & days.isna(), min(days.min(), 0) - 1)
     if unknown := list(rows["typed"][days.isna()].unique()):
         column, text = naming_cell(table, days.isna().idxmax())
-        cure = f"--rename '{column}:{text}=Day 14', with its own day"
+        cure = f"--rename '{column}:{text}=Day 14', with its own day (Day 0 for the baseline)"
         if rows["number"][days.isna()].notna().all():
             cure = "--time-unit days (or weeks, hours or minutes)"
         table.complain(

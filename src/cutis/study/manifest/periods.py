@@ -78,9 +78,8 @@ def align_periods(
     flagged = (treated["baseline"] | treated["before"]).groupby(treated["period"]).any()
     stated = treated["count"] if basis in ("day", "name") else treated["stated"]
     starts = stated.groupby(treated["course"]).transform("min").groupby(treated["period"]).median()
-    # Days that start again in each period begin before the first period's last day. They may also begin on
-    # it,
-    # if that is the later periods' only visit.
+    # Days that start again in each period begin before the first period's last day. They may also begin
+    # on it, if that is the later periods' only visit.
     end, later_visits = stated[treated["period"] == 1].max(), visits.iloc[1:]
     restarts = bool(((starts < end) | ((starts == end) & (visits == 1))).iloc[1:].all())
     if protocol.baseline is not None:

@@ -83,6 +83,8 @@ def _read(
         region=table.each("region", lambda text: column_key(text) or "face"),
         measure=people.common_spellings(table.text("measure")),
     )
+    if not ("measure" in table or "photo" in table or layout.outcomes):  # All the values are of one measure.
+        rows["measure"] = protocol.primary.measure if protocol.primary else "value"
     for column in ("measure", "region"):
         readings.check_spellings(table, column, rows[column], protocol)
     values = readings.read_values(layout, rows["measure"], rows["region"])

@@ -148,8 +148,7 @@ def check_columns(layout: Layout, rows: pd.DataFrame, kind: Kind) -> None:
         keys = ["subject", "period", "arm", "side", "minutes", "view", "region", "measure", "grader", *times]
         return rows.groupby(keys, dropna=False).ngroup()
 
-    # Readings hours apart are different times of day. Those minutes apart are repeats, whatever the clock
-    # says.
+    # Readings hours apart are different times of day. Those only minutes apart are repeats.
     rows["time_of_day"] = rows["time_of_day"].where(rows["clock"].isna(), "")
     ordered = rows["clock"].sort_values()
     gaps = ordered.groupby(number("count")).diff() * 60
