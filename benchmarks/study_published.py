@@ -56,7 +56,7 @@ def beat_the_blues(tables: Path) -> Figures:
 def pixel(tables: Path) -> Figures:
     """lme(pixel ~ day + I(day^2), random = list(Dog = ~day, Side = ~1))"""
     table = pd.read_csv(tables / "Pixel.csv").rename(columns={"Dog": "subject", "pixel": "value"})
-    result = _run(table.assign(measure="pixel"), baseline=0)
+    result = _run(table.assign(measure="pixel"), baseline=0, visits="0,4,6,10,14,21")
     fit = fit_model(result, "pixel", "face", Terms("value ~ day + I(day ** 2)", "1 + day", "side"))
     covariance = fit.subject_covariance.to_numpy()
     sd = np.sqrt(np.diag(covariance))
