@@ -37,7 +37,8 @@ DOUBTFUL_LESION = 0.3
 REVIEWED_HEIGHT = 0.9
 SURE_SCORE, SURE_REDNESS = 0.45, 0.09
 FALSE_ACNE = "false_acne"  # A label that marks the real skin which the first network took for acne.
-FALSE_ACNE_WEIGHT = 4.0
+FALSE_ACNE_WEIGHT = 3.0
+MOST_REPEATS = 6
 LESION_REACH_MM = 1.5  # Beyond its radius.
 FALSE_LESIONS_MM = 3.0
 USUAL_RADIUS_MM = 1.2
@@ -97,9 +98,10 @@ def _label_photos(sources: Sources, predict: Predict, sheets: Path) -> list[Sour
             sheets, feature, [(source, each[feature]) for source, each in found if not source.is_generated]
         )
     verdicts = review.read_verdicts()
-    return review.accepted(
-        [label_lesions(source, each, verdicts[source.name]) for source, each in found], TASK.name
-    )
+    labelled = [label_lesions(source, each, verdicts[source.name]) for source, each in found]
+    # A photo with more labelled marks is drawn on more often.
+    repeated = [each for each in labelled for _ in range(1 + min(len(each.focus), MOST_REPEATS))]
+    return review.accepted(repeated, TASK.name)
 
 
 def propose_lesions(source: Source, predict: Predict) -> dict[Feature, Array]:
@@ -133,21 +135,22 @@ def label_lesions(
     is_wrong = dilate_mm(~view.skin, FALSE_LESIONS_MM, view)
     if view.landmarks is not None:
         is_wrong |= around(view, [NOSE_WINGS, anatomy.LIPS, *anatomy.EYES], FALSE_LESIONS_MM)
-    labels = {}
+    labels, focus = {}, [places[kinds != "unsure", :2]]
     for feature in LESIONS:
         marks, sure = proposed[feature], places[kinds == feature]
-        doubt = _discs(marks, view) & ~(reviewed | is_wrong)
-        if feature == "acne" and source.is_generated:
-            labels[FALSE_ACNE] = pack_label((_discs(marks, view) & ~_discs(sure, view)) * 1.0, doubt)
-            doubt[:] = False
-        elif feature == "acne":
-            x, y = marks[:, :2].round().astype(int).T
-            is_sure = doubt[y, x] & (marks[:, 3] > SURE_SCORE) & (excess_redness(view, marks) > SURE_REDNESS)
-            sure = np.vstack([sure, marks[is_sure, :3]])
-            doubt &= ~_discs(sure, view)
+        x, y = marks[:, :2].round().astype(int).T
+        is_open = ~reviewed[y, x]
+        is_false = is_open & (is_wrong[y, x] | (feature == "acne" and source.is_generated))
+        if feature == "acne":
+            is_sure = is_open & (marks[:, 3] > SURE_SCORE) & (excess_redness(view, marks) > SURE_REDNESS)
+            is_sure &= ~is_false
+            sure, is_open = np.vstack([sure, marks[is_sure, :3]]), is_open & ~is_sure
+            labels[FALSE_ACNE] = pack_label(_discs(marks[is_false], view) * 1.0, np.zeros_like(view.skin))
+            focus.append(marks[is_sure | is_false, :2])
         target = REVIEWED_HEIGHT * centre_map(sure, view.skin.shape, view.mm_per_px)
-        labels[f"{feature}_centres"] = pack_label(target, doubt | _discs(places[kinds == "unsure"], view))
-    return replace(source, labels=labels)
+        doubt = _discs(np.vstack([marks[is_open & ~is_false, :3], places[kinds == "unsure"]]), view)
+        labels[f"{feature}_centres"] = pack_label(target, doubt)
+    return replace(source, labels=labels, focus=np.vstack(focus))
 
 
 def _discs(lesions: Array, view: SkinView) -> Mask:
@@ -191,9 +194,10 @@ TASK = Task(
     photos=_photos,
     label=_label_photos,
     coarsest_camera=0.6,
-    steps=(17000, 2000),
-    learning_rates=(5e-3, 1.2e-3),
-    photo_repeats=2,
+    steps=(17000, 3000),
+    learning_rates=(5e-3, 2e-3),
+    photo_repeats=1,
+    scene_px=128,
     steadiness=(4, 8, 8, 28),  # More for acne would favour flat red marks, which are steadier than glints.
     batch=8,
 )

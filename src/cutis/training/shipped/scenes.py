@@ -16,6 +16,7 @@ from cutis.synthetic.shapes import Blobs
 from cutis.training.shipped.sources import Source
 
 ENOUGH_SKIN = 0.6
+FOCUSED_SHARE = 0.8
 OFF_SKIN_WEIGHT = 0.15  # Real hair, lashes and lips teach too, should a skin mask let them through.
 
 
@@ -47,6 +48,8 @@ def crop(
     step = mm_per_px / whole.mm_per_px * rng.uniform(0.85, 1.3)
     side = min(round(scene_px * step), *whole.skin.shape)
     centre = corner_on_skin(rng, whole.skin, side, tries=12)[::-1] + side / 2
+    if len(source.focus) and rng.random() < FOCUSED_SHARE:
+        centre = rng.choice(source.focus) + rng.uniform(-side / 4, side / 4, 2)
     matrix: Array = cv2.getRotationMatrix2D(centre.astype(float).tolist(), rng.normal(0, 8), 1 / step)
     matrix[:, 2] += scene_px / 2 - centre
 

@@ -39,6 +39,8 @@ class Source:
     stored: SkinView  # Its colours run to 255, so that a thousand faces fit in memory.
     # By output of the network, as (height, width, 2) uint8: the target, and how far it is in doubt.
     labels: dict[str, Array] = field(default_factory=dict)
+    # The x and y of labelled marks, which are too sparse to be met often enough by chance.
+    focus: Array = field(default_factory=lambda: np.empty((0, 2)))
 
     def view(self) -> SkinView:
         return replace(self.stored, rgb=np.multiply(self.stored.rgb, 1 / 255, dtype=np.float32))
