@@ -42,6 +42,7 @@ class FeatureKind:
         simulation: `warp` changes its area, and `fade` changes its contrast.
         outcomes: Its measures without the prefix, best first, by which a simulation follows a study.
         needs_colour: Whether it is withheld from a greyscale photo.
+        adaptive: Whether faint lesions are listed only on skin that also has plain ones.
     """
 
     name: Feature
@@ -55,6 +56,7 @@ class FeatureKind:
     simulation: Literal["warp", "fade"] = "fade"
     outcomes: tuple[str, ...] = ("area_percent", "area_mm2", "area", "count")
     needs_colour: bool = False
+    adaptive: bool = False
 
 
 LESION_LIMIT = CaptureLimit(mm_per_px=0.8, blur_mm=1.0, blocking_mm=4.0)
@@ -87,6 +89,7 @@ _DECLARED = (
         ),
         outcomes=("count", "area_percent", "area_mm2"),
         needs_colour=True,
+        adaptive=True,
     ),
     FeatureKind(
         name="spots",

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Map, Mask, Points, marked
+from cutis.arrays import SQUARE, Array, Map, Mask, Points, marked, ramp
 from cutis.features.components import find_components
 from cutis.features.detection import Detection
 from cutis.features.nearest import nearest_points
@@ -18,6 +18,9 @@ MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips
 # Peaks in the first range add to the count in part. Wider is steadier, but lets a clear face's faint marks
 # add up. Over the second range, a listed lesion's share of its area rises from none to all.
 COUNT_RANGE, AREA_RANGE = (-0.4, 0.4), (-0.4, 0.75)
+# In the same units: how far an adaptive threshold moves each way, and where a peak comes to count as plain.
+LARGEST_SHIFT, PLAIN_RANGE = 0.28, (-0.1, 0.4)
+DENSE_PER_MM2 = 4.5e-4  # About seven plain lesions on a face, from which the threshold is at its lowest.
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
 RIM_MM = 0.6  # How far the soft rim of a lesion reaches beyond its mask.
 SKIN_EDGE_MM = 1.2  # Area fades out at the skin's edge, which moves from photo to photo.
@@ -32,21 +35,27 @@ def find_lesions(
     extent: Map | None = None,
     hard: bool = False,
     rivals: Iterable[tuple[Map, float]] = (),
+    adaptive: bool = False,
 ) -> Detection:
     """One lesion for each of the strongest peaks of `score`, each with its own piece of mask.
 
     Peaks near `threshold` add to the count in part, and that many of the strongest are listed, so the count
     seldom flickers. With `hard`, exactly the peaks above `threshold` are listed. `extent` scores the lesions'
     area. `rivals` holds the score map and threshold of each other class: a mark belongs only to the class
-    whose score is the highest multiple of its threshold.
+    whose score is the highest multiple of its threshold. With `adaptive`, the threshold for listing follows
+    `_threshold_shift`.
     """
     unit = 0 if hard else min(threshold, 1 - threshold)
     for_count, for_area = (threshold + unit * np.array(each) for each in (COUNT_RANGE, AREA_RANGE))
+    lowest = for_count[0] - adaptive * LARGEST_SHIFT * unit
     smooth = _smoothed(score, mm_per_px)
-    peaks = _distinct_peaks(smooth, skin & (smooth > for_count[0]), MERGE_WITHIN_MM / mm_per_px)
+    peaks = _distinct_peaks(smooth, skin & (smooth > lowest), MERGE_WITHIN_MM / mm_per_px)
     for rival, its_threshold in rivals:
         nearby = cv2.dilate(_smoothed(rival, mm_per_px) * skin, _disc(SAME_MARK_MM, mm_per_px))
         peaks = peaks[_at(smooth, peaks) / threshold >= _at(nearby, peaks) / its_threshold]
+    if adaptive and unit and len(peaks):
+        margins = (_at(smooth, peaks) - threshold) / unit
+        for_count += unit * _threshold_shift(margins, np.count_nonzero(skin) * mm_per_px**2)
     peaks = peaks[: round(np.interp(_at(smooth, peaks), for_count, (0, 1)).sum())]
 
     area = (score > threshold if extent is None else extent > MASK_EXTENT).astype(np.uint8)
@@ -66,6 +75,17 @@ def find_lesions(
     cover = np.zeros_like(score)
     cover[y, x] = (mask if extent is None else extent)[y, x] * weights[lesion_of(lesions, x, y)]
     return Detection(score * skin, mask, lesions, cover)
+
+
+def _threshold_shift(margins: Array, skin_mm2: float) -> float:
+    """How far to raise the threshold, given how far each peak is above it.
+
+    Any skin has some faint marks that resemble lesions. Among plain lesions a faint mark is most likely one
+    more, but on otherwise clear skin it seldom is. So, as in the control of a false discovery rate, the
+    threshold falls as the number of plain lesions rises.
+    """
+    plain_per_mm2 = ramp(margins, PLAIN_RANGE).sum() / skin_mm2
+    return float(np.interp(plain_per_mm2, (0, DENSE_PER_MM2), (LARGEST_SHIFT, -LARGEST_SHIFT)))
 
 
 def lesion_of(lesions: Array, x: Array, y: Array) -> Array:

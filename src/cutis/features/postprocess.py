@@ -30,4 +30,6 @@ def to_detection(
         return find_pores(score, view.skin, view.mm_per_px, threshold, hard)
     if shape == "lines":
         return find_lines(score, view, threshold, hard)
-    return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard, rivals)
+    return find_lesions(
+        score, view.skin, view.mm_per_px, threshold, extent, hard, rivals, kind_of(feature).adaptive
+    )
