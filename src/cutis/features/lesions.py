@@ -17,9 +17,9 @@ MERGE_ABOVE = 0.8  # Two peaks are one lesion unless the score between them dips
 # Both ranges are around the threshold, in units of its distance from 0 or 1, whichever is nearer.
 # Peaks in the first range add to the count in part. Wider is steadier, but lets a clear face's faint marks
 # add up. Over the second range, a listed lesion's share of its area rises from none to all.
-COUNT_RANGE, AREA_RANGE = (-0.4, 0.4), (-0.4, 0.75)
+COUNT_RANGE, AREA_RANGE = (-0.35, 0.35), (-0.4, 0.75)
 # In the same units: how far an adaptive threshold moves each way, and where a peak comes to count as plain.
-LARGEST_SHIFT, PLAIN_RANGE = 0.28, (-0.1, 0.4)
+LARGEST_SHIFT, PLAIN_RANGE = 0.25, (-0.1, 0.4)
 DENSE_PER_MM2 = 4.5e-4  # About seven plain lesions on a face, from which the threshold is at its lowest.
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
 RIM_MM = 0.6  # How far the soft rim of a lesion reaches beyond its mask.

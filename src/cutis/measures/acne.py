@@ -16,7 +16,7 @@ from cutis.photo.optics import optical_density, separate
 
 CORE_MM, SURROUND_MM = 0.7, 4.0  # The Gaussians whose difference is a lesion's excess redness.
 # Chosen on the tuning half of the clinic photos, for agreement with the dermatologists' grades.
-INFLAMED_REDNESS = 0.06
+INFLAMED_REDNESS = 0.07
 HAYASHI_LIMITS = (5, 20, 50)  # The most inflamed lesions on half a face in grades 0, 1 and 2.
 LEAST_SIDE_MM2 = 5500.0  # An uncovered half of a face shows 8,000 to 11,500.
 # Of the skin's outline. The frame cuts up to 22% of a whole profile's, and over 30% of a single cheek's.
