@@ -52,12 +52,12 @@ def off_the_eyelids(size):
 
 
 @cache
-def labelled_half(feature, half):
-    """For each photo: its subject, or None if it was refused, and its labels."""
+def labelled_half(feature, half, most=0):
+    """For each photo: its face, or None if it was refused, and its labels. `most` thins them evenly."""
     with open_dataset([DATA / "eval" / feature]) as dataset:
         samples = dataset.samples if feature == "pores" else dataset.samples[half::2]
     photos = []
-    for sample in samples:
+    for sample in samples[:: -(-len(samples) // (most or len(samples)))]:
         photo = load_photo(sample.path)
         labels = labelled_marks(sample, photo.size)
         if feature == "pores":
@@ -81,13 +81,13 @@ def score(feature, detection, view, labels):
     return score_photo(feature, photo_marks(detection, view, size), labels[feature])
 
 
-def scores_of(detector, feature, camera=None):
+def scores_of(detector, feature, camera=None, most=0):
     """A refused photo's labels count as missed, as do those off the skin mask."""
-    for subject, labels in labelled_half(feature, REPORTED):
-        if subject is None:
+    for face, labels in labelled_half(feature, REPORTED, most):
+        if face is None:
             yield score_photo(feature, Marks(np.zeros_like(labels[feature].mask)), labels[feature])
         else:
-            view = subject.view(detector.mm_per_px(feature))
+            view = face.view(detector.mm_per_px(feature))
             view = photograph(view, camera) if camera else view
             yield score(feature, find(detector, feature, view), view, labels)
 
@@ -97,12 +97,12 @@ def thresholds():
     for feature in FEATURES:
         for name, detector in DETECTORS.items():
             photos = [each for each in labelled_half(feature, TUNING) if each[0] is not None]
-            swept = [sweep(detector, feature, subject, labels) for subject, labels in photos]
+            swept = [sweep(detector, feature, face, labels) for face, labels in photos]
             print(f"{feature:9}{name:10}", *(f"{pool(at).headline:.3f}" for at in zip(*swept, strict=True)))
 
 
-def sweep(detector, feature, subject, labels):
-    view = subject.view(detector.mm_per_px(feature))
+def sweep(detector, feature, face, labels):
+    view = face.view(detector.mm_per_px(feature))
     seen, hard = find(detector, feature, view).score, detector is not NETWORK
     return [score(feature, to_detection(feature, seen, view, t, hard=hard), view, labels) for t in SWEEP]
 
@@ -119,7 +119,7 @@ def labelled():
             }.get(feature, ("f1", "precision", "recall", "count_spearman", "count_bias"))
             interval = "{:.2f} to {:.2f}".format(*headline_interval(scores))
             print(f"{feature:9}{name:10}", *(f"{key} {figures[key]:.3f}" for key in shown), f"({interval})")
-        refused = sum(subject is None for subject, _ in labelled_half(feature, REPORTED))
+        refused = sum(face is None for face, _ in labelled_half(feature, REPORTED))
         print(f"{'':9}{len(scores)} photos, {refused} refused")
 
 
@@ -179,10 +179,10 @@ def pores():
         )
 
 
-def planted_recall(feature, subject, seed, melanin=0.0):
+def planted_recall(feature, face, seed, melanin=0.0):
     """Found and planted: lesions, or pixels of line or pore."""
     scale = NETWORK.mm_per_px(feature)
-    view = subject.view(scale)
+    view = face.view(scale)
     if feature == "pores":  # The band below the eyes is enough, at a fraction of the time.
         rows = slice(view.size[1] // 2, view.size[1] // 2 + 200)
         view = replace(view, rgb=view.rgb[rows], skin=view.skin[rows], landmarks=None)
@@ -199,7 +199,7 @@ def planted_recall(feature, subject, seed, melanin=0.0):
 
 def tones():
     print("Recall of features of equal optical density planted on the faces of eval/spots, by thirds of ITA")
-    faces = [subject for subject, _ in labelled_half("spots", REPORTED) if subject]
+    faces = [face for face, _ in labelled_half("spots", REPORTED) if face]
     angles = np.array([typology_angle(face) for face in faces])
     thirds = np.array_split(np.argsort(angles), 3)
     print("median ITA:", *(f"{np.median(angles[third]):.0f}" for third in thirds))

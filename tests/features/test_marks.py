@@ -103,3 +103,16 @@ def test_pores_are_limited_by_their_area():
     score = np.zeros(ROWS.shape, np.float32)
     score[5, 5] = score[20:24, 20:24] = score[40:60, 40:60] = 1
     assert find_pores(score, SKIN, 0.1, 0.5).mask.sum() == 16
+
+
+def test_a_faint_mark_is_acne_among_plain_lesions_or_when_very_red_but_not_on_clear_skin():
+    def faint_one_is_listed(others, redness):
+        score, skin = np.zeros((400, 400), np.float32), np.ones((400, 400), bool)
+        for place, height in enumerate([0.5, *[0.9] * others]):
+            score[80 * (place // 4) :, 100 * (place % 4) :][:80, :100] = height * peak(50, 40)
+        found = find_lesions(score, skin, 0.3, 0.4, redness=np.full(skin.shape, redness))
+        return len(found.lesions) > others
+
+    assert not faint_one_is_listed(0, 0.1)
+    assert faint_one_is_listed(8, 0.1)
+    assert faint_one_is_listed(0, 0.3)

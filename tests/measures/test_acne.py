@@ -11,7 +11,7 @@ import cutis
 from cutis.face.regions import cell_keys
 from cutis.features.detection import Detection
 from cutis.features.kinds import KINDS
-from cutis.measures.acne import excess_redness
+from cutis.features.lesions import excess_redness
 from cutis.measures.catalogue import select_measures
 from cutis.measures.cells import Cells
 from cutis.measures.lesions import lesion_sums
@@ -44,7 +44,9 @@ def measured(red=(), pale=(), blood=0.2):
     lesions = np.reshape([(x, y, 5, 0.9) for x, y in (*red, *pale)], (-1, 4))
     face_mm = (np.mgrid[:334, :334].T - 167) * 0.3
     cells = Cells(view, cell_keys(face_mm, np.zeros(view.skin.shape, int)))
-    sums = lesion_sums(KINDS["acne"], view, Detection(mask, mask > 0, lesions), cells)
+    x, y = lesions[:, :2].astype(int).T
+    found = Detection(mask, mask > 0, lesions, redness=excess_redness(view)[y, x])
+    sums = lesion_sums(KINDS["acne"], view, found, cells)
     return summarise(Tally(cells.keys, sums | {"area_mm2": cells.add_skin() * 0.09}), ACNE)["face"]
 
 
@@ -52,9 +54,8 @@ def measured(red=(), pale=(), blood=0.2):
 def test_blood_is_red_and_melanin_or_shade_is_not(tone, amount):
     view = plain_skin((200, 100), 0.3, tone)
     blood, melanin, shade = (amount * discs((100, 200), [(x, 50)], 6) for x in (40, 100, 160))
-    lesions = np.array([[x, 50, 6, 0.9] for x in (40, 100, 160)])
     marked = replace(view, rgb=stained(view.rgb, melanin, blood, shade))
-    added = excess_redness(marked, lesions) - excess_redness(view, lesions)
+    added = (excess_redness(marked) - excess_redness(view))[50, [40, 100, 160]]
     assert added / amount == pytest.approx([0.87, 0, 0], abs=0.05)
 
 
@@ -112,8 +113,9 @@ def test_each_mark_has_one_class_whatever_is_asked_for(spotty, detector):
 
 def test_the_grade_needs_most_of_one_side(spotty):
     assert cutis.analyze(spotty, measures="acne").regions["face"]["acne_grade"] == 0
-    nose_tip = round(cutis.analyze(spotty, measures="ita").landmarks[4, 1])
+    covered, landmarks = spotty.copy(), cutis.analyze(spotty, measures="ita").landmarks.astype(int)
+    covered[landmarks[195, 1] :] = (0.45, 0.7, 0.85)  # A surgical mask
     closeup = cutis.analyze(plain_skin((500, 400), 0.1).rgb, closeup=True, measures="acne")
-    for part in (closeup, cutis.analyze(spotty[:nose_tip], measures="acne")):
+    for part in (closeup, cutis.analyze(covered, measures="acne")):
         assert "inflamed_count" in part.regions["face"]
         assert "part_face" in [each.code for each in part.withheld if "acne_grade" in each.measures]

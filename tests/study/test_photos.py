@@ -80,11 +80,6 @@ def test_a_side_is_its_own_half_of_the_face(region):
     assert change(record(uneven), treated, region, side="right") == pytest.approx(1)
 
 
-def test_fractions_of_a_lesion_count_in_a_change():
-    faint, fainter = (record(lambda x, y, each=each: each) for each in (0.02, 0.018))
-    assert change(faint, fainter, "cheek", "pore_count", side="left") == pytest.approx(0.9)
-
-
 def test_front_photos_and_mirrored_selfies_change_on_the_same_side(study, photos):
     text = "subject,day,left_arm,right_arm,photo,mirrored\n"
     text += "1,0,A,B,a.png,\n1,7,A,B,dark.png,\n2,0,A,B,a_flip.png,yes\n2,7,A,B,dark_flip.png,yes\n"

@@ -249,7 +249,7 @@ def test_a_study_runs_and_then_judges_a_comparison(page, app, portrait, face, tr
     expect(part.get_by_role("alert")).to_contain_text("Cancelled")
     part.get_by_role("button", name="Run the study").click()
     expect(part.get_by_role("progressbar")).to_be_visible()
-    expect(part.get_by_role("heading", name="Study report: trial.csv")).to_be_visible()
+    expect(part.get_by_role("heading", name="trial.csv")).to_be_visible()
     assert download(part, "CSV").startswith(b"measure,region,day,contrast")
 
     visit(page, "Compare").get_by_role("button", name="Photos and options").click()

@@ -83,5 +83,5 @@ def _lesions(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) 
         [view.photo_points(found.lesions[:, :2]), radius * view.mm_per_px / view.photo_mm_per_px, score]
     )
     regions = [REGIONS[label] for label in region_of(cells.keys_at(view, x, y))]
-    rows = zip(table.tolist(), regions, lesion_kinds(kind, view, found.lesions), strict=True)
+    rows = zip(table.tolist(), regions, lesion_kinds(kind, found), strict=True)
     return tuple(Lesion(a, b, c, d, region, name) for (a, b, c, d), region, name in rows)

@@ -21,6 +21,7 @@ class Detection:
     # For acne and spots: x, y, radius and score of each lesion, strongest first.
     lesions: Array = field(default_factory=lambda: np.empty((0, 4), np.float32))
     cover: Map | None = None  # The share of each pixel that counts, where faint marks count in part.
+    redness: Array | None = None  # For acne: the excess redness of each lesion.
     # For lines on a face with landmarks: for each fold, 1 where a line is that fold and not a wrinkle.
     folds: dict[str, Map] = field(default_factory=dict)
 

@@ -42,7 +42,8 @@ class FeatureKind:
         simulation: `warp` changes its area, and `fade` changes its contrast.
         outcomes: Its measures without the prefix, best first, by which a simulation follows a study.
         needs_colour: Whether it is withheld from a greyscale photo.
-        adaptive: Whether faint lesions are listed only on skin that also has plain ones.
+        is_acne: Whether redness adds to a lesion's score and tells inflamed lesions from comedones, and
+            faint lesions are listed only on skin that also has plain ones.
     """
 
     name: Feature
@@ -56,7 +57,7 @@ class FeatureKind:
     simulation: Literal["warp", "fade"] = "fade"
     outcomes: tuple[str, ...] = ("area_percent", "area_mm2", "area", "count")
     needs_colour: bool = False
-    adaptive: bool = False
+    is_acne: bool = False
 
 
 LESION_LIMIT = CaptureLimit(mm_per_px=0.8, blur_mm=1.0, blocking_mm=4.0)
@@ -89,7 +90,7 @@ _DECLARED = (
         ),
         outcomes=("count", "area_percent", "area_mm2"),
         needs_colour=True,
-        adaptive=True,
+        is_acne=True,
     ),
     FeatureKind(
         name="spots",

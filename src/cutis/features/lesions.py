@@ -1,14 +1,18 @@
 """From a score map to a list of lesions: acne or spots."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from cutis.arrays import SQUARE, Array, Map, Mask, Points, marked, ramp
+from cutis.face.view import SkinView
 from cutis.features.components import find_components
 from cutis.features.detection import Detection
+from cutis.features.encoding import skin_mean
 from cutis.features.nearest import nearest_points
+from cutis.photo.optics import optical_density, separate
 
 PEAK_SMOOTHING_MM = 0.4  # Keeps pixel noise from moving a centre or making two of it.
 SMALLEST_LESION_MM = 0.4  # Radius. A centre that was found gets at least this much mask.
@@ -21,8 +25,11 @@ COUNT_RANGE, AREA_RANGE = (-0.35, 0.35), (-0.4, 0.75)
 # In the same units: how far an adaptive threshold moves each way, and where a peak comes to count as plain.
 LARGEST_SHIFT, PLAIN_RANGE = 0.25, (-0.1, 0.4)
 DENSE_PER_MM2 = 4.5e-4  # About seven plain lesions on a face, from which the threshold is at its lowest.
+REDNESS_SIGMAS_MM = (0.7, 4.0)  # A lesion's core, and the skin around it.
+# The network looks for relief, which soft light hides. Over this range of redness its score gains up to 30%.
+VERY_RED, RED_GAIN = (0.12, 0.27), 0.3
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
-RIM_MM = 0.6  # How far the soft rim of a lesion reaches beyond its mask.
+RIM_MM = 1.2  # How far the soft rim of a lesion reaches beyond its mask.
 SKIN_EDGE_MM = 1.2  # Area fades out at the skin's edge, which moves from photo to photo.
 SAME_MARK_MM = 1.8  # Peaks of two classes this close together are one mark.
 
@@ -35,46 +42,59 @@ def find_lesions(
     extent: Map | None = None,
     hard: bool = False,
     rivals: Iterable[tuple[Map, float]] = (),
-    adaptive: bool = False,
+    redness: Map | None = None,
 ) -> Detection:
     """One lesion for each of the strongest peaks of `score`, each with its own piece of mask.
 
     Peaks near `threshold` add to the count in part, and that many of the strongest are listed, so the count
     seldom flickers. With `hard`, exactly the peaks above `threshold` are listed. `extent` scores the lesions'
     area. `rivals` holds the score map and threshold of each other class: a mark belongs only to the class
-    whose score is the highest multiple of its threshold. With `adaptive`, the threshold for listing follows
-    `_threshold_shift`.
+    whose score is the highest multiple of its threshold. `redness` is given for acne: it raises the score,
+    and the threshold then follows `_threshold_shift`.
     """
     unit = 0 if hard else min(threshold, 1 - threshold)
     for_count, for_area = (threshold + unit * np.array(each) for each in (COUNT_RANGE, AREA_RANGE))
-    lowest = for_count[0] - adaptive * LARGEST_SHIFT * unit
+    lowest = for_count[0] - (redness is not None) * LARGEST_SHIFT * unit
     smooth = _smoothed(score, mm_per_px)
     peaks = _distinct_peaks(smooth, skin & (smooth > lowest), MERGE_WITHIN_MM / mm_per_px)
     for rival, its_threshold in rivals:
         nearby = cv2.dilate(_smoothed(rival, mm_per_px) * skin, _disc(SAME_MARK_MM, mm_per_px))
         peaks = peaks[_at(smooth, peaks) / threshold >= _at(nearby, peaks) / its_threshold]
-    if adaptive and unit and len(peaks):
-        margins = (_at(smooth, peaks) - threshold) / unit
-        for_count += unit * _threshold_shift(margins, np.count_nonzero(skin) * mm_per_px**2)
-    peaks = peaks[: round(np.interp(_at(smooth, peaks), for_count, (0, 1)).sum())]
+    strength = _at(smooth, peaks)
+    if redness is not None and not hard and len(peaks):
+        strength = np.minimum(strength * (1 + RED_GAIN * ramp(_at(redness, peaks), VERY_RED)), 1)
+        skin_mm2 = np.count_nonzero(skin) * mm_per_px**2
+        for_count += unit * _threshold_shift((strength - threshold) / unit, skin_mm2)
+    listed = np.argsort(-strength, kind="stable")[: round(np.interp(strength, for_count, (0, 1)).sum())]
+    peaks, strength = peaks[listed], strength[listed]
 
     area = (score > threshold if extent is None else extent > MASK_EXTENT).astype(np.uint8)
     for peak in peaks.tolist():
         cv2.circle(area, peak, round(SMALLEST_LESION_MM / mm_per_px), 1, cv2.FILLED)
     mask, area_px = _share_out(area.view(bool) & skin, peaks)
-    strength = _at(smooth, peaks)
     lesions = np.column_stack([_refined(smooth, peaks), np.sqrt(area_px / np.pi), strength]).astype(
         np.float32
     )
+    found = Detection(score * skin, mask, lesions, redness=None if redness is None else _at(redness, peaks))
     if hard or not len(peaks):
-        return Detection(score * skin, mask, lesions)
+        return found
 
     x, y = marked(skin & (cv2.dilate(mask.view(np.uint8), _disc(RIM_MM, mm_per_px)) > 0))
     inward = 2 * cv2.boxFilter(skin.view(np.uint8), cv2.CV_32F, _disc(SKIN_EDGE_MM, mm_per_px).shape) - 1
     weights = np.interp(strength * _at(inward, peaks), for_area, (0, 1))
     cover = np.zeros_like(score)
     cover[y, x] = (mask if extent is None else extent)[y, x] * weights[lesion_of(lesions, x, y)]
-    return Detection(score * skin, mask, lesions, cover)
+    return replace(found, cover=cover)
+
+
+def excess_redness(view: SkinView) -> Map:
+    """How much more blood each place shows than the skin around it, as optical density in green.
+
+    Melanin and shading are separated out first, so that a brown mark or a shadow is not red.
+    """
+    _, blood, _ = separate(optical_density(view.rgb))
+    core, surround = (skin_mean(blood, view.skin, mm / view.mm_per_px) for mm in REDNESS_SIGMAS_MM)
+    return core - surround
 
 
 def _threshold_shift(margins: Array, skin_mm2: float) -> float:

@@ -7,7 +7,7 @@ from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.dots import find_pores
 from cutis.features.kinds import Feature, kind_of
-from cutis.features.lesions import find_lesions
+from cutis.features.lesions import excess_redness, find_lesions
 from cutis.features.lines import find_lines
 
 
@@ -30,6 +30,5 @@ def to_detection(
         return find_pores(score, view.skin, view.mm_per_px, threshold, hard)
     if shape == "lines":
         return find_lines(score, view, threshold, hard)
-    return find_lesions(
-        score, view.skin, view.mm_per_px, threshold, extent, hard, rivals, kind_of(feature).adaptive
-    )
+    redness = excess_redness(view) if kind_of(feature).is_acne else None
+    return find_lesions(score, view.skin, view.mm_per_px, threshold, extent, hard, rivals, redness)

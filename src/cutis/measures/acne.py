@@ -9,12 +9,9 @@ from cutis.arrays import Array
 from cutis.face.aligned import AlignedFace
 from cutis.face.regions import CELL_MM, is_left
 from cutis.face.view import SkinView
-from cutis.features.encoding import skin_mean
 from cutis.measures.cells import Cells, Columns, SkinMap
 from cutis.measures.measure import Measure, Sums, count, ratio
-from cutis.photo.optics import optical_density, separate
 
-CORE_MM, SURROUND_MM = 0.7, 4.0  # The Gaussians whose difference is a lesion's excess redness.
 # Chosen on the tuning half of the clinic photos, for agreement with the dermatologists' grades.
 INFLAMED_REDNESS = 0.07
 HAYASHI_LIMITS = (5, 20, 50)  # The most inflamed lesions on half a face in grades 0, 1 and 2.
@@ -24,21 +21,8 @@ MOST_CUT_BY_FRAME = 0.25
 FRAME_MARGIN_MM = 2.0
 
 
-def excess_redness(view: SkinView, lesions: Array) -> Array:
-    """How much more blood each lesion shows than the skin around it, as optical density in green.
-
-    Melanin and shading are separated out first, so that a brown mark or a shadow is not red.
-    """
-    if not len(lesions):
-        return np.empty(0)
-    x, y = lesions[:, :2].round().astype(int).T
-    _, blood, _ = separate(optical_density(view.rgb))
-    core, surround = (skin_mean(blood, view.skin, mm / view.mm_per_px)[y, x] for mm in (CORE_MM, SURROUND_MM))
-    return core - surround
-
-
-def acne_sums(view: SkinView, lesions: Array, area_mm2: Array, cells: Cells) -> Columns:
-    redness, (x, y) = excess_redness(view, lesions), lesions[:, :2].T
+def acne_sums(view: SkinView, lesions: Array, redness: Array, area_mm2: Array, cells: Cells) -> Columns:
+    x, y = lesions[:, :2].T
     inflamed, add = redness > INFLAMED_REDNESS, cells.adder(view, x, y)
     # Without landmarks, the photo is a profile or a part of a face, so all of it is one side.
     on_left = is_left(cells.keys_at(view, x, y)) & (view.landmarks is not None)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from cutis.arrays import Array, marked
+from cutis.arrays import marked
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import skin_mean_at
 from cutis.features.kinds import FeatureKind
 from cutis.features.lesions import lesion_of
-from cutis.measures.acne import INFLAMED_REDNESS, acne_sums, excess_redness
+from cutis.measures.acne import INFLAMED_REDNESS, acne_sums
 from cutis.measures.cells import Cells, Columns
 from cutis.measures.measure import Measure, count, percent_of_skin, ratio, total
 from cutis.photo.colour import to_lab
@@ -29,13 +29,15 @@ def lesion_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cell
     area_mm2 = pixels * view.mm_per_px**2
     sums = {"count": None, "pixels": pixels, "area_mm2": area_mm2, "contrast": contrasts}
     columns = {f"{kind.prefix}_{name}": add(values) for name, values in sums.items()}
-    return columns | (acne_sums(view, found.lesions, area_mm2, cells) if kind.name == "acne" else {})
+    if found.redness is not None:
+        columns |= acne_sums(view, found.lesions, found.redness, area_mm2, cells)
+    return columns
 
 
-def lesion_kinds(kind: FeatureKind, view: SkinView, lesions: Array) -> list[str]:
-    if kind.name != "acne":
-        return [kind.prefix] * len(lesions)
-    return ["inflamed" if each > INFLAMED_REDNESS else "comedone" for each in excess_redness(view, lesions)]
+def lesion_kinds(kind: FeatureKind, found: Detection) -> list[str]:
+    if found.redness is None:
+        return [kind.prefix] * len(found.lesions)
+    return ["inflamed" if each > INFLAMED_REDNESS else "comedone" for each in found.redness]
 
 
 def lesion_measures(kind: FeatureKind) -> list[Measure]:

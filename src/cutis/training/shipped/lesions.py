@@ -12,10 +12,9 @@ from cutis.arrays import Array, Map, Mask
 from cutis.face import anatomy
 from cutis.face.view import SkinView
 from cutis.features.kinds import LESIONS, Feature
-from cutis.features.lesions import find_lesions
+from cutis.features.lesions import excess_redness, find_lesions
 from cutis.features.model import Output
 from cutis.files import write_csv
-from cutis.measures.acne import excess_redness
 from cutis.synthetic import lesions
 from cutis.synthetic.lines import draw_wrinkles
 from cutis.synthetic.pores import draw_pores
@@ -142,7 +141,7 @@ def label_lesions(
         is_open = ~reviewed[y, x]
         is_false = is_open & (is_wrong[y, x] | (feature == "acne" and source.is_generated))
         if feature == "acne":
-            is_sure = is_open & (marks[:, 3] > SURE_SCORE) & (excess_redness(view, marks) > SURE_REDNESS)
+            is_sure = is_open & (marks[:, 3] > SURE_SCORE) & (excess_redness(view)[y, x] > SURE_REDNESS)
             is_sure &= ~is_false
             sure, is_open = np.vstack([sure, marks[is_sure, :3]]), is_open & ~is_sure
             labels[FALSE_ACNE] = pack_label(_discs(marks[is_false], view) * 1.0, np.zeros_like(view.skin))
@@ -185,8 +184,7 @@ def _write_sheets(folder: Path, feature: Feature, proposals: Sequence[tuple[Sour
 TASK = Task(
     "lesions",
     ("acne", "acne_centres", "spots", "spots_centres"),
-    # Spots would score best at 0.28, where many plain but unlabelled spots are lost.
-    thresholds={"acne": 0.36, "spots": 0.2},
+    thresholds={"acne": 0.39, "spots": 0.24},
     mm_per_px=0.3,
     widths=(32, 64, 80, 96),
     draw=_draw,

@@ -78,7 +78,7 @@ def write_network(folder: Path, task: Task, network: Network) -> None:
     export_onnx(network, folder / spec.file)
     training: dict[str, Any] = {"recipe": "python -m cutis.training.shipped", "seed": SEED}
     write_model(
-        folder, ModelSpec(name="cutis-2", networks=tuple(specs.values()), credits=CREDITS, training=training)
+        folder, ModelSpec(name="cutis-3", networks=tuple(specs.values()), credits=CREDITS, training=training)
     )
 
 
