@@ -37,6 +37,7 @@ SHOTS = 4
 CHEEK = 205  # A landmark
 CLOSEUP_MM_PER_PX = 0.06
 HEADLINES = ["skin_area_mm2", "wrinkle_score", "pore_area_mm2", "spot_area_mm2", "acne_count", "youthfulness"]
+PRESENT = {"wrinkle_score": 200, "spot_area_mm2": 15, "acne_area_mm2": 15}
 WITHOUT_CV = ("ita", "hue_angle", "pore_orientation")  # Angles have no true zero.
 
 
@@ -73,7 +74,10 @@ def spread(table, by="photo"):
     mean, within = groups.mean().where(sd.notna()), (sd**2).mean()
     between = (mean.var() - within / groups.size().mean()).clip(lower=0)
     cv = (100 * sd / mean.abs()).drop(columns=list(WITHOUT_CV), errors="ignore").median()
-    columns = {"photos": sd.count(), "sd": sd.median(), "cv_percent": cv, "icc": between / (between + within)}
+    # Most photos repeat a small whole number exactly, so its median SD would claim that it has no noise.
+    is_whole = sd.columns.str.endswith(("_count", "_grade")) & (sd.median() < 1)
+    typical, cv = sd.median().mask(is_whole, within**0.5), cv.mask(pd.Series(is_whole, sd.columns))
+    columns = {"photos": sd.count(), "sd": typical, "cv_percent": cv, "icc": between / (between + within)}
     return pd.DataFrame(columns).reindex(sd.columns)
 
 
@@ -93,6 +97,19 @@ def reshoots():
     }
     print(pd.concat(by_tone, axis=1).round(2).to_string())
     print(f"Acne counts within 1 or 10% of the photo's mean: {close_counts(people):.0%}")
+    by_amount(people)
+
+
+def by_amount(table):
+    """The CV on photos that clearly have each feature, and the SD on the rest, where a CV means little."""
+    for name, least in PRESENT.items():
+        groups = table.groupby("photo")[name].agg(["mean", "std"]).dropna()
+        some, few = groups[groups["mean"] >= least], groups[groups["mean"] < least]
+        cv = (100 * some["std"] / some["mean"]).median()
+        print(
+            f"{name} from {least}: CV {cv:.1f}% of {len(some)};",
+            f"below that: SD {few['std'].median():.2g} of {len(few)}",
+        )
 
 
 def close_counts(table):
@@ -111,6 +128,8 @@ def others():
     rows = {}
     for kind, paths in kinds.items():
         noise = spread(table := frame(reshot, paths))
+        print(kind)
+        by_amount(table)
         rows[kind] = dict(noise["cv_percent"].filter(HEADLINES[:4]), photos=table["photo"].nunique())
         rows[kind] |= {"youthfulness SD": noise["sd"]["youthfulness"], "acne close": close_counts(table)}
     print(pd.DataFrame(rows).T.round(2).to_string())

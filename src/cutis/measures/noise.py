@@ -12,8 +12,8 @@ SOURCE = "simulated re-shoots of real photos: a floor, since real skin and light
 @dataclass(frozen=True)
 class Noise:
     photos: int
-    sd: float  # The median within a photo, in the measure's unit.
-    cv_percent: float | None  # None for angles, which have no true zero.
+    sd: float  # Within a photo, in the measure's unit: the median, or for a small count the root mean square.
+    cv_percent: float | None  # None for angles, which have no true zero, and for small counts.
     icc: float
     source: str = SOURCE
 
