@@ -50,7 +50,6 @@ class Measure:
 
     Example:
         >>> cutis.CATALOGUE["wrinkle_length_mm"].unit
-        'mm'
     """
 
     name: str
