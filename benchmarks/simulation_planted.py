@@ -16,7 +16,7 @@ import numpy as np
 from cutis.analysis.options import Options
 from cutis.features.detection import Detection
 from cutis.features.kinds import FEATURES, LESIONS
-from cutis.features.lesions import find_lesions
+from cutis.features.postprocess import to_detection
 from cutis.photo.colour import to_lab
 from cutis.photo.encode import to_uint8
 from cutis.simulation.loop import realise
@@ -115,7 +115,7 @@ class TrueMasks:
         def detection(feature):
             score = (mask := seen(feature)).astype(np.float32)
             if feature in LESIONS:
-                return find_lesions(score, view.skin, view.mm_per_px, 0.5, hard=True)
+                return to_detection(feature, score, view, 0.5, hard=True)
             return Detection(0 * score, mask)
 
         return {feature: detection(feature) for feature in features}

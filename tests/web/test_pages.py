@@ -261,7 +261,7 @@ def test_a_study_runs_and_then_judges_a_comparison(page, app, portrait, face, tr
     assert fits_a_phone(page)
 
     page.reload()
-    expect(visit(page, "Study").get_by_role("heading", name="Findings")).to_be_visible()
+    expect(visit(page, "Study").get_by_role("heading", name="Flow of subjects").first).to_be_visible()
     assert fits_a_phone(page)
     page.on("dialog", lambda dialog: dialog.accept())
     with page.expect_response(lambda response: response.request.method == "DELETE"):

@@ -31,6 +31,7 @@ VERY_RED, RED_GAIN = (0.12, 0.27), 0.3
 MASK_EXTENT = 0.4  # At one half, the mask of a spot 2 mm across is a fifth too small.
 RIM_MM = 1.2  # How far the soft rim of a lesion reaches beyond its mask.
 SKIN_EDGE_MM = 1.2  # Area fades out at the skin's edge, which moves from photo to photo.
+LEAST_AREA_SHARE = 0.05  # A listed lesion has some area, even at that edge.
 SAME_MARK_MM = 1.8  # Peaks of two classes this close together are one mark.
 
 
@@ -81,7 +82,7 @@ def find_lesions(
 
     x, y = marked(skin & (cv2.dilate(mask.view(np.uint8), _disc(RIM_MM, mm_per_px)) > 0))
     inward = 2 * cv2.boxFilter(skin.view(np.uint8), cv2.CV_32F, _disc(SKIN_EDGE_MM, mm_per_px).shape) - 1
-    weights = np.interp(strength * _at(inward, peaks), for_area, (0, 1))
+    weights = np.interp(strength * _at(inward, peaks), for_area, (0, 1)).clip(LEAST_AREA_SHARE)
     cover = np.zeros_like(score)
     cover[y, x] = (mask if extent is None else extent)[y, x] * weights[lesion_of(lesions, x, y)]
     return replace(found, cover=cover)
