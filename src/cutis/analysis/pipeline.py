@@ -110,6 +110,7 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
         scale_source=face.scale_source,
         closeup=options.closeup,
         mirrored=options.mirrored,
+        simulated=face.photo.simulated,
         calibrated=face.photo.calibrated,
         chart_error=face.photo.chart_error,
         polarised=options.parallel is not None,

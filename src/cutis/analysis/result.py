@@ -16,6 +16,7 @@ from cutis.face.view import warp_mask
 from cutis.measures.catalogue import find_measure
 from cutis.measures.tally import Tally
 from cutis.measures.withholding import Withheld
+from cutis.photo.provenance import NOTICE
 from cutis.version import __version__
 from cutis.youthfulness.index import INDEX
 from cutis.youthfulness.score import Youthfulness
@@ -92,6 +93,7 @@ class Analysis:
         scale_source: `face`, `given` or `assumed`.
         closeup: Whether it was measured as a patch of skin.
         mirrored: Whether it was flipped back.
+        simulated: Whether it is a picture from `simulate`, so that its measures are not a real face's.
         calibrated: Whether a chart corrected its colour.
         chart_error: The chart's remaining error, in ΔE.
         polarised: Whether translucency comes from a polarised pair rather than the single-photo proxy.
@@ -119,6 +121,7 @@ class Analysis:
     scale_source: str
     closeup: bool
     mirrored: bool
+    simulated: bool
     calibrated: bool
     chart_error: float | None
     polarised: bool
@@ -162,6 +165,7 @@ class Analysis:
                     "scale_source": self.scale_source,
                     "closeup": self.closeup,
                     "mirrored": self.mirrored,
+                    "simulated": self.simulated,
                     "calibrated": self.calibrated,
                     "chart_error": self.chart_error,
                     "translucency_method": "polarised" if self.polarised else "proxy",
@@ -200,9 +204,10 @@ def long_rows(result: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
     if result["status"] == "refused":
         yield photo, None, None, None, None, "refused", result["reason"]
         return
+    remark = NOTICE if result.get("simulated") else None
     for region, values in result["regions"].items():
         for name, value in values.items():
-            yield photo, region, name, value, unit_of(name, result), "ok", None
+            yield photo, region, name, value, unit_of(name, result), "ok", remark
     for each in result["withheld"]:
         for region in each["regions"]:
             for name in each["measures"]:

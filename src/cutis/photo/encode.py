@@ -11,9 +11,11 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Array
+from cutis.photo.provenance import xmp_packet
 
 JPEG_QUALITY = 90
 PNG_HEADER_BYTES = 33  # The signature and the IHDR chunk, which must come first.
+JPEG_HEADER_BYTES = 20  # Likewise the start marker and the JFIF segment.
 
 
 def to_uint8(image: Array) -> Array:
@@ -39,6 +41,7 @@ def labelled_png(image: Array, description: str, icc: bytes | None = None) -> by
     """
     chunks = [b"iCCPprofile\0\0" + zlib.compress(icc)] if icc else []
     chunks.append(b"iTXtDescription\0\0\0\0\0" + description.encode())
+    chunks.append(b"iTXtXML:com.adobe.xmp\0\0\0\0\0" + xmp_packet(description))
     framed = (struct.pack(f">I{len(each)}sI", len(each) - 4, each, zlib.crc32(each)) for each in chunks)
     bare = png_bytes(image)
     return b"".join([bare[:PNG_HEADER_BYTES], *framed, bare[PNG_HEADER_BYTES:]])
@@ -47,6 +50,13 @@ def labelled_png(image: Array, description: str, icc: bytes | None = None) -> by
 def jpeg_bytes(image: Array, quality: int = JPEG_QUALITY) -> bytes:
     """Encodes an image as JPEG, dropping any alpha channel."""
     return _encode(".jpg", to_uint8(image), [cv2.IMWRITE_JPEG_QUALITY, quality])
+
+
+def labelled_jpeg(image: Array, description: str, quality: int = JPEG_QUALITY) -> bytes:
+    """A JPEG with a description in its XMP."""
+    bare, packet = jpeg_bytes(image, quality), b"http://ns.adobe.com/xap/1.0/\0" + xmp_packet(description)
+    segment = b"\xff\xe1" + struct.pack(">H", len(packet) + 2) + packet
+    return b"".join([bare[:JPEG_HEADER_BYTES], segment, bare[JPEG_HEADER_BYTES:]])
 
 
 def data_uri(encoded: bytes) -> str:

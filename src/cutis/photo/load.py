@@ -18,6 +18,7 @@ from cutis.photo.decode import Decoded, check_size, decode_file, decode_image, t
 from cutis.photo.icc import ProfileError, srgb_converter
 from cutis.photo.metadata import colour_profile, date_taken
 from cutis.photo.photo import Photo
+from cutis.photo.provenance import is_simulated
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
 
@@ -106,7 +107,8 @@ def _to_photo(decoded: Decoded) -> Photo:
             icc, kept = profile if srgb_converter(profile) else None, profile
     except ProfileError:
         broken = True
-    return Photo(pixels, icc, decoded.jpeg_quality, broken, kept, rgba, date_taken(decoded.exif))
+    taken, simulated = date_taken(decoded.exif), is_simulated(decoded.info, decoded.exif)
+    return Photo(pixels, icc, decoded.jpeg_quality, broken, kept, rgba, taken, simulated)
 
 
 def _opaque_rgb(pixels: Array) -> Array:

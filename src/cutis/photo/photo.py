@@ -23,6 +23,7 @@ class Photo:
         profile: The file's RGB profile, even if that is sRGB. It is kept for saving an edited copy.
         rgba: The pixels with their alpha channel, if there was one.
         taken: When the photo was taken, by the camera's clock.
+        simulated: It is a picture from `simulate`, and not a photograph.
         correction: The colour correction fitted to a chart.
         chart_error: The mean delta E 2000 that remains on the chart's patches.
         chart_corners: Where the chart was found.
@@ -36,6 +37,7 @@ class Photo:
     profile: bytes | None = field(default=None, repr=False)
     rgba: Array | None = field(default=None, repr=False)
     taken: datetime | None = None
+    simulated: bool = False
     correction: Correction | None = field(default=None, repr=False)
     chart_error: float | None = None
     chart_corners: Points | None = field(default=None, repr=False)

@@ -15,6 +15,8 @@ def summary(result: Mapping[str, Any], brief: bool = True) -> str:
     name = printable(result["photo"])
     if result["status"] == "refused":
         return f"{name}: refused: {result['reason']}"
+    if result.get("simulated"):
+        name += " (a simulation made by cutis, not a photograph)"
     face = {key: value for key, value in result["regions"]["face"].items() if key != INDEX}
     index = [printable(line) for line in _index_lines(result[INDEX], brief)] if result[INDEX] else []
     lost = [each for each in result["withheld"] if "face" in each["regions"]]

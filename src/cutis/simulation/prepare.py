@@ -79,7 +79,7 @@ class Prepared:
         for name in WARPED:
             if name in changed:
                 warp_pores(pixels, self.circles(name), changed[name])
-        return replace(photo, pixels=pixels)
+        return replace(photo, pixels=pixels, simulated=True)
 
 
 def prepare(

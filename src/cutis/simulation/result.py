@@ -12,12 +12,12 @@ from cutis.features.kinds import Feature
 from cutis.files import write_bytes
 from cutis.photo.encode import labelled_png
 from cutis.photo.photo import Photo
+from cutis.photo.provenance import NOTICE
 from cutis.simulation.prepare import Prepared, Refusal
 from cutis.version import __version__
 
 SCHEMA = 1
 CONTRAST = "contrast"
-NOTICE = "Simulation made by cutis, not a photograph of a result."
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,15 @@
 """A simulation as an animation."""
 
 import io
-from xml.sax.saxutils import escape
 
 from PIL import Image, ImageDraw, ImageFont
 
+from cutis.photo.provenance import NOTICE, xmp_packet
 from cutis.simulation.course import Course
 from cutis.simulation.display import QUALITY, display
-from cutis.simulation.result import NOTICE
 
 ANIMATION_PX = 1400
 HOLD_MS, BLEND_MS, BLENDS = 1200, 90, 2
-XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
-<rdf:Description rdf:about="" xmlns:dc="http://purl.org/dc/elements/1.1/"><dc:description><rdf:Alt>
-<rdf:li xml:lang="x-default">{}</rdf:li></rdf:Alt></dc:description></rdf:Description></rdf:RDF></x:xmpmeta>"""
 
 
 def animation(course: Course) -> bytes:
@@ -38,7 +34,7 @@ def animation(course: Course) -> bytes:
         duration=durations,
         quality=QUALITY,
         method=0,
-        xmp=XMP.format(escape(NOTICE)).encode(),
+        xmp=xmp_packet(NOTICE),
     )
     return encoded.getvalue()
 

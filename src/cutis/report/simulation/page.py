@@ -9,13 +9,13 @@ import numpy as np
 from cutis.arrays import Array, Mask
 from cutis.features.kinds import KINDS
 from cutis.measures.catalogue import CATALOGUE
-from cutis.photo.encode import data_uri, jpeg_bytes
+from cutis.photo.encode import data_uri, jpeg_bytes, labelled_jpeg
+from cutis.photo.provenance import NOTICE
 from cutis.report.overlays import edges
 from cutis.report.page import render_page
 from cutis.simulation.course import Course
 from cutis.simulation.display import QUALITY, display
 from cutis.simulation.forecast import COVERAGE
-from cutis.simulation.result import NOTICE
 
 if TYPE_CHECKING:
     from cutis.simulation.panel import Person
@@ -32,19 +32,16 @@ SCALES = {
 }
 
 
-def _uri(picture: Array) -> str:
-    return data_uri(jpeg_bytes(picture, QUALITY))
-
-
 def simulation_page(course: Course) -> str:
     prepared = course.prepared
+    afters = {step.title: display(prepared, step.simulation.photo) for step in course.steps}
     return render_page(
         "simulation.html",
         name=PurePath(prepared.analysis.photo or "Photo").name,
         course=course,
         notice=NOTICE,
-        before=_uri(display(prepared)),
-        afters=[(step.title, _uri(display(prepared, step.simulation.photo))) for step in course.steps],
+        before=data_uri(jpeg_bytes(display(prepared), QUALITY)),
+        afters=[(title, data_uri(labelled_jpeg(each, NOTICE, QUALITY))) for title, each in afters.items()],
         catalogue=CATALOGUE,
         coverage=COVERAGE,
     )
