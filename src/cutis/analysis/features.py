@@ -79,9 +79,8 @@ def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feat
 
 def _lesions(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> tuple[Lesion, ...]:
     x, y, radius, score = found.lesions.T
-    table = np.column_stack(
-        [view.photo_points(found.lesions[:, :2]), radius * view.mm_per_px / view.photo_mm_per_px, score]
-    )
+    photo_px = np.hypot(*view.to_photo[0, :2])
+    table = np.column_stack([view.photo_points(found.lesions[:, :2]), radius * photo_px, score])
     regions = [REGIONS[label] for label in region_of(cells.keys_at(view, x, y))]
     rows = zip(table.tolist(), regions, lesion_kinds(kind, found), strict=True)
     return tuple(Lesion(a, b, c, d, region, name) for (a, b, c, d), region, name in rows)

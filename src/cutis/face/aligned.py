@@ -86,7 +86,8 @@ class AlignedFace:
         landmarks = None if self.mesh is None else transform(_scaling(1 / step), self.mesh[:, :2])
         rgb = self.rgb if step == 1 else self.photo.sample(to_photo, size)
         smile = 0.0 if self.mesh is None else read_expression(self.mesh).smile
-        return SkinView(rgb, skin, mm_per_px, self.mm_per_px, to_photo, landmarks, smile)
+        photo_mm_per_px = self.mm_per_px * self.photo.detail_px
+        return SkinView(rgb, skin, mm_per_px, photo_mm_per_px, to_photo, landmarks, smile)
 
     def regions(self, view: SkinView) -> Array:
         """Each of the view's pixels as an index into `REGIONS`, skin or not."""

@@ -73,7 +73,7 @@ def assess_capture(face: AlignedFace, view: SkinView, lab: Array) -> Capture:
 def assess_exposure(photo: Photo, view: SkinView, labels: Array) -> dict[str, Exposure]:
     """For `face` and each named region that has skin. `view` is of `photo`."""
     faults = _out_of_range(view.on_skin(view.rgb))
-    if photo.calibrated:  # The chart moves clipped values back into range, but cannot restore them.
+    if photo.correction:  # A correction moves clipped values back into range, but cannot restore them.
         faults |= _out_of_range(
             view.on_skin(replace(photo, correction=None).sample(view.to_photo, view.size))
         )

@@ -15,7 +15,7 @@ from cutis.arrays import Array
 from cutis.errors import PhotoError
 from cutis.photo.icc import ProfileError, image_to_srgb
 from cutis.photo.jpeg import check_seams, decode_strictly
-from cutis.photo.metadata import EXIF_ERRORS, jpeg_quality, png_cicp, read_exif
+from cutis.photo.metadata import EXIF_ERRORS, is_subsampled, jpeg_quality, png_cicp, read_exif
 
 MAX_MEGAPIXELS = 120
 PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")  # Pillow opens MPO as a kind of JPEG.
@@ -32,6 +32,7 @@ class Decoded:
     info: dict[Any, Any] = field(default_factory=dict)  # With Pillow's keys; describes `pixels`.
     exif: Image.Exif = field(default_factory=Image.Exif)
     jpeg_quality: int | None = None
+    jpeg_subsampled: bool = False
 
 
 def too_large() -> PhotoError:
@@ -79,7 +80,7 @@ def decode_file(file: BinaryIO) -> Decoded:
 def decode_image(image: Image.Image) -> Decoded:
     check_size(*image.size)
     image.load()  # Turns a TIFF upright and drops its orientation tag.
-    info, exif, quality = dict(image.info), read_exif(image), jpeg_quality(image)
+    info, exif, jpeg = dict(image.info), read_exif(image), (jpeg_quality(image), is_subsampled(image))
     if image.mode in ("I", "F"):
         raise PhotoError("unsupported", "32-bit and signed pixels have no known range: save as 8 or 16 bits")
     if image.mode == "CMYK" and info.get("icc_profile"):
@@ -91,7 +92,7 @@ def decode_image(image: Image.Image) -> Decoded:
     if not image.mode.startswith("I;16"):
         mode = "RGBA" if image.has_transparency_data else "RGB"
         image = image if image.mode == mode else image.convert(mode)
-    return Decoded(_upright(_as_array(image), exif), info, exif, quality)
+    return Decoded(_upright(_as_array(image), exif), info, exif, *jpeg)
 
 
 def _as_array(image: Image.Image) -> Array:
@@ -121,7 +122,7 @@ def _decode_jpeg(image: JpegImageFile, file: BinaryIO) -> Decoded:
         pixels = _as_array(image.convert("RGB"))
     check_seams(pixels, 8 * max(vertical for _, _, vertical, _ in image.layer))
     exif = read_exif(image)
-    return Decoded(_upright(pixels, exif), dict(image.info), exif, jpeg_quality(image))
+    return Decoded(_upright(pixels, exif), dict(image.info), exif, jpeg_quality(image), is_subsampled(image))
 
 
 def _decode_heif(file: BinaryIO) -> Decoded:

@@ -47,9 +47,11 @@ def labelled_png(image: Array, description: str, icc: bytes | None = None) -> by
     return b"".join([bare[:PNG_HEADER_BYTES], *framed, bare[PNG_HEADER_BYTES:]])
 
 
-def jpeg_bytes(image: Array, quality: int = JPEG_QUALITY) -> bytes:
-    """Encodes an image as JPEG, dropping any alpha channel."""
-    return _encode(".jpg", to_uint8(image), [cv2.IMWRITE_JPEG_QUALITY, quality])
+def jpeg_bytes(image: Array, quality: int = JPEG_QUALITY, subsampled: bool = True) -> bytes:
+    """Encodes an image as JPEG, dropping any alpha channel. `subsampled` halves the resolution of colour."""
+    sampling = cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420 if subsampled else cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling]
+    return _encode(".jpg", to_uint8(image), options)
 
 
 def labelled_jpeg(image: Array, description: str, quality: int = JPEG_QUALITY) -> bytes:

@@ -108,7 +108,8 @@ def _to_photo(decoded: Decoded) -> Photo:
     except ProfileError:
         broken = True
     taken, simulated = date_taken(decoded.exif), is_simulated(decoded.info, decoded.exif)
-    return Photo(pixels, icc, decoded.jpeg_quality, broken, kept, rgba, taken, simulated)
+    quality, subsampled = decoded.jpeg_quality, decoded.jpeg_subsampled
+    return Photo(pixels, icc, quality, broken, kept, rgba, taken, simulated, jpeg_subsampled=subsampled)
 
 
 def _opaque_rgb(pixels: Array) -> Array:

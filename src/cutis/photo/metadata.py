@@ -57,6 +57,11 @@ def jpeg_quality(image: Image.Image) -> int | None:
     return int(qualities[abs(np.log(standard).mean(axis=1) - coarseness).argmin()])
 
 
+def is_subsampled(image: Image.Image) -> bool:
+    """Whether it is a JPEG that keeps its colour at a lower resolution than its lightness."""
+    return len({(across, down) for _, across, down, _ in getattr(image, "layer", ())}) > 1
+
+
 def read_exif(image: Image.Image) -> Image.Exif:
     try:
         return image.getexif()

@@ -8,7 +8,7 @@ from cutis.arrays import Affine, Array, Points, Rgb
 from cutis.photo.colour import in_blocks
 from cutis.photo.correction import Correction
 from cutis.photo.icc import srgb_converter
-from cutis.photo.resample import Pyramid
+from cutis.photo.resample import Pyramid, StandIn
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +24,11 @@ class Photo:
         rgba: The pixels with their alpha channel, if there was one.
         taken: When the photo was taken, by the camera's clock.
         simulated: It is a picture from `simulate`, and not a photograph.
-        correction: The colour correction fitted to a chart.
+        correction: The colour correction fitted to a chart, or to match another photo.
         chart_error: The mean delta E 2000 that remains on the chart's patches.
         chart_corners: Where the chart was found.
+        jpeg_subsampled: The file was a JPEG with colour at a lower resolution than lightness.
+        stand_in: A degraded copy of the face, made to match another photo. Samples are then taken from it.
     """
 
     pixels: Array = field(repr=False)
@@ -41,6 +43,8 @@ class Photo:
     correction: Correction | None = field(default=None, repr=False)
     chart_error: float | None = None
     chart_corners: Points | None = field(default=None, repr=False)
+    jpeg_subsampled: bool = False
+    stand_in: StandIn | None = field(default=None, repr=False)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -49,7 +53,12 @@ class Photo:
 
     @property
     def calibrated(self) -> bool:
-        return self.correction is not None
+        return self.chart_error is not None
+
+    @property
+    def detail_px(self) -> float:
+        """The size of the pixels that samples are taken from, in the photo's own."""
+        return 1.0 if self.stand_in is None else self.stand_in.step
 
     def sample(self, to_photo: Affine, size: tuple[int, int]) -> Rgb:
         """Resamples the photo to `size` (width, height) in sRGB, with anti-aliasing.
@@ -71,5 +80,5 @@ class Photo:
         return rgb
 
     @cached_property
-    def _pyramid(self) -> Pyramid:
-        return Pyramid(self.pixels)
+    def _pyramid(self) -> Pyramid | StandIn:
+        return self.stand_in or Pyramid(self.pixels)

@@ -78,6 +78,23 @@ class Pyramid:
         return cv2.pyrDown(finer)[top:bottom, left:right]
 
 
+class StandIn:
+    """Stands in for an image's `Pyramid` with a copy of a part of it, which may have larger pixels."""
+
+    def __init__(self, pixels: Array, to_image: Affine) -> None:
+        self.step = _step(to_image)
+        self._copy, self._from_image = Pyramid(pixels), cv2.invertAffineTransform(to_image)
+
+    def sample(self, to_image: Affine, size: tuple[int, int]) -> Array:
+        return self._copy.sample(self._to_copy(to_image), size)
+
+    def sample_fast(self, to_image: Affine, size: tuple[int, int]) -> Array:
+        return self._copy.sample_fast(self._to_copy(to_image), size)
+
+    def _to_copy(self, to_image: Affine) -> Affine:
+        return self._from_image @ np.vstack([to_image, [0, 0, 1]])
+
+
 def _step(to_image: Affine) -> float:
     return math.sqrt(abs(np.linalg.det(np.asarray(to_image)[:, :2])))
 
