@@ -1,4 +1,4 @@
-// Starts the pages, and shows the one that the address names.
+// Starts the pages, and shows the one that the address names, at the stage that the history holds.
 
 import { analyse } from "./analyse.js";
 import { cleft } from "./cleft.js";
@@ -16,10 +16,12 @@ function route() {
     link.ariaCurrent = page === shown ? "page" : null;
     if (page === shown) document.title = `${link.textContent} · cutis`;
   }
+  shown.restore();
   return shown;
 }
 
-addEventListener("hashchange", () => route().focus());
+history.scrollRestoration = "manual";
+addEventListener("popstate", () => route().focus()); // Following a link to another page fires it too.
 // A report's links to its own notes must not change the page.
 addEventListener("click", event => {
   const link = event.target.closest('.report a[href^="#"]');

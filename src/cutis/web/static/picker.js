@@ -1,4 +1,5 @@
-// A place to drop, choose or take one photo. It tells its form with a "picked" event.
+// A place to drop, choose or take one photo. It tells its form of the files that the user brings with an
+// "offered" event, and of a change of its own photo with a "picked" event.
 
 import { takePhoto } from "./camera.js";
 
@@ -10,32 +11,34 @@ export class Picker {
     this.image = root.querySelector("img");
     const input = root.querySelector("input[type=file]");
     input.addEventListener("change", () => {
-      const [file] = input.files;
+      const files = [...input.files];
       input.value = ""; // So that choosing the same file again counts.
-      if (file) this.set(file);
+      this.#offer(files);
     });
     root.addEventListener("dragover", () => root.classList.add("over"));
     root.addEventListener("dragleave", () => root.classList.remove("over"));
     root.addEventListener("drop", ({ dataTransfer: { files } }) => {
       root.classList.remove("over");
-      if (files.length) this.set(files[0]);
+      this.#offer([...files]);
     });
     root.querySelector(".picker-camera").addEventListener("click", async () => {
       const file = await takePhoto();
       if (!file) return;
       root.closest("form").elements[root.dataset.mirrored].checked = false; // Only the preview was a mirror.
-      this.set(file);
+      this.#offer([file]);
     });
     root.querySelector(".picker-clear").addEventListener("click", () => {
-      this.set(null);
+      this.#offer([null]);
       input.focus();
     });
     this.image.addEventListener("load", () => this.#showImage(true)); // Most browsers cannot show HEIC or TIFF.
   }
 
+  #offer(files) {
+    if (files.length) this.root.dispatchEvent(new CustomEvent("offered", { bubbles: true, detail: files }));
+  }
+
   set(file) {
-    // A polarised or UV twin belongs to the photo that is being replaced.
-    if (this.file) for (const twin of this.root.closest("form").querySelectorAll("[name=parallel], [name=uv]")) twin.value = "";
     this.file = file;
     this.#showImage(false);
     URL.revokeObjectURL(this.image.src);

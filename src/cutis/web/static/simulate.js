@@ -13,13 +13,9 @@ let held = null; // The server's key for the photo, and the form fields needed t
 let drawing = false, stale = false;
 
 export function simulateOn(fields) {
-  for (const input of simulate.form.querySelectorAll("input[name]")) {
-    if (input.type === "checkbox") input.checked = input.name in fields;
-    else input.value = fields[input.name];
-  }
   simulate.show("setup");
   location.hash = "simulate";
-  simulate.pickers.photo.set(fields.photo);
+  simulate.adopt(fields);
 }
 
 function start() {
@@ -109,5 +105,5 @@ form.addEventListener("submit", event => {
   event.preventDefault();
   simulate.work("Measuring the simulation…", finish);
 });
-simulate.find(".back").addEventListener("click", release);
+simulate.onLeave("sliders", release);
 addEventListener("pagehide", release);

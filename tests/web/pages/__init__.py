@@ -1,0 +1,1 @@
+"""The app in the system's Chromium. This is a package so that its tests can share one browser."""
