@@ -76,6 +76,28 @@ class AlignedFace:
         """The same skin in an edited copy of the photo."""
         return replace(self, photo=photo, rgb=photo.sample(self.to_photo, self.skin.shape[::-1]))
 
+    def rescaled(self, mm_per_px: float) -> "AlignedFace":
+        """The same skin, if each of the photo's pixels were `mm_per_px` wide."""
+        step = self.mm_per_px / mm_per_px
+        if math.isclose(step, 1, rel_tol=1e-6):
+            return self
+        size = (max(round(self.skin.shape[1] / step), 1), max(round(self.skin.shape[0] / step), 1))
+        to_map, flags = _scaling(step), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+
+        def resized(image: Map) -> Map:
+            return cv2.warpAffine(image, to_map, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+        to_photo = compose(self.to_photo, to_map)
+        return replace(
+            self,
+            mm_per_px=mm_per_px,
+            to_photo=to_photo,
+            skin=resized(self.skin),
+            mesh=None if self.mesh is None else (self.mesh + 0.5) / step - 0.5,
+            rgb=self.photo.sample(to_photo, size),
+            covered=None if self.covered is None else resized(self.covered.astype(np.float32)) > 0.5,
+        )
+
     def view(self, mm_per_px: float) -> SkinView:
         step = mm_per_px / MAP_MM
         size = (round(self.skin.shape[1] / step), round(self.skin.shape[0] / step))

@@ -9,6 +9,9 @@ from cutis.arrays import Array, Points
 from cutis.face import anatomy
 from cutis.face.shape import fit_mean_face, mean_face
 
+DRAWN_REACH_MM, DRAWN_PER_MM = 160, 2
+LEAST_SHOWN = 0.1  # A triangle that shows less of its area in a front view than this is edge on.
+NOWHERE = -10_000.0  # A coordinate outside any picture
 # The mesh stops short of the hairline and the ears, so a skirt carries it outwards and backwards.
 SKIRT_OUT_MM = 150.0
 SKIRT_BACK_MM = 40.0
@@ -51,6 +54,34 @@ def face_coordinates(points: Points, size: tuple[int, int]) -> Array:
     maps = np.concatenate([_affine(corners[..., :2], flat), beyond_the_skirt[None]]).astype(np.float32)
     x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
     return np.dstack([a.take(drawn) * x + b.take(drawn) * y + c.take(drawn) for a, b, c in maps.T])
+
+
+@cache
+def _flat_drawing() -> Array:
+    """The triangle at each place of the mean face, within `DRAWN_REACH_MM` of its origin."""
+    triangles, flat = _flat_triangles()
+    drawn = np.full((2 * DRAWN_REACH_MM * DRAWN_PER_MM + 1,) * 2, len(triangles), np.uint16)
+    fixed_point = np.rint((flat + DRAWN_REACH_MM) * DRAWN_PER_MM * 2**SUBPIXEL_BITS).astype(np.int32)
+    for index, corners in enumerate(fixed_point):
+        cv2.fillConvexPoly(drawn, corners, (index,), shift=SUBPIXEL_BITS)
+    return drawn
+
+
+def mesh_positions(points: Points, face_mm: Array) -> Array:
+    """The inverse of `face_coordinates`: the pixel of the mesh `points` at each place (..., 2) of the mean
+    face. A place that is turned away, or off the face, gets `NOWHERE`."""
+    triangles, flat = _flat_triangles()
+    maps = _affine(flat, _with_skirt(points)[triangles][..., :2])
+    nowhere = np.array([[0, 0], [0, 0], [NOWHERE, NOWHERE]])
+    maps[np.linalg.det(maps[:, :2]) < LEAST_SHOWN * fit_mean_face(points).px_per_mm ** 2] = nowhere
+    maps = np.concatenate([maps, nowhere[None]]).astype(np.float32)
+    drawing, x, y = _flat_drawing(), face_mm[..., 0], face_mm[..., 1]
+    column, row = (
+        ((each + DRAWN_REACH_MM) * DRAWN_PER_MM + 0.5).astype(np.int32).clip(0, len(drawing) - 1)
+        for each in (x, y)
+    )
+    drawn = drawing.take(row * len(drawing) + column).astype(np.intp)
+    return np.stack([a.take(drawn) * x + b.take(drawn) * y + c.take(drawn) for a, b, c in maps.T], axis=-1)
 
 
 def _affine(source: Points, target: Points) -> Array:

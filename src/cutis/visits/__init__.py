@@ -1,0 +1,1 @@
+"""The same skin across views and visits."""

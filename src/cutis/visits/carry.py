@@ -1,0 +1,85 @@
+"""Gives a later photo the scale, cells and regions of its baseline."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Mask
+from cutis.face.aligned import AlignedFace
+from cutis.face.regions import region_labels
+from cutis.face.surface import NOWHERE, mesh_positions
+from cutis.visits.registration import Registration
+
+HIDDEN_BEYOND_MM = 2.0  # The baseline shows other skin at that pixel, such as the nose before a cheek.
+UNSEEN_MM = 1500.0  # A place on no face, whose cells no baseline has.
+GRID_MM = np.arange(-160.0, 161.0, 2.0)  # On the mean face, where a warp is evaluated
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CarriedFace(AlignedFace):
+    """A later photo's skin in its baseline's terms: equal keys in their tallies are the same skin."""
+
+    places_mm: Array = field(repr=False)  # On the map: the place that the baseline gives to the same skin
+    has_regions: bool  # Whether the baseline has landmarks
+    positions: Array = field(repr=False)  # See `baseline_positions`.
+
+    @cached_property
+    def _face_mm(self) -> Array:
+        return self.places_mm
+
+    @cached_property
+    def _labels(self) -> Array:
+        return region_labels(self.places_mm) if self.has_regions else np.zeros(self.skin.shape, np.uint8)
+
+
+def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration) -> CarriedFace:
+    face = later.rescaled(later.mm_per_px * registration.scale)
+    if registration.method == "pattern":
+        x, y = ((np.arange(length) + 0.5) / registration.scale - 0.5 for length in face.skin.shape[::-1])
+        positions = registration.warp().on_grid(x, y)
+        seen = _within(positions, baseline)
+        places = _sample(baseline._face_mm, positions)
+        places[~seen] = UNSEEN_MM
+    else:
+        assert baseline.mesh is not None
+        places = face._face_mm
+        if registration.pairs:
+            shifts = registration.warp().on_grid(GRID_MM, GRID_MM) - np.dstack(np.meshgrid(GRID_MM, GRID_MM))
+            places = places + _sample(shifts, (places - GRID_MM[0]) / (GRID_MM[1] - GRID_MM[0]))
+        positions = mesh_positions(baseline.mesh, places)
+        errors = _sample(baseline._face_mm, positions) - places
+        seen = _within(positions, baseline) & (np.hypot(errors[..., 0], errors[..., 1]) < HIDDEN_BEYOND_MM)
+    positions[~seen] = NOWHERE
+    own = {each.name: getattr(face, each.name) for each in fields(AlignedFace)}
+    return CarriedFace(
+        **own | {"scale_source": baseline.scale_source},
+        places_mm=places,
+        has_regions=baseline.mesh is not None,
+        positions=positions,
+    )
+
+
+def baseline_positions(face: CarriedFace) -> Array:
+    """For each pixel of the map, x and y on the baseline's map, as float32 for `cv2.remap`.
+
+    They are `NOWHERE`, far outside it, where the baseline does not show that place.
+    """
+    return face.positions
+
+
+def shared_skin(face: CarriedFace, baseline: AlignedFace) -> Mask:
+    """On the later map, the skin that both photos show."""
+    theirs = cv2.remap(baseline.skin, face.positions, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    return (face.skin > 0.5) & (theirs > 0.5)
+
+
+def _within(positions: Array, face: AlignedFace) -> Mask:
+    height, width = face.skin.shape
+    return cv2.inRange(positions, (-0.5, -0.5), (width - 0.5, height - 0.5)) > 0  # type: ignore[call-overload]
+
+
+def _sample(image: Array, positions: Array) -> Array:
+    image, positions = (each.astype(np.float32, copy=False) for each in (image, positions))
+    return cv2.remap(image, positions, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]

@@ -1,0 +1,161 @@
+"""Finding where each piece of a later photo's skin lies in an earlier photo."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Points
+from cutis.errors import PhotoError
+from cutis.face.aligned import MAP_MM
+from cutis.face.shape import fit_mean_face
+from cutis.face.surface import face_coordinates, mesh_positions
+from cutis.visits.blocks import BLOCK_PX, Matches, Picture, match_blocks
+from cutis.visits.identity import check_same_person
+from cutis.visits.keypoints import guesses
+from cutis.visits.pattern import UNWRAPPED_X_MM, UNWRAPPED_Y_MM, Pattern
+from cutis.visits.warp import Warp, best_affine
+
+MOST_SCALE_RATIO = 8.0  # Between the two patterns' pixels
+NEIGHBOURS_TRIED = 4
+UNMATCHED = (
+    "its skin could not be found in the earlier photo: photograph the same patch of the same person, in "
+    "focus, from about the same angle and distance"
+)
+
+
+@dataclass(frozen=True)
+class Registration:
+    """How a later photo lies on an earlier one. `Registration(**json)` undoes `dataclasses.asdict`.
+
+    Attributes:
+        method: `mesh` by landmarks alone, `refined` by landmarks and then the skin's pattern, or `pattern`.
+        scale: The factor that brings the later photo's millimetres to the earlier one's.
+        pairs: x and y of matched points in the later photo, then in the earlier. They are in the maps'
+            pixels for `pattern`, and otherwise in millimetres on the mean face.
+        spacing: The usual gap between those points, in the later photo.
+    """
+
+    method: Literal["mesh", "refined", "pattern"]
+    scale: float
+    pairs: Sequence[Sequence[float]] = field(default=(), repr=False)
+    spacing: float = BLOCK_PX * MAP_MM
+
+    def warp(self) -> Warp:
+        """From the later photo to the earlier, in the units of `pairs`."""
+        pairs = np.reshape(self.pairs, (-1, 4))
+        return Warp(pairs[:, :2], pairs[:, 2:], self.spacing, aligned=self.method != "pattern")
+
+
+def register(later: Pattern, earlier: Pattern) -> Registration:
+    """Raises PhotoError with the code `different_person` or `unmatched`."""
+    if later.mesh is not None and earlier.mesh is not None:
+        return _register_faces(later, earlier)
+    return _from_guesses(later, earlier, guesses(later.keypoints, earlier.keypoints))
+
+
+def register_series(patterns: Sequence[Pattern], anchor: int) -> list[Registration | PhotoError]:
+    """Registers photos, given in order of time, to the one at `anchor`."""
+    done: dict[int, Registration | PhotoError] = {anchor: _identity(patterns[anchor])}
+    for run in (range(anchor + 1, len(patterns)), range(anchor - 1, -1, -1)):
+        matched: list[tuple[Pattern, Registration]] = []
+        for index in run:
+            try:
+                found = _register_through(patterns[index], patterns[anchor], matched[::-1][:NEIGHBOURS_TRIED])
+                done[index] = found
+                matched.append((patterns[index], found))
+            except PhotoError as error:
+                done[index] = error
+    return [done[index] for index in range(len(patterns))]
+
+
+def _register_through(
+    later: Pattern, baseline: Pattern, neighbours: Sequence[tuple[Pattern, Registration]]
+) -> Registration:
+    try:
+        return register(later, baseline)
+    except PhotoError as error:
+        if later.mesh is not None and baseline.mesh is not None:
+            raise
+        refusal = error
+    for neighbour, onward in neighbours:
+        try:
+            step = register(later, neighbour)
+        except PhotoError:
+            continue
+        if step.method == "pattern":
+            points = np.array(step.pairs)[:, :2]
+            target = _carried(_carried(points, step, later, neighbour), onward, neighbour, baseline)
+            return _by_pattern(points, target, step.spacing)
+    raise refusal
+
+
+def _carried(points: Points, registration: Registration, later: Pattern, earlier: Pattern) -> Points:
+    """Points of the later map on the earlier one."""
+    if registration.method == "pattern":
+        return registration.warp()(points)
+    assert later.mesh is not None and earlier.mesh is not None
+    size = later.levels.shape[1], later.levels.shape[0]
+    x, y = np.rint(points).astype(int).clip(0, np.subtract(size, 1)).T
+    return mesh_positions(earlier.mesh, registration.warp()(face_coordinates(later.mesh, size)[y, x]))
+
+
+def _identity(pattern: Pattern) -> Registration:
+    if pattern.mesh is not None:
+        return Registration("mesh", 1.0)
+    corners = np.array([[0.0, 0], [100, 0], [0, 100]])
+    return _by_pattern(corners, corners, BLOCK_PX)
+
+
+def _register_faces(later: Pattern, earlier: Pattern) -> Registration:
+    assert later.mesh is not None and earlier.mesh is not None
+    scale = fit_mean_face(earlier.mesh).px_per_mm / fit_mean_face(later.mesh).px_per_mm
+    found = match_blocks(later.unwrapped(), earlier.unwrapped())
+    if not found.proven:
+        check_same_person(later, earlier, found)
+        return Registration("mesh", scale)
+    corner = (UNWRAPPED_X_MM[0], UNWRAPPED_Y_MM[0]) * 2
+    return Registration("refined", scale, _listed(np.hstack([found.fixed, found.moving]) * MAP_MM + corner))
+
+
+def _from_guesses(later: Pattern, earlier: Pattern, groups: Iterable[tuple[Points, Points]]) -> Registration:
+    """Each group is some points of `later`, and where they may lie in `earlier`."""
+    for here, there in groups:
+        ratio = _scale(here, there)
+        if not 1 / MOST_SCALE_RATIO < ratio < MOST_SCALE_RATIO:
+            continue
+        # Blocks are matched in the coarser picture, since only what it resolves is common to both.
+        if ratio >= 1:
+            found = _match(later.picture, earlier.picture, here, there, ratio)
+            here, there = found.fixed, found.moving
+        else:
+            found = _match(earlier.picture, later.picture, there, here, 1 / ratio)
+            here, there = found.moving, found.fixed
+        if found.proven:
+            spacing = BLOCK_PX * max(1, 1 / ratio) * later.map_px_per_px
+            return _by_pattern(later.to_map(here), earlier.to_map(there), spacing)
+    raise PhotoError("unmatched", UNMATCHED)
+
+
+def _match(coarse: Picture, fine: Picture, here: Points, there: Points, ratio: float) -> Matches:
+    if (sigma_px := 0.45 * math.sqrt(ratio**2 - 1)) > 0.3:
+        total, share = (
+            cv2.GaussianBlur(each, (0, 0), sigma_px) for each in (fine.values, fine.skin.astype(np.float32))
+        )
+        fine = Picture(total / share.clip(1e-3), fine.skin)
+    return match_blocks(coarse, fine, Warp(here, there, 4 * BLOCK_PX))
+
+
+def _by_pattern(here: Points, there: Points, spacing: float) -> Registration:
+    return Registration("pattern", _scale(here, there), _listed(np.hstack([here, there])), spacing)
+
+
+def _scale(here: Points, there: Points) -> float:
+    return math.sqrt(max(np.linalg.det(best_affine(here, there)[:, :2]), 0))
+
+
+def _listed(pairs: Points) -> list[list[float]]:
+    return pairs.round(2).tolist()
