@@ -194,7 +194,7 @@ def test_lesion_statistics_and_the_stored_tally():
 
 
 def test_measures_are_chosen_by_name_or_group_in_any_case():
-    assert select_measures(" Texture,ITA, ") == ("ita", "texture_entropy", "texture_idm")
+    assert select_measures(" Texture,ITA, ") == ("ita", "texture_entropy", "texture_idm", "roughness")
     with pytest.raises(UsageError, match="try pore_count"):
         select_measures("pore_cuont")
 

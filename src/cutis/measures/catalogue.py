@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, KINDS, Feature, kind_of
-from cutis.measures import acne, colour, pores, texture, wrinkles
+from cutis.measures import acne, colour, contrast, dark_circles, pores, redness, texture, wrinkles
 from cutis.measures.lesions import lesion_measures, lesion_sums
 from cutis.measures.measure import Measure, total
 
@@ -16,7 +16,11 @@ _MEASURES = [
     Measure("skin_area_mm2", "Skin area", "mm²", "Area of the measured skin, as the camera sees it.",
             "area", ("scale",), total("area_mm2")),
     *colour.MEASURES,
+    *dark_circles.MEASURES,
+    *redness.MEASURES,
+    contrast.SHADING,
     *texture.MEASURES,
+    contrast.ROUGHNESS,
     *pores.MEASURES,
     *wrinkles.MEASURES,
     *lesion_measures(KINDS["spots"]),

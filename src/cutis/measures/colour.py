@@ -6,7 +6,6 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Array, Map, Rgb, ramp
-from cutis.face.regions import cell_centres_mm
 from cutis.face.view import SkinView
 from cutis.features.encoding import skin_mean
 from cutis.measures.cells import Columns, SkinMap
@@ -20,8 +19,6 @@ GRAIN_MM = 0.5  # Finer detail depends on the camera.
 SHINE_SURROUND_MM = 12.0
 SHINE_RAMP = (0.1, 0.2)  # White light added, as a share of the luminance around: from none to all shine.
 GLINT_MM = 2.5
-# The cheek just below the eye, in mean-face millimetres. Further out or down, it turns away from the light.
-UPPER_CHEEK_ACROSS_MM, UPPER_CHEEK_DOWN_MM = 48.0, 32.0
 UV_SPOT_RAMP = (0.03, 0.07)  # Darkness against the skin around: from none to all spot.
 
 
@@ -80,30 +77,21 @@ def _blotches(view: SkinView, lightness: Map) -> Array:
     return skin_mean(relative, view.skin, GRAIN_MM / view.mm_per_px)[view.skin]
 
 
-def shine_sums(skin: SkinMap) -> Columns:
-    """Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white."""
-    view, cells = skin.view, skin.cells
+def shine_on_skin(view: SkinView) -> Array:
+    """How much each pixel of skin counts as shine, from 0 to 1.
+
+    Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white.
+    """
     linear = to_linear(view.rgb)
     red, _, blue = view.on_skin(linear).T
     around = view.on_skin(skin_mean(linear, view.skin, SHINE_SURROUND_MM / view.mm_per_px)).T + 1e-4
     shading = (red - blue) / np.maximum(around[0] - around[2], 0.1 * around[0])
     white = np.minimum(blue - shading * around[2], blue - around[2])
-    return {"shine": cells.add_skin(ramp(white / around[1], SHINE_RAMP))}
+    return ramp(white / around[1], SHINE_RAMP)
 
 
-def dark_circle_sums(skin: SkinMap) -> Columns:
-    x, y = cell_centres_mm(skin.cells.keys)
-    near_eye = (np.abs(x) < UPPER_CHEEK_ACROSS_MM) & (y < UPPER_CHEEK_DOWN_MM)
-    lightness = skin.cells.add_skin(skin.lab[..., 0][skin.view.skin] + 16)
-    return {
-        "near_eye_lightness": near_eye * lightness,
-        "near_eye_pixels": near_eye * skin.area_sums["pixels"],
-    }
-
-
-def _dark_circles(eye: Sums) -> float:
-    lightness = ratio("near_eye_lightness", "near_eye_pixels")
-    return 100 * (1 - lightness(eye) / lightness(eye.of(eye.region.replace("under_eye", "cheek"))))
+def shine_sums(skin: SkinMap) -> Columns:
+    return {"shine": skin.cells.add_skin(shine_on_skin(skin.view))}
 
 
 def typology_degrees(lightness: float, yellowness: float) -> float:
@@ -147,11 +135,6 @@ MEASURES = [
             "Share of the light that returns from under the surface: 2 cross / (cross + parallel) for a "
             "polarised pair. From one photo it is a proxy: the share left when small glints are removed.",
             "colour", ("tone",), ratio("diffuse_light", "light", 100), "higher", sums=translucency_sums),
-    Measure("dark_circles", "Dark circles", "%",
-            "How much darker the skin under the eye is than the cheek just below it, in per cent of the "
-            "cheek's lightness. Shadows count, so light the face from the front.",
-            "colour", ("tone",), _dark_circles, "lower",
-            regions=("left_under_eye", "right_under_eye"), sums=dark_circle_sums),
 ]  # fmt: skip
 UV_SPOTS = Measure(
     "uv_spot_area_percent", "UV spot share", "%", "Share of the skin that shows as dark spots in a UV photo.",
