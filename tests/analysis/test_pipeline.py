@@ -65,7 +65,8 @@ def test_json_table_and_masks_agree(result, portrait):
     assert "move closer" in face.reason["pore_count"]
     assert result.masks["skin"].shape == portrait.shape[:2]
     area = result.masks["skin"].sum() * result.mm_per_px**2
-    assert area == pytest.approx(face.value["skin_area_mm2"], rel=0.01)
+    assert area == pytest.approx(result.tally.sums["pixels"].sum() * 0.5**2, rel=0.01)
+    assert 1.3 * area < face.value["skin_area_mm2"] < 2 * area  # A hemisphere is twice its outline.
 
 
 def test_every_kind_of_source_gives_the_same_numbers(result, portrait, tmp_path):

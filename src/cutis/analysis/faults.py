@@ -39,9 +39,8 @@ def need_title(need: Need) -> str:
 def judge_photo(face: AlignedFace, skin: SkinMap, options: Options) -> tuple[Capture, list[Fault]]:
     """The faults come in order of precedence: a measure is withheld for the first one that spoils it."""
     assessing = start(lambda: assess_capture(face, skin.view, skin.lab))
-    areas = {
-        key: each["area_mm2"] for key, each in region_sums(Tally(skin.cells.keys, skin.area_sums)).items()
-    }
+    totals = region_sums(Tally(skin.cells.keys, skin.area_sums))
+    areas = {key: each["pixels"] * skin.view.mm_per_px**2 for key, each in totals.items()}  # As they are seen
     faults, exposures = [*framing_faults(face, areas)], assess_exposure(face.photo, skin.view, skin.labels)
     capture = assessing()
     faults += light_faults(face, capture, exposures, options.features)

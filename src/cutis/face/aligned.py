@@ -14,7 +14,7 @@ from cutis.face.locate import Located, locate_closeup, locate_face
 from cutis.face.regions import REGIONS, cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
 from cutis.face.skin import in_frame, outlines_mask
-from cutis.face.surface import face_coordinates
+from cutis.face.surface import face_coordinates, surface_slope
 from cutis.face.trim import (
     excluded_level,
     rim_level,
@@ -116,7 +116,7 @@ class AlignedFace:
         return cv2.resize(self._labels, view.size, interpolation=cv2.INTER_NEAREST_EXACT)
 
     def covered_mm2(self) -> dict[str, float]:
-        """The area of each region that lies under a covering."""
+        """The area of each region that lies under a covering, as the camera sees it."""
         labels = self._labels[self.covered] if self.covered is not None else np.zeros(0, int)
         return dict(
             zip(REGIONS, (np.bincount(labels, minlength=len(REGIONS)) * MAP_MM**2).tolist(), strict=True)
@@ -126,6 +126,12 @@ class AlignedFace:
     def keys(self) -> Array:
         """On the map, the cell that each pixel is tallied in."""
         return cell_keys(self._face_mm, self._labels)
+
+    @cached_property
+    def slope(self) -> Array | None:
+        """On the map, as in `surface_slope`. Without a mesh, the skin is taken to face the camera."""
+        height, width = self.skin.shape
+        return None if self.mesh is None else surface_slope(self.mesh, (width, height))
 
     @cached_property
     def _face_mm(self) -> Array:

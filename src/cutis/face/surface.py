@@ -1,5 +1,6 @@
-"""The mesh as a surface of triangles, which gives each pixel its place on the mean face."""
+"""The mesh as a surface of triangles, which gives each pixel its place on the mean face, and its slope."""
 
+import math
 from functools import cache
 
 import cv2
@@ -16,6 +17,12 @@ NOWHERE = -10_000.0  # A coordinate outside any picture
 SKIRT_OUT_MM = 150.0
 SKIRT_BACK_MM = 40.0
 SUBPIXEL_BITS = 4
+# The mesh is shallower than a face: it reads London's turns of 45 degrees as about 39. Without this gain, the
+# same cheek is 11% larger from three-quarters than from the front. It was chosen on a third of those people.
+DEPTH_GAIN = 1.3
+# The cosine of the steepest slope that is believed. At the face's edge, a pixel's error would add any area.
+LEAST_FACING = 0.3
+SLOPE_STEP_PX = 4  # The slope is smoothed on a grid this coarse, so that it does not jump between triangles.
 
 
 def _skirt_offsets() -> Points:
@@ -41,15 +48,20 @@ def _flat_triangles() -> tuple[Array, Array]:
     return np.array([[index[tuple(corner)] for corner in each] for each in corners.tolist()]), corners
 
 
+def _draw_triangles(corners: Array, size: tuple[int, int]) -> Array:
+    """The number of the triangle that each pixel shows, or one past the last."""
+    drawn = np.full(size[::-1], len(corners), np.uint16)
+    fixed_point = np.rint(corners[..., :2] * 2**SUBPIXEL_BITS).astype(np.int32)
+    for index in np.argsort(-corners[..., 2].mean(axis=1)).tolist():  # Near ones hide far ones.
+        cv2.fillConvexPoly(drawn, fixed_point[index], (index,), shift=SUBPIXEL_BITS)
+    return drawn
+
+
 def face_coordinates(points: Points, size: tuple[int, int]) -> Array:
     """(height, width, 2): each pixel's millimetres on the mean face, for the mesh `points` in pixels."""
     triangles, flat = _flat_triangles()
     corners = _with_skirt(points)[triangles]
-    drawn = np.full(size[::-1], len(triangles), np.uint16)
-    fixed_point = np.rint(corners[..., :2] * 2**SUBPIXEL_BITS).astype(np.int32)
-    for index in np.argsort(-corners[..., 2].mean(axis=1)).tolist():  # Near ones hide far ones.
-        cv2.fillConvexPoly(drawn, fixed_point[index], (index,), shift=SUBPIXEL_BITS)
-
+    drawn = _draw_triangles(corners, size)
     beyond_the_skirt = _affine(points[:, :2], mean_face()[:, :2])
     maps = np.concatenate([_affine(corners[..., :2], flat), beyond_the_skirt[None]]).astype(np.float32)
     x, y = np.arange(size[0], dtype=np.float32), np.arange(size[1], dtype=np.float32)[:, None]
@@ -92,15 +104,42 @@ def _affine(source: Points, target: Points) -> Array:
     return np.concatenate([linear, to - at @ linear], axis=-2)
 
 
-def facets(points: Points) -> tuple[Points, Array, Array]:
-    """For each triangle of the mesh: its centre on the mean face, its area, and its area as the camera
-    sees it, which is negative when it faces away."""
-    triangles, flat = _flat_triangles()
+def _normals(points: Points) -> tuple[Array, Array]:
+    """Which triangles belong to the mesh itself, and the inward normal of each, as long as its area."""
+    triangles, _ = _flat_triangles()
     inside = (triangles < len(points)).all(axis=1)
 
     def normals(corners: Points) -> Points:
         return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2
 
-    winding = np.sign(normals(mean_face()[triangles[inside]])[:, 2])
-    normal = normals(points[triangles[inside]])
-    return flat[inside].mean(axis=1), np.linalg.norm(normal, axis=1), normal[:, 2] * winding
+    winding = np.sign(normals(mean_face()[triangles[inside]])[:, 2:])
+    return inside, normals(points[triangles[inside]]) * winding
+
+
+def facets(points: Points) -> tuple[Points, Array, Array]:
+    """For each triangle of the mesh: its centre on the mean face, its area, and its area as the camera
+    sees it, which is negative when it faces away."""
+    inside, normals = _normals(points)
+    return _flat_triangles()[1][inside].mean(axis=1), np.linalg.norm(normals, axis=1), normals[:, 2]
+
+
+def surface_slope(points: Points, size: tuple[int, int]) -> Array:
+    """(height, width, 2): how far the skin recedes from the camera for each unit to the right, and down.
+
+    Beyond the mesh, the skin is taken to carry on as it lies at the mesh's edge.
+    """
+    triangles, _ = _flat_triangles()
+    inside, normals = _normals(points * (1, 1, DEPTH_GAIN))
+    at_points = np.zeros_like(points)
+    np.add.at(at_points, triangles[inside], normals[:, None])
+    at_points = np.vstack([at_points, at_points[anatomy.OUTLINE]])
+    at_points /= np.linalg.norm(at_points, axis=1, keepdims=True)
+    by_triangle = np.vstack([at_points[triangles].mean(axis=1), (0, 0, 1)]).astype(np.float32)
+
+    width, height = (-(-side // SLOPE_STEP_PX) for side in size)
+    corners = (_with_skirt(points)[triangles] + 0.5) / SLOPE_STEP_PX - 0.5
+    smooth = cv2.GaussianBlur(by_triangle[_draw_triangles(corners, (width, height))], (0, 0), 1)
+    sideways = np.linalg.norm(smooth[..., :2], axis=-1, keepdims=True)
+    least_depth = sideways * LEAST_FACING / math.sqrt(1 - LEAST_FACING**2) + 1e-6
+    slope = -smooth[..., :2] / np.maximum(smooth[..., 2:], least_depth)
+    return cv2.resize(slope, None, fx=SLOPE_STEP_PX, fy=SLOPE_STEP_PX)[: size[1], : size[0]]

@@ -10,7 +10,7 @@ Colour: TypeAlias = tuple[int, int, int]
 
 # Raise this whenever the same network outputs would give other measures. It is part of each detector's
 # name, so cohorts, forecasts and a study's noise know which results they can be compared with.
-POSTPROCESS_VERSION = 3
+POSTPROCESS_VERSION = 4
 
 
 @dataclass(frozen=True)

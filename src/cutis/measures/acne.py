@@ -38,7 +38,7 @@ def shows_half_a_face(face: AlignedFace, skin: SkinMap) -> bool:
     """Whether most of one side is in view, as the grade needs."""
     if face.mesh is not None:
         # A cell counts for no more than its size on the mean face, so that a wrong scale cannot add skin.
-        seen_mm2 = np.minimum(skin.area_sums["area_mm2"], CELL_MM**2)
+        seen_mm2 = np.minimum(skin.area_sums["pixels"] * skin.view.mm_per_px**2, CELL_MM**2)
         return np.bincount(is_left(skin.cells.keys), seen_mm2).max() >= LEAST_SIDE_MM2
     outlines, _ = cv2.findContours(skin.view.skin.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     outline = skin.view.photo_points(np.concatenate(outlines)[:, 0])

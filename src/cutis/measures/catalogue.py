@@ -13,7 +13,7 @@ from cutis.measures.measure import Measure, total
 FEATURE_SUMS = {"dots": pores.pore_sums, "lines": wrinkles.wrinkle_sums, "lesions": lesion_sums}
 
 _MEASURES = [
-    Measure("skin_area_mm2", "Skin area", "mm²", "Area of the measured skin, as the camera sees it.",
+    Measure("skin_area_mm2", "Skin area", "mm²", "Area of the measured skin, on the face's surface.",
             "area", ("scale",), total("area_mm2")),
     *colour.MEASURES,
     *dark_circles.MEASURES,

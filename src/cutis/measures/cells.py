@@ -14,10 +14,11 @@ Columns = dict[str, Array]  # Sums by name, with one value for each cell.
 
 
 class Cells:
-    """The cells of the map `view`, given the key of each of its pixels."""
+    """The cells of the map `view`, given the key of each of its pixels and, if it is known, the slope."""
 
-    def __init__(self, view: SkinView, keys: Array) -> None:
+    def __init__(self, view: SkinView, keys: Array, slope: Array | None = None) -> None:
         self._view = view
+        self._slope = np.zeros((keys.size, 2), np.float32) if slope is None else slope.reshape(-1, 2)
         self.keys, self._of_skin = np.unique(keys[view.skin], return_inverse=True)
 
     def add_skin(self, values: Array | None = None) -> Array:
@@ -35,14 +36,30 @@ class Cells:
     def keys_at(self, view: SkinView, x: Array, y: Array) -> Array:
         return self.keys[self._at(view, x, y)]
 
+    def slope_at(self, view: SkinView, x: Array, y: Array) -> Array:
+        """(2, points): how fast the skin recedes to the right, and downwards."""
+        return self._slope.take(self._places(view, x, y), axis=0).T
+
+    def stretch_at(self, view: SkinView, x: Array, y: Array) -> Array:
+        """Area on the face's surface over area as the camera sees it, at points of any view."""
+        return _stretch(self.slope_at(view, x, y))
+
+    def skin_stretch(self) -> Array:
+        """The same for each skin pixel of the map."""
+        return _stretch(self._view.on_skin(self._slope).T)
+
     def _add(self, cells: Array, values: Array | None) -> Array:
         return np.bincount(cells, values, len(self.keys)).astype(np.float32)
 
     def _at(self, view: SkinView, x: Array, y: Array) -> Array:
+        return self._nearest.take(self._places(view, x, y))
+
+    def _places(self, view: SkinView, x: Array, y: Array) -> Array:
+        """Indices into the flattened map."""
         step = view.mm_per_px / self._view.mm_per_px
-        height, width = self._nearest.shape
+        width, height = self._view.size
         rows, columns = ((y + 0.5) * step).astype(int), ((x + 0.5) * step).astype(int)
-        return self._nearest.take(rows.clip(0, height - 1) * width + columns.clip(0, width - 1))
+        return rows.clip(0, height - 1) * width + columns.clip(0, width - 1)
 
     @cached_property
     def _nearest(self) -> Array:
@@ -51,6 +68,10 @@ class Cells:
         _, numbers = cv2.distanceTransformWithLabels(off_skin, cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL)
         # OpenCV numbers the skin pixels from 1, row by row.
         return self._of_skin.take(numbers.astype(int) - 1)
+
+
+def _stretch(slope: Array) -> Array:
+    return np.sqrt(1 + slope[0] ** 2 + slope[1] ** 2)
 
 
 @dataclass(frozen=True)
@@ -66,5 +87,9 @@ class SkinMap:
 
     @cached_property
     def area_sums(self) -> Columns:
-        pixels = self.cells.add_skin()
-        return {"pixels": pixels, "area_mm2": pixels * self.view.mm_per_px**2}
+        stretch, add = self.cells.skin_stretch(), self.cells.add_skin
+        return {
+            "pixels": add(),
+            "area_mm2": add(stretch) * self.view.mm_per_px**2,
+            "facing": add(1 / stretch),
+        }

@@ -26,7 +26,7 @@ def lesion_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cell
     pixels, contrasts = (
         np.bincount(owners, cover[y, x] * each, len(found.lesions)) for each in (1, contrast)
     )
-    area_mm2 = pixels * view.mm_per_px**2
+    area_mm2 = pixels * view.mm_per_px**2 * cells.stretch_at(view, *found.lesions[:, :2].T)
     sums = {"count": None, "pixels": pixels, "area_mm2": area_mm2, "contrast": contrasts}
     columns = {f"{kind.prefix}_{name}": add(values) for name, values in sums.items()}
     if found.redness is not None:

@@ -49,7 +49,7 @@ def _area_sums(view: SkinView, cover: Map, cells: Cells) -> Array:
     pores = find_components(cover > 0)
     area_mm2 = pore_areas_mm2(view, pores) * pores.maximum(cover[pores.y, pores.x])
     x, y = pores.centres
-    return cells.add_at(view, x, y, area_mm2)
+    return cells.add_at(view, x, y, area_mm2 * cells.stretch_at(view, x, y))
 
 
 def _pore_orientation(sums: Sums) -> float:

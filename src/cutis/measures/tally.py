@@ -37,6 +37,11 @@ class Tally:
     def area_mm2(self) -> Array:
         return self.sums["area_mm2"]
 
+    @property
+    def facing(self) -> Array:
+        """How squarely each cell faces the camera, as a cosine. In older tallies it is 1."""
+        return self.sums.get("facing", self.sums["pixels"]) / self.sums["pixels"]
+
     def only(self, cells: Array) -> "Tally":
         """The cells that a mask or a list of places picks."""
         return Tally(self.keys[cells], {name: column[cells] for name, column in self.sums.items()})

@@ -19,6 +19,7 @@ from cutis.photo.colour import to_linear
 
 LINE_FILL_MM = 3.0  # A closing this wide fills a line with the skin on its two sides.
 LINE_GRAIN_MM = 0.25
+TANGENT_PX = 4  # A line's direction is read from its pixels this far around.
 # In a shadow, such as the hollow of the eye, a slight line takes most of the little light that there is. So
 # its depth is taken against the skin this far around, where that is lighter than the skin beside it.
 LINE_SURROUND_MM = 9.0
@@ -45,15 +46,15 @@ def wrinkle_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cel
     centres = skeleton(cover > 0)
     x, y = marked(centres)
     length_mm = cover[y, x] * _step_lengths(centres, x, y) * view.mm_per_px
+    length_mm *= _length_stretch(centres, x, y, cells.slope_at(view, x, y))
 
     green = to_linear(view.rgb[..., 1])
     surround = skin_mean(green, view.skin, LINE_SURROUND_MM / view.mm_per_px)
     # The mask's centre can lie a pixel beside the line's floor.
     depth = 100 * cv2.dilate(_line_darkness(view, green, LINE_GRAIN_MM, surround), SQUARE)[y, x]
     sums = resting_sums(view, found.score * _line_darkness(view, green, RESTING_GRAIN_MM), cells)
-    sums["wrinkle_area_mm2"] = (
-        cells.add_at(view, *marked(found.mask & (found.in_folds < 0.5))) * view.mm_per_px**2
-    )
+    lines = marked(found.mask & (found.in_folds < 0.5))
+    sums["wrinkle_area_mm2"] = cells.add_at(view, *lines, cells.stretch_at(view, *lines)) * view.mm_per_px**2
     add = cells.adder(view, x, y)
     shares = {name: zone[y, x] for name, zone in found.folds.items()}
     for name, share in {"wrinkle": 1 - found.in_folds[y, x], **dict.fromkeys(FOLDS, 0), **shares}.items():
@@ -81,6 +82,19 @@ def _step_lengths(centres: Mask, x: Array, y: Array) -> Array:
     slant = np.sum([has(a, b) & ~has(a, 0) & ~has(0, b) for a in (1, -1) for b in (1, -1)], axis=0)
     # Kulpa's factor: steps on a grid overstate a line's length by 5%, over all directions.
     return 0.948 * (straight + math.sqrt(2) * slant) / 2
+
+
+def _length_stretch(centres: Mask, x: Array, y: Array, slope: Array) -> Array:
+    """Length on the surface over length in the view. Only the slope along a line makes it longer."""
+    right, down = np.mgrid[-TANGENT_PX : TANGENT_PX + 1, -TANGENT_PX : TANGENT_PX + 1].reshape(2, -1, 1)
+    on_line = np.pad(centres, TANGENT_PX)[y + TANGENT_PX + down, x + TANGENT_PX + right]
+    weights = on_line / on_line.sum(axis=0)
+
+    def variance(values: Array) -> Array:
+        return (weights * values**2).sum(axis=0) - (weights * values).sum(axis=0) ** 2
+
+    in_view = variance(right) + variance(down)
+    return np.sqrt(1 + variance(right * slope[0] + down * slope[1]) / in_view.clip(1e-6))
 
 
 def stillness(keys: Array) -> Array:
@@ -114,7 +128,7 @@ def _resting_wrinkles(sums: Sums) -> float:
 
 MEASURES = [
     Measure("wrinkle_length_mm", "Wrinkle length", "mm",
-            "Total length of wrinkles as they appear, without the folds. A faint line counts in part.",
+            "Total length of wrinkles along the skin, without the folds. A faint line counts in part.",
             "wrinkles", ("wrinkles", "scale"), total("wrinkle_length_mm"), "lower"),
     Measure("wrinkle_area_percent", "Wrinkle share", "%",
             "Share of the skin that wrinkles take up.",
