@@ -6,13 +6,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Mask
+from cutis.arrays import Array, Mask, marked
 from cutis.face.aligned import AlignedFace
 from cutis.face.regions import region_labels
 from cutis.face.surface import NOWHERE, mesh_positions
 from cutis.visits.registration import Registration
 
 HIDDEN_BEYOND_MM = 2.0  # The baseline shows other skin at that pixel, such as the nose before a cheek.
+LEAST_DENSITY = 0.3  # Later pixels for each of the baseline's. With fewer, the skin is seen edge on.
 UNSEEN_MM = 1500.0  # A place on no face, whose cells no baseline has.
 GRID_MM = np.arange(-160.0, 161.0, 2.0)  # On the mean face, where a warp is evaluated
 
@@ -24,6 +25,7 @@ class CarriedFace(AlignedFace):
     places_mm: Array = field(repr=False)  # On the map: the place that the baseline gives to the same skin
     has_regions: bool  # Whether the baseline has landmarks
     positions: Array = field(repr=False)  # See `baseline_positions`.
+    anchors: Array = field(repr=False)  # (n, 2) on the baseline's map: where the skin's pattern was matched
 
     @cached_property
     def _face_mm(self) -> Array:
@@ -36,6 +38,7 @@ class CarriedFace(AlignedFace):
 
 def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration) -> CarriedFace:
     face = later.rescaled(later.mm_per_px * registration.scale)
+    anchors = np.reshape(registration.pairs, (-1, 4))[:, 2:]
     if registration.method == "pattern":
         x, y = ((np.arange(length) + 0.5) / registration.scale - 0.5 for length in face.skin.shape[::-1])
         positions = registration.warp().on_grid(x, y)
@@ -44,7 +47,7 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
         places[~seen] = UNSEEN_MM
     else:
         assert baseline.mesh is not None
-        places = face._face_mm
+        places, anchors = face._face_mm, mesh_positions(baseline.mesh, anchors)
         if registration.pairs:
             shifts = registration.warp().on_grid(GRID_MM, GRID_MM) - np.dstack(np.meshgrid(GRID_MM, GRID_MM))
             places = places + _sample(shifts, (places - GRID_MM[0]) / (GRID_MM[1] - GRID_MM[0]))
@@ -58,6 +61,7 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
         places_mm=places,
         has_regions=baseline.mesh is not None,
         positions=positions,
+        anchors=anchors,
     )
 
 
@@ -67,6 +71,26 @@ def baseline_positions(face: CarriedFace) -> Array:
     They are `NOWHERE`, far outside it, where the baseline does not show that place.
     """
     return face.positions
+
+
+def later_positions(face: CarriedFace, baseline: AlignedFace) -> Array:
+    """The inverse of `baseline_positions`: for each pixel of the baseline's map, x and y on the later one."""
+    height, width = baseline.skin.shape
+    x, y = marked(face.positions[..., 0] > NOWHERE)
+    target = face.positions[y, x]
+    # Shifts are averaged, not places, so that a map that only shifts is inverted exactly.
+    column, row = np.rint(target).astype(int).clip(0, (width - 1, height - 1)).T
+    dx, dy, count = (
+        cv2.GaussianBlur(
+            np.bincount(row * width + column, each, height * width).reshape(height, width).astype(np.float32),
+            (5, 5),
+            1,
+        )
+        for each in (x - target[:, 0], y - target[:, 1], None)
+    )
+    seen, count = count > LEAST_DENSITY, count.clip(LEAST_DENSITY)
+    columns, rows = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
+    return np.dstack([np.where(seen, each, NOWHERE) for each in (columns + dx / count, rows + dy / count)])
 
 
 def shared_skin(face: CarriedFace, baseline: AlignedFace) -> Mask:
