@@ -251,3 +251,12 @@ def test_dark_circles_follow_the_skin_under_one_eye_and_not_the_exposure(portrai
     # Lightness goes with the cube root of the light, so 0.729 of the light is 10% darker.
     assert circles(relit(portrait, 1 - 0.271 * shadow)) - usual == pytest.approx([9.5, 0], abs=1.2)
     assert circles(relit(portrait, 0.7)) == pytest.approx(usual, abs=0.3)
+
+
+def test_the_spot_load_rises_with_the_number_of_spots():
+    def load(spots):
+        skin = plant(plain_skin((200, 160), 0.3), spots=spots, seed=1).view.rgb
+        result = cutis.analyze(skin, closeup=True, mm_per_px=0.3, measures="spot_load")
+        return result.regions["face"]["spot_load"]
+
+    assert 3 * load(0) < load(5) < load(20) / 2

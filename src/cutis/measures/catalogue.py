@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, KINDS, Feature, kind_of
 from cutis.measures import acne, colour, contrast, dark_circles, pores, redness, texture, wrinkles
-from cutis.measures.lesions import lesion_measures, lesion_sums
+from cutis.measures.lesions import SPOT_LOAD, lesion_measures, lesion_sums
 from cutis.measures.measure import Measure, total
 
 # For each shape of feature, the function that tallies the columns of all its measures.
@@ -24,6 +24,7 @@ _MEASURES = [
     *pores.MEASURES,
     *wrinkles.MEASURES,
     *lesion_measures(KINDS["spots"]),
+    SPOT_LOAD,
     colour.UV_SPOTS,
     *lesion_measures(KINDS["acne"]),
     *acne.MEASURES,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cutis.arrays import marked
+from cutis.face.aligned import MAP_MM
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import skin_mean_at
@@ -14,6 +15,7 @@ from cutis.measures.measure import Measure, count, percent_of_skin, ratio, total
 from cutis.photo.colour import to_lab
 
 LESION_SURROUND_MM = 3.0
+LEAST_SCORE = 0.02  # Lower scores cover most of the skin and add almost nothing to the load.
 
 
 def lesion_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> Columns:
@@ -31,6 +33,10 @@ def lesion_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cell
     columns = {f"{kind.prefix}_{name}": add(values) for name, values in sums.items()}
     if found.redness is not None:
         columns |= acne_sums(view, found.lesions, found.redness, area_mm2, cells)
+    if kind.name == SPOT_LOAD.group:
+        x, y = marked(found.score > LEAST_SCORE)
+        map_pixels = (view.mm_per_px / MAP_MM) ** 2
+        columns["spot_load"] = cells.add_at(view, x, y, found.score[y, x] ** 2 * map_pixels)
     return columns
 
 
@@ -54,3 +60,11 @@ def lesion_measures(kind: FeatureKind) -> list[Measure]:
                 f"Mean CIE76 colour difference between {what} and the skin around them.",
                 feature, (feature,), ratio(f"{prefix}_contrast", f"{prefix}_pixels"), "lower"),
     ]  # fmt: skip
+
+
+SPOT_LOAD = Measure(
+    "spot_load", "Spot load", "",
+    "Mean square of the spot detector's score in per cent. It rises with the number and the plainness of "
+    "spots, and takes in freckles that are too faint to be listed.",
+    "spots", ("spots",), ratio("spot_load", "pixels", 100**2), "lower",
+)  # fmt: skip
