@@ -1,14 +1,18 @@
+import math
+
 import cv2
 import numpy as np
 import pytest
 
 import cutis
 from cutis.face.models import LANDMARK_MODELS
+from cutis.face.shape import Pose
 from cutis.face.skin import skin_model_name
 from cutis.features.choose import load_detector
 from cutis.report.analysis import analysis_page
 from cutis.report.text import summary
 from cutis.synthetic.plant import plain_skin
+from cutis.youthfulness.rating import plan_rating
 from cutis.youthfulness.reference import read_cohort, write_cohort
 
 
@@ -70,12 +74,32 @@ def test_a_tiny_face_and_a_close_up_get_no_index(astronaut):
     assert withheld_code(patch) == "no_reference"
 
 
+def test_another_detectors_cohort_gives_no_index_that_rests_on_its_features(portrait, tmp_path):
+    models = read_cohort().models | {"detector": "another"}
+    found = cutis.analyze(portrait, cohort=changed_cohort(tmp_path, models=models), measures="ita")
+    assert withheld_code(found) == "other_models"
+
+
 def test_another_detectors_cohort_ranks_none_of_its_features(portrait, tmp_path):
-    path = changed_cohort(tmp_path, models=read_cohort().models | {"detector": "another"})
+    cohort = read_cohort()
+    terms = tuple(
+        term.model_copy(update={"weight": math.copysign(0.25, term.weight)}) for term in cohort.terms
+    )
+    path = changed_cohort(tmp_path, models=cohort.models | {"detector": "another"}, terms=terms)
     found = cutis.analyze(portrait, cohort=path).youthfulness
     assert found.variant == "T+b+U"
     assert "another detector" in found.left_out["wrinkle_score"]
     assert "redness" in found.percentiles and "acne_count" not in found.percentiles
+
+
+@pytest.mark.parametrize(
+    ("theirs", "yaw", "given"),
+    [(4, -12, True), (4, 35, False), (4, -35, False), (38, -35, True), (38, 2, False), (None, 35, True)],
+)
+def test_the_index_needs_the_view_that_the_cohort_was_taken_from(theirs, yaw, given):
+    cohort = read_cohort().model_copy(update={"turn_degrees": theirs})
+    rating = plan_rating(cohort, False, Pose(yaw, 0, 0), {})
+    assert rating.cohort is cohort if given else rating.withheld.code == "other_view"
 
 
 def test_another_skin_models_cohort_gives_no_index(portrait, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import math
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 from simulated_people import STRUCTURE
 
 from cutis.errors import UsageError
-from cutis.youthfulness.reference import PERCENTS, read_cohort, write_cohort
+from cutis.youthfulness.reference import FORMAT, PERCENTS, read_cohort, write_cohort
 from cutis.youthfulness.score import percentile, score
 
 AT_FORTY = {name: level for name, (level, _, _) in STRUCTURE.items()}
@@ -67,7 +68,7 @@ def test_a_cohort_survives_its_file(fit, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format": 3}, "upgrade cutis"),
+        ({"format": FORMAT + 1}, "upgrade cutis"),
         ({"variants": {}}, "variants do not match"),
         ({"anchor": float("nan")}, "anchor"),
         ({"ages": [60, 20]}, "must rise"),
@@ -85,3 +86,11 @@ def test_another_kind_of_file_is_refused(tmp_path, content):
     (tmp_path / "c.json").write_bytes(content)
     with pytest.raises(UsageError, match="is not a cohort"):
         read_cohort(tmp_path / "c.json")
+
+
+def test_the_published_index_is_withheld_without_wrinkles():
+    cohort = read_cohort()
+    usual = {term.measure: math.exp(term.mean_log) for term in cohort.terms} | {cohort.tone_measure: 60}
+    assert score(cohort, usual)
+    del usual["wrinkle_score"]
+    assert score(cohort, usual) is None

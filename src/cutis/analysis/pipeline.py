@@ -78,7 +78,7 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
     models = {"landmarks": LANDMARK_MODELS, "skin": skin_model_name()}
     reported = [*map(options.catalogue.__getitem__, options.wanted)]
     cohort = read_cohort(options.cohort) if options.wants_index else None
-    rating = plan_rating(cohort, options.closeup, face.mesh is not None, models)
+    rating = plan_rating(cohort, options.closeup, face.pose, models)
 
     # 3. Fit: give each pixel of skin its cell and its region on the mean face.
     view = face.view(MAP_MM)

@@ -22,7 +22,8 @@ from cutis.youthfulness.score import score
 PAPER_GROUP = 100  # People in the paper's smallest age group
 LARGEST_TONE_GAP_SD = 0.5
 FEWEST_FOR_PERCENTILES = 10
-UNRANKED = ("pore_orientation",)  # An angle that wraps around has no order.
+# An angle that wraps around has no order, and an age's rank would only describe the cohort's ages.
+UNRANKED = ("pore_orientation", "apparent_age")
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,7 @@ def fit_cohort(
         basis=people.basis,
         models=dict(people.models),
         polarised=people.polarised,
+        turn_degrees=people.turn_degrees,
         tone_measure=people.tone_measure,
         anchor=anchor,
         terms=fitted.terms,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 import pandas as pd
 
@@ -19,6 +20,7 @@ class Record:
     person: str
     age: float
     regions: Regions
+    yaw: float | None = None
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,11 @@ class People:
         basis: Whether the parameters come from the whole `face`, its `regions` or a `closeup`.
         models: The models that measured the photos.
         polarised: Whether translucency came from polarised pairs, if that is known.
+        turn_degrees: The median yaw of the photos, to either side, if that is known.
         left_out: Each person or photo that was left out, with the reason.
         refused: The number of photos that were refused.
         unused_columns: Columns of the table that were not read.
+        records: Each photo or row as it was read, with its measures in every region.
     """
 
     ages: pd.Series
@@ -46,6 +50,8 @@ class People:
     left_out: tuple[tuple[str, str], ...] = ()
     refused: int = 0
     unused_columns: tuple[str, ...] = ()
+    turn_degrees: float | None = None
+    records: tuple[Record, ...] = field(default=(), repr=False)
 
     def __len__(self) -> int:
         return len(self.ages)
@@ -71,6 +77,7 @@ class People:
 
 def gather(records: Iterable[Record], basis: Basis) -> People:
     """Averages each person's records at their youngest age, so that nobody is in both a fit and its test."""
+    records = tuple(records)
     rows = [
         (each.person, each.age, read_inputs(each.regions, basis), each.regions.get("face", {}))
         for each in records
@@ -87,7 +94,14 @@ def gather(records: Iterable[Record], basis: Basis) -> People:
     left_out = tuple(
         (f"{name} at age {age:g}", "only a person's youngest age counts") for name, age in ages[older].items()
     )
-    return People(ages.groupby("person").min()[inputs.index], inputs, face, basis, left_out=left_out)
+    youngest = ages.groupby("person").min()[inputs.index]
+    turn = usual_turn(each.yaw for each in records)
+    return People(youngest, inputs, face, basis, left_out=left_out, turn_degrees=turn, records=records)
+
+
+def usual_turn(yaws: Iterable[float | None]) -> float | None:
+    turns = [abs(yaw) for yaw in yaws if yaw is not None]
+    return round(median(turns), 1) if turns else None
 
 
 def complete_cases(people: People, wanted: Sequence[str]) -> tuple[People, dict[str, str]]:

@@ -13,7 +13,7 @@ from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
 from cutis.batch.pool import run_each
 from cutis.cohort.ages import ALIASES, AgeOf, age_lookup, read_ages, subjects, without_summaries
-from cutis.cohort.people import FEWEST_PEOPLE, People, Record, gather
+from cutis.cohort.people import FEWEST_PEOPLE, People, Record, gather, usual_turn
 from cutis.errors import PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.folders import find_photos
@@ -175,13 +175,14 @@ def _from_measures(table: Table, who: pd.DataFrame, measures: list[str], closeup
 def _with_provenance(people: People, folder: Path, photos: set[str]) -> People:
     """Adds the models that measured the people, from the results that `cutis analyze -o` left in `folder`."""
     models: set[tuple[str, str]] = set()
-    methods = set()
+    methods, yaws = set(), []
     for path in folder.glob("*/result.json"):
         try:
             result = json.loads(path.read_bytes())
             if result["photo"] in photos:
                 models |= result["models"].items()
                 methods.add((result["translucency_method"] == "polarised", result["closeup"]))
+                yaws.append((result["pose"] or {}).get("yaw"))
         except (ValueError, KeyError, TypeError, AttributeError):  # A refusal, or not ours.
             continue
     if len(dict(models)) < len(models) or len(methods) > 1:
@@ -190,7 +191,9 @@ def _with_provenance(people: People, folder: Path, photos: set[str]) -> People:
         return people
     ((polarised, closeup),) = methods
     basis = "closeup" if closeup else people.basis
-    return replace(people, models=dict(sorted(models)), polarised=polarised, basis=basis)
+    return replace(
+        people, models=dict(sorted(models)), polarised=polarised, basis=basis, turn_degrees=usual_turn(yaws)
+    )
 
 
 def measure_people(
@@ -214,12 +217,12 @@ def measure_people(
             left_out.append((str(each.photo), outcome.reason))
             refused += 1
         else:
-            regions, used = outcome
+            regions, used, yaw = outcome
             models |= used
             if (each.options.parallel is not None) != polarised:
                 for values in regions.values():
                     values.pop("translucency", None)
-            records.append(Record(each.person, each.age, regions))
+            records.append(Record(each.person, each.age, regions, yaw))
         progress(done, len(photos))
     people = gather(records, "closeup" if photos[0].options.closeup else "regions")
     return replace(
@@ -227,9 +230,11 @@ def measure_people(
     )
 
 
-def _measure(each: PersonPhoto) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
+def _measure(each: PersonPhoto) -> tuple[dict[str, dict[str, float]], dict[str, str], float | None]:
     options = each.options
     analysis = analyze_with(each.photo, replace(options, measures=options.wanted, cohort=None))
     if analysis.landmarks is None and not options.closeup:
         raise PhotoError("no_landmarks", "a cohort needs whole faces, or --closeup for patches of skin")
-    return analysis.regions, analysis.models
+    if analysis.simulated:
+        raise PhotoError("simulated", "it is a simulated picture: give the photo that it was made from")
+    return analysis.regions, analysis.models, None if analysis.pose is None else analysis.pose.yaw

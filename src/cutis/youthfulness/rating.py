@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cutis.face.regions import REGIONS
+from cutis.face.shape import Pose
 from cutis.features.kinds import FEATURES
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.measure import Measure
@@ -11,6 +12,9 @@ from cutis.measures.withholding import Fault, Withheld, apply_faults
 from cutis.youthfulness.index import AREA, INDEX, Regions, read_inputs, regions_of, source_of
 from cutis.youthfulness.reference import Cohort
 from cutis.youthfulness.score import Youthfulness, score
+
+# From the cohort's usual view. A three-quarter view, at 30 degrees or more, shows other skin in other light.
+MAX_TURN_DEGREES = 20.0
 
 
 @dataclass(frozen=True)
@@ -70,21 +74,26 @@ class Rating:
         if found := score(cohort, inputs, face, reasons, values["face"].get(cohort.tone_measure)):
             return found
         unranked = "no_reference", "this photo's measures cannot be set against the cohort's"
-        return _withheld(*next(iter(causes.values()), unranked))
+        by_weight = sorted(cohort.terms, key=lambda term: -abs(term.weight))
+        return _withheld(*next((causes[t.measure] for t in by_weight if t.measure in causes), unranked))
 
 
-def plan_rating(
-    cohort: Cohort | None, closeup: bool, has_landmarks: bool, models: Mapping[str, str]
-) -> Rating:
+def plan_rating(cohort: Cohort | None, closeup: bool, pose: Pose | None, models: Mapping[str, str]) -> Rating:
     """Checks what can be known before measuring, so that no work is spent on an index that is withheld."""
     if cohort is None:
         return Rating()
     if cohort.basis == "closeup" and not closeup:
         cause = "no_reference", "the cohort is of close-ups: give a cohort of faces"
-    elif cohort.basis != "closeup" and not has_landmarks:
+    elif cohort.basis != "closeup" and pose is None:
         cause = "no_reference", "the cohort is of whole faces: show the whole face, or give one of close-ups"
     elif any(cohort.models.get(kind, name) != name for kind, name in models.items()):
         cause = "other_models", "other models found the cohort's skin: make it again with cutis cohort"
+    elif pose and (turn := cohort.turn_degrees) is not None and abs(abs(pose.yaw) - turn) > MAX_TURN_DEGREES:
+        view = "from the front" if turn < MAX_TURN_DEGREES else f"turned by about {turn:.0f}°"
+        cause = (
+            "other_view",
+            f"the head is turned by {abs(pose.yaw):.0f}°: take it as the cohort's were, {view}",
+        )
     else:
         return Rating(cohort)
     return Rating(withheld=_withheld(*cause))

@@ -22,7 +22,7 @@ from cutis.youthfulness.index import (
     variant_name,
 )
 
-FORMAT = 2  # Format 1 has no `tone_measure`, and reads as its default.
+FORMAT = 3  # Format 1 has no `tone_measure`, and 1 and 2 have no `turn_degrees`. Each reads as its default.
 COHORT_FILE = "cohort.json"
 BUNDLED = Path(__file__).with_name("london.json")
 PERCENTS = (0, 1, 2.5, *range(5, 100, 5), 97.5, 99, 100)
@@ -101,6 +101,7 @@ class Cohort(_Stored):
     basis: Basis
     models: dict[str, str]  # Empty for a table that does not say what measured it.
     polarised: bool | None  # Whether translucency came from polarised pairs; None if unknown.
+    turn_degrees: float | None = None  # The median yaw of its photos, to either side; None if unknown.
     tone_measure: ToneMeasure = "lightness"  # What the terms' trends with skin tone are read at.
     anchor: float  # The index of the cohort's average person.
     terms: tuple[Term, ...] = Field(min_length=1, max_length=len(PARAMETERS))

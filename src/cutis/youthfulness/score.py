@@ -10,6 +10,9 @@ from cutis.youthfulness.index import PARAMETERS, PUBLISHED_WEIGHTS, Basis, sourc
 from cutis.youthfulness.reference import COVERAGE, PERCENTS, Cohort, Term, Variant
 
 LEAST_WEIGHT = 0.1  # Of 1. With less, such as yellowness alone, everyone gets the cohort's average.
+# Of the cohort's own weights. Without wrinkles, the published ones keep a quarter, which says more
+# about the light than about the skin.
+LEAST_SHARE = 0.5
 BEYOND_IQR = 0.5  # Past the cohort's most extreme index. People like its own hardly ever get this far.
 OTHER_UNITS = 10.0  # This many times beyond all of a table's values, a value is not in the table's units.
 
@@ -102,7 +105,8 @@ def score(
             left_out[term.measure] = "it is far from all of the cohort's values, which may be in other units"
         else:
             used.append(term)
-    if sum(abs(term.weight) for term in used) < LEAST_WEIGHT:
+    kept, whole = (sum(abs(term.weight) for term in terms) for terms in (used, cohort.terms))
+    if kept < max(LEAST_WEIGHT, LEAST_SHARE * whole):
         return None
     if cohort.weights == "published":
         lacking = (name for name in PUBLISHED_WEIGHTS if name not in [term.measure for term in cohort.terms])
