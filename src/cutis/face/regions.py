@@ -65,9 +65,15 @@ def region_of(keys: Array) -> Array:
     return keys % REGION_SLOTS
 
 
+def cell_indices(keys: Array) -> tuple[Array, Array]:
+    """The column and the row."""
+    row, column = np.divmod(keys // REGION_SLOTS, _CELLS_ACROSS)
+    return column, row
+
+
 def cell_centres_mm(keys: Array) -> tuple[Array, Array]:
     """x and y on the mean face."""
-    row, column = np.divmod(keys // REGION_SLOTS, _CELLS_ACROSS)
+    column, row = cell_indices(keys)
     return (column + 0.5 - _CELLS_ACROSS // 2) * CELL_MM, (row + 0.5 - _CELLS_ACROSS // 2) * CELL_MM
 
 
