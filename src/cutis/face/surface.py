@@ -17,9 +17,9 @@ NOWHERE = -10_000.0  # A coordinate outside any picture
 SKIRT_OUT_MM = 150.0
 SKIRT_BACK_MM = 40.0
 SUBPIXEL_BITS = 4
-# The mesh is shallower than a face: it reads London's turns of 45 degrees as about 39. Without this gain, the
-# same cheek is 11% larger from three-quarters than from the front. It was chosen on a third of those people.
-DEPTH_GAIN = 1.3
+# The mesh is shallower than a face: it reads London's turns of 45 degrees as 40, and their tangents differ by
+# this much. With it, a cheek that is matched by its pattern has one area from the front and from the side.
+DEPTH_GAIN = 1.2
 # The cosine of the steepest slope that is believed. At the face's edge, a pixel's error would add any area.
 LEAST_FACING = 0.3
 SLOPE_STEP_PX = 4  # The slope is smoothed on a grid this coarse, so that it does not jump between triangles.
