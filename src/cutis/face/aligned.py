@@ -113,11 +113,11 @@ class AlignedFace:
 
     def regions(self, view: SkinView) -> Array:
         """Each of the view's pixels as an index into `REGIONS`, skin or not."""
-        return cv2.resize(self._labels, view.size, interpolation=cv2.INTER_NEAREST_EXACT)
+        return cv2.resize(self.labels, view.size, interpolation=cv2.INTER_NEAREST_EXACT)
 
     def covered_mm2(self) -> dict[str, float]:
         """The area of each region that lies under a covering, as the camera sees it."""
-        labels = self._labels[self.covered] if self.covered is not None else np.zeros(0, int)
+        labels = self.labels[self.covered] if self.covered is not None else np.zeros(0, int)
         return dict(
             zip(REGIONS, (np.bincount(labels, minlength=len(REGIONS)) * MAP_MM**2).tolist(), strict=True)
         )
@@ -125,7 +125,7 @@ class AlignedFace:
     @cached_property
     def keys(self) -> Array:
         """On the map, the cell that each pixel is tallied in."""
-        return cell_keys(self._face_mm, self._labels)
+        return cell_keys(self.face_mm, self.labels)
 
     @cached_property
     def slope(self) -> Array | None:
@@ -134,7 +134,7 @@ class AlignedFace:
         return None if self.mesh is None else surface_slope(self.mesh, (width, height))
 
     @cached_property
-    def _face_mm(self) -> Array:
+    def face_mm(self) -> Array:
         height, width = self.skin.shape
         if self.mesh is None:
             return (
@@ -143,8 +143,8 @@ class AlignedFace:
         return face_coordinates(self.mesh, (width, height))
 
     @cached_property
-    def _labels(self) -> Array:
-        return np.zeros(self.skin.shape, np.uint8) if self.mesh is None else region_labels(self._face_mm)
+    def labels(self) -> Array:
+        return np.zeros(self.skin.shape, np.uint8) if self.mesh is None else region_labels(self.face_mm)
 
 
 def _scaling(step: float) -> Affine:

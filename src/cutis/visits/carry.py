@@ -23,16 +23,21 @@ class CarriedFace(AlignedFace):
     """A later photo's skin in its baseline's terms: equal keys in their tallies are the same skin."""
 
     places_mm: Array = field(repr=False)  # On the map: the place that the baseline gives to the same skin
+    surface: Array | None = field(repr=False)  # Its `slope`
     has_regions: bool  # Whether the baseline has landmarks
     positions: Array = field(repr=False)  # See `baseline_positions`.
     anchors: Array = field(repr=False)  # (n, 2) on the baseline's map: where the skin's pattern was matched
 
     @cached_property
-    def _face_mm(self) -> Array:
+    def face_mm(self) -> Array:
         return self.places_mm
 
     @cached_property
-    def _labels(self) -> Array:
+    def slope(self) -> Array | None:
+        return self.surface
+
+    @cached_property
+    def labels(self) -> Array:
         return region_labels(self.places_mm) if self.has_regions else np.zeros(self.skin.shape, np.uint8)
 
 
@@ -41,24 +46,28 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
     anchors = np.reshape(registration.pairs, (-1, 4))[:, 2:]
     if registration.method == "pattern":
         x, y = ((np.arange(length) + 0.5) / registration.scale - 0.5 for length in face.skin.shape[::-1])
-        positions = registration.warp().on_grid(x, y)
+        warp = registration.warp()
+        positions, slope = warp.on_grid(x, y), baseline.slope
         seen = _within(positions, baseline)
-        places = _sample(baseline._face_mm, positions)
+        places = _sample(baseline.face_mm, positions)
         places[~seen] = UNSEEN_MM
+        if slope is not None:  # Areas are on the baseline's surface, or as seen if it has none.
+            slope = _sample(slope, positions) @ (warp.affine[:, :2] / registration.scale).astype(np.float32)
     else:
         assert baseline.mesh is not None
-        places, anchors = face._face_mm, mesh_positions(baseline.mesh, anchors)
+        places, slope, anchors = face.face_mm, face.slope, mesh_positions(baseline.mesh, anchors)
         if registration.pairs:
             shifts = registration.warp().on_grid(GRID_MM, GRID_MM) - np.dstack(np.meshgrid(GRID_MM, GRID_MM))
             places = places + _sample(shifts, (places - GRID_MM[0]) / (GRID_MM[1] - GRID_MM[0]))
         positions = mesh_positions(baseline.mesh, places)
-        errors = _sample(baseline._face_mm, positions) - places
+        errors = _sample(baseline.face_mm, positions) - places
         seen = _within(positions, baseline) & (np.hypot(errors[..., 0], errors[..., 1]) < HIDDEN_BEYOND_MM)
     positions[~seen] = NOWHERE
     own = {each.name: getattr(face, each.name) for each in fields(AlignedFace)}
     return CarriedFace(
         **own | {"scale_source": baseline.scale_source},
         places_mm=places,
+        surface=slope,
         has_regions=baseline.mesh is not None,
         positions=positions,
         anchors=anchors,

@@ -1,26 +1,69 @@
-"""Whether two whole faces whose skin does not match are different people."""
+"""Whether two whole faces whose skin does not match are different people.
+
+A match of the skin proves one person. A failure proves nothing by itself: make-up, blur or a turned head can
+cause it. So a photo is refused only if the skin should have matched, and the eyes, brows and nose differ too.
+The limits were chosen on the London faces; docs/comparing.md has the error rates.
+"""
 
 import math
 
+import numpy as np
+
 from cutis.errors import PhotoError
 from cutis.face.shape import fit_mean_face
-from cutis.visits.blocks import Matches
+from cutis.visits.blocks import Matches, Picture, match_blocks
 from cutis.visits.pattern import Pattern
 
-LEAST_TRIED = 40
-MOST_TURN_DEGREES = 20.0
-COARSEST_MM_PER_PX = 0.6
+LEAST_TRIED = 30  # Blocks that both photos show: about a quarter of a face
+# Up to the first turn between the photos, the skin of one person always matched well. By the second, a few
+# confirmed blocks are all that one person may have, and more than different people get.
+TURN_DEGREES = (15.0, 30.0)
+HINT_BLOCKS = (25, 11)  # From both directions together
+LIKENESS = (0.63, 0.42)  # About one pair of different people in a hundred is more alike.
+MOST_TURN_DEGREES = 55.0
+# Beyond this the skin's pattern is lost. Only the features are left, and they must differ plainly.
+COARSEST_MM_PER_PX, COARSE_LIKENESS = 0.8, 0.45
+LIKENESS_BAND_PX, LIKENESS_CONTRAST_PX = (1.0, 3.0), 6.0
+LEAST_FEATURE_PIXELS = 500
+MIRRORED_SHARE = 0.4  # Of the blocks. A face's own symmetry confirms far fewer.
 DIFFERENT_PERSON = (
-    "it seems to show a different person from the earlier photo: check that both are filed under the right "
-    "subject"
+    "it seems to show a different person from the earlier photo: check that both are of the same subject"
+)
+MIRRORED = (
+    "it is a mirror image beside the earlier photo, so left and right would be swapped: flip one of them "
+    "back, or mark it as mirrored"
 )
 
 
 def check_same_person(later: Pattern, earlier: Pattern, found: Matches) -> None:
-    """Raises PhotoError if the skin of one person would have matched."""
+    """Raises PhotoError if the faces must not be compared by their landmarks. `found` is their failed match."""
     assert later.mesh is not None and earlier.mesh is not None
-    now, then = (fit_mean_face(each.mesh).pose for each in (later, earlier))
-    turn = math.hypot(now.yaw - then.yaw, now.pitch - then.pitch)
-    fine = max(later.mm_per_px, earlier.mm_per_px) <= COARSEST_MM_PER_PX
-    if fine and turn <= MOST_TURN_DEGREES and found.tried >= LEAST_TRIED:
+    now, then = later.unwrapped(), earlier.unwrapped()
+    flipped = match_blocks(Picture(now.values[:, ::-1].copy(), now.skin[:, ::-1].copy()), then)
+    if flipped.proven and len(flipped) >= MIRRORED_SHARE * flipped.tried:
+        raise PhotoError("unmatched", MIRRORED)
+
+    poses = [fit_mean_face(mesh).pose for mesh in (later.mesh, earlier.mesh)]
+    turn = math.hypot(poses[0].yaw - poses[1].yaw, poses[0].pitch - poses[1].pitch)
+    if turn > MOST_TURN_DEGREES or found.tried < LEAST_TRIED:
+        return
+    if max(later.mm_per_px, earlier.mm_per_px) > COARSEST_MM_PER_PX:
+        differs = turn <= TURN_DEGREES[0] and likeness(later, earlier) < COARSE_LIKENESS
+    else:
+        hint, alike = (np.interp(turn, TURN_DEGREES, limits) for limits in (HINT_BLOCKS, LIKENESS))
+        differs = likeness(later, earlier) < alike and len(found) + len(match_blocks(then, now)) < hint
+    if differs:
         raise PhotoError("different_person", DIFFERENT_PERSON)
+
+
+def likeness(one: Pattern, other: Pattern) -> float:
+    """The correlation of two faces' brows, eyes and nose. It is 1 if they share too little to tell."""
+    assert one.features is not None and other.features is not None
+    shared = np.isfinite(one.features) & np.isfinite(other.features)
+    if np.count_nonzero(shared) < LEAST_FEATURE_PIXELS:
+        return 1.0
+    first, second = (
+        Picture(np.nan_to_num(each), shared).detail(LIKENESS_BAND_PX, LIKENESS_CONTRAST_PX).ravel()
+        for each in (one.features, other.features)
+    )
+    return float(first @ second / math.sqrt(first @ first * (second @ second) + 1e-9))

@@ -5,6 +5,7 @@ place in the other photo's colours, and is new or resolved only if it is plainly
 """
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -54,7 +55,7 @@ class LesionChange:
         y: The same from the top.
         x_after: Its centre in the later photo.
         y_after: The same from the top.
-        area_before_mm2: Its area at the first photo's scale. It is 0 for a new lesion.
+        area_before_mm2: Its area on the skin's surface, at the first photo's scale. It is 0 for a new lesion.
         area_after_mm2: The same in the later photo. It is 0 for a resolved lesion.
         redness_before: How much more blood that place shows than the skin around it, as an optical density.
             An inflamed lesion has over 0.07.
@@ -220,6 +221,8 @@ class _Pair:
         to_map = cv2.invertAffineTransform(face.to_photo)
         for lesion in lesions:
             place = transform(to_map, np.array([lesion.x, lesion.y]))
+            slope = (0, 0) if face.slope is None else _at(face.slope, place)
+            area_mm2 = math.pi * (lesion.radius * face.mm_per_px) ** 2 * math.hypot(1, *slope)
             if visit:
                 place = _at(self._later.positions, place)
             if not _at(self._shared, place) or place.min() < -0.5:
@@ -227,7 +230,7 @@ class _Pair:
             from_anchor_mm = np.hypot(*(anchors - place).T).min(initial=np.inf) * MAP_MM
             error_mm = float(np.clip(ERROR_PER_MM * from_anchor_mm, *ERROR_MM))
             x, y = np.rint(place).astype(int).clip(0, np.subtract(self._shared.shape[::-1], 1)).tolist()
-            yield _Mark(feature, lesion, visit, x, y, np.pi * (lesion.radius * face.mm_per_px) ** 2, error_mm)
+            yield _Mark(feature, lesion, visit, x, y, area_mm2, error_mm)
 
     def change(self, then: _Mark | None, now: _Mark | None) -> LesionChange:
         mark = then or now
@@ -253,7 +256,7 @@ class _Pair:
         return LesionChange(status, mark.feature, kind, region, *(round(float(each), 4) for each in numbers))
 
     def _seek(self, mark: _Mark) -> tuple[tuple[int, int], float]:
-        """Where `mark` lies in the photo that does not list it, and its area there, which is 0 if it is absent."""
+        """The place and area of `mark` in the photo that does not list it. If it is absent, the area is 0."""
         own, other = self._colours[mark.visit], self._colours[1 - mark.visit]
         colour = own[mark.y, mark.x]
         strength = float(np.linalg.norm(colour)) + 1e-9

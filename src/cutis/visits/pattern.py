@@ -11,8 +11,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Points
+from cutis.arrays import Array, Map, Points
 from cutis.face.aligned import MAP_MM, AlignedFace
+from cutis.face.shape import fit_mean_face
 from cutis.face.surface import mesh_positions
 from cutis.features.encoding import BLACK
 from cutis.formats import check_version
@@ -24,6 +25,9 @@ FORMAT = 1
 SKIN_PIXELS = 200_000
 # A whole face is unwrapped onto this box of the mean face, at the scale of the map.
 UNWRAPPED_X_MM, UNWRAPPED_Y_MM = (np.arange(*ends, MAP_MM) + MAP_MM / 2 for ends in ((-72, 72), (-78, 114)))
+FEATURES_X_MM, FEATURES_Y_MM = np.arange(-54.5, 55), np.arange(-32.5, 47)  # From the brows to the nostrils
+# As the head turns through these degrees, the far side is given up from its edge to the midline.
+FAR_SIDE_DEGREES, FAR_SIDE_MM = (10.0, 30.0), (55.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +37,9 @@ class Pattern:
     map_px_per_px: float
     mm_per_px: float  # The photo's own
     mesh: Points | None = field(repr=False)  # In the map's pixels, which are then also those of `levels`
+    features: Map | None = field(
+        repr=False
+    )  # With a mesh: log green around the eyes, unwrapped; NaN if unseen
     stored_keypoints: Keypoints | None = field(default=None, repr=False)
 
     @property
@@ -60,8 +67,8 @@ class Pattern:
         arrays = {"scales": np.array([self.level_step, self.map_px_per_px, self.mm_per_px])}
         if self.mesh is None:
             arrays |= {"places": self.keypoints.places, "descriptors": self.keypoints.descriptors}
-        else:
-            arrays["mesh"] = self.mesh
+        elif self.features is not None:
+            arrays |= {"mesh": self.mesh, "features": self.features}
         buffer = io.BytesIO()
         png = cv2.imencode(".png", self.levels)[1]
         np.savez(buffer, allow_pickle=False, format=FORMAT, png=png, **arrays)
@@ -74,7 +81,15 @@ class Pattern:
             levels = np.asarray(cv2.imdecode(stored["png"], cv2.IMREAD_GRAYSCALE))
             level_step, map_px_per_px, mm_per_px = stored["scales"].tolist()
             keypoints = Keypoints(stored["places"], stored["descriptors"]) if "places" in stored else None
-            return cls(levels, level_step, map_px_per_px, mm_per_px, stored.get("mesh"), keypoints)
+            return cls(
+                levels,
+                level_step,
+                map_px_per_px,
+                mm_per_px,
+                stored.get("mesh"),
+                stored.get("features"),
+                keypoints,
+            )
 
 
 def skin_pattern(face: AlignedFace) -> Pattern:
@@ -86,4 +101,13 @@ def skin_pattern(face: AlignedFace) -> Pattern:
     darkest, lightest, _, _ = cv2.minMaxLoc(logs, view.skin.view(np.uint8))
     level_step = max(lightest - darkest, 0.01) / 254
     levels = (((logs - darkest) / level_step + 1.5).clip(1, 255) * view.skin).astype(np.uint8)
-    return Pattern(levels, level_step, step_mm / MAP_MM, face.mm_per_px, face.mesh)
+    features = None if face.mesh is None else _features(logs, face.mesh)
+    return Pattern(levels, level_step, step_mm / MAP_MM, view.photo_mm_per_px, face.mesh, features)
+
+
+def _features(logs: Map, mesh: Points) -> Map:
+    positions = mesh_positions(mesh, np.dstack(np.meshgrid(FEATURES_X_MM, FEATURES_Y_MM)).astype(np.float32))
+    seen = Picture(cv2.GaussianBlur(logs, (3, 3), 0), np.ones(logs.shape, bool)).remapped(positions)
+    yaw = fit_mean_face(mesh).pose.yaw
+    near = FEATURES_X_MM * np.sign(yaw) < np.interp(abs(yaw), FAR_SIDE_DEGREES, FAR_SIDE_MM)
+    return np.where(seen.skin & near, seen.values, np.float32(np.nan))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -12,8 +13,8 @@ from cutis.arrays import Points
 from cutis.errors import PhotoError
 from cutis.face.aligned import MAP_MM
 from cutis.face.shape import fit_mean_face
-from cutis.face.surface import face_coordinates, mesh_positions
-from cutis.visits.blocks import BLOCK_PX, Matches, Picture, match_blocks
+from cutis.face.surface import NOWHERE, face_coordinates, mesh_positions
+from cutis.visits.blocks import BLOCK_PX, CHANCE_BLOCKS, Matches, Picture, match_blocks
 from cutis.visits.identity import check_same_person
 from cutis.visits.keypoints import guesses
 from cutis.visits.pattern import UNWRAPPED_X_MM, UNWRAPPED_Y_MM, Pattern
@@ -23,7 +24,7 @@ MOST_SCALE_RATIO = 8.0  # Between the two patterns' pixels
 NEIGHBOURS_TRIED = 4
 UNMATCHED = (
     "its skin could not be found in the earlier photo: photograph the same patch of the same person, in "
-    "focus, from about the same angle and distance"
+    "focus, from about the same angle and distance, and not mirrored"
 )
 
 
@@ -58,7 +59,11 @@ def register(later: Pattern, earlier: Pattern) -> Registration:
 
 
 def register_series(patterns: Sequence[Pattern], anchor: int) -> list[Registration | PhotoError]:
-    """Registers photos, given in order of time, to the one at `anchor`."""
+    """Registers photos, given in order of time, to the one at `anchor`.
+
+    Skin drifts, so a photo that does not match that one is chained through the nearest that did. Only photos
+    between the two are used, and so a new visit changes no earlier result.
+    """
     done: dict[int, Registration | PhotoError] = {anchor: _identity(patterns[anchor])}
     for run in (range(anchor + 1, len(patterns)), range(anchor - 1, -1, -1)):
         matched: list[tuple[Pattern, Registration]] = []
@@ -82,21 +87,35 @@ def _register_through(
             raise
         refusal = error
     for neighbour, onward in neighbours:
-        try:
+        with suppress(PhotoError):
             step = register(later, neighbour)
-        except PhotoError:
-            continue
-        if step.method == "pattern":
-            points = np.array(step.pairs)[:, :2]
-            target = _carried(_carried(points, step, later, neighbour), onward, neighbour, baseline)
-            return _by_pattern(points, target, step.spacing)
+            here, between = _map_pairs(step, later, neighbour)
+            there = _carried(between, onward, neighbour, baseline)
+            if (known := there[:, 0] > NOWHERE).sum() >= CHANCE_BLOCKS:
+                here, there = here[known], there[known]
+                # Errors add up along a chain, so it is best used as a guess for the baseline itself.
+                with suppress(PhotoError):
+                    return _from_guesses(later, baseline, [(later.from_map(here), baseline.from_map(there))])
+                return _by_pattern(here, there, step.spacing if step.method == "pattern" else BLOCK_PX)
     raise refusal
 
 
-def _carried(points: Points, registration: Registration, later: Pattern, earlier: Pattern) -> Points:
-    """Points of the later map on the earlier one."""
+def _map_pairs(registration: Registration, later: Pattern, earlier: Pattern) -> tuple[Points, Points]:
+    """The matched points on the two maps."""
+    here, there = np.hsplit(np.reshape(registration.pairs, (-1, 4)), 2)
     if registration.method == "pattern":
-        return registration.warp()(points)
+        return here, there
+    assert later.mesh is not None and earlier.mesh is not None
+    here, there = mesh_positions(later.mesh, here), mesh_positions(earlier.mesh, there)
+    seen = np.minimum(here, there)[:, 0] > NOWHERE
+    return here[seen], there[seen]
+
+
+def _carried(points: Points, registration: Registration, later: Pattern, earlier: Pattern) -> Points:
+    """Points of the later map on the earlier one, or `NOWHERE` for those that were not matched."""
+    if registration.method == "pattern":
+        gaps = np.linalg.norm(points[:, None] - np.array(registration.pairs)[:, :2], axis=-1).min(axis=1)
+        return np.where(gaps[:, None] <= registration.spacing, registration.warp()(points), NOWHERE)
     assert later.mesh is not None and earlier.mesh is not None
     size = later.levels.shape[1], later.levels.shape[0]
     x, y = np.rint(points).astype(int).clip(0, np.subtract(size, 1)).T
