@@ -56,7 +56,8 @@ def judge_photo(face: AlignedFace, skin: SkinMap, options: Options) -> tuple[Cap
 def framing_faults(face: AlignedFace, area_mm2: Mapping[str, float]) -> Iterator[Fault]:
     if face.mesh is None:
         reason = "regions need landmarks: show the whole face, from the front or three-quarters"
-        yield Fault("no_landmarks", reason, regions=REGIONS[1:])
+        if not face.has_regions:
+            yield Fault("no_landmarks", reason, regions=REGIONS[1:])
         yield Fault("no_landmarks", reason.replace("regions need", "this needs"), ["landmarks"])
     else:
         now, square_on = facing(face.mesh), facing(mean_face())
@@ -65,6 +66,7 @@ def framing_faults(face: AlignedFace, area_mm2: Mapping[str, float]) -> Iterator
         under_cover = face.covered_mm2()
         covered = [region for region in REGIONS[1:] if under_cover[region] > area_mm2[region]]
         yield Fault("hidden", "something covers most of it: uncover the skin", regions=covered)
+    if face.has_regions:
         hidden = [region for region in REGIONS[1:] if area_mm2[region] < MIN_REGION_MM2]
         reason = "too little bare skin in view: clear hair and glasses away, and frame the whole face"
         yield Fault("hidden", reason, regions=hidden)

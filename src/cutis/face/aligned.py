@@ -59,6 +59,10 @@ class AlignedFace:
         return self.scale_source != "assumed"
 
     @property
+    def has_regions(self) -> bool:
+        return self.mesh is not None
+
+    @property
     def landmarks(self) -> Points | None:
         """(468, 2) in the photo's pixels."""
         return None if self.mesh is None else transform(self.to_photo, self.mesh[:, :2])
@@ -135,6 +139,7 @@ class AlignedFace:
 
     @cached_property
     def face_mm(self) -> Array:
+        """On the map, each pixel's place on the mean face or, without a mesh, from the map's centre."""
         height, width = self.skin.shape
         if self.mesh is None:
             return (
@@ -144,7 +149,7 @@ class AlignedFace:
 
     @cached_property
     def labels(self) -> Array:
-        return np.zeros(self.skin.shape, np.uint8) if self.mesh is None else region_labels(self.face_mm)
+        return region_labels(self.face_mm) if self.has_regions else np.zeros(self.skin.shape, np.uint8)
 
 
 def _scaling(step: float) -> Affine:

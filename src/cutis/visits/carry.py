@@ -8,7 +8,6 @@ import numpy as np
 
 from cutis.arrays import Array, Mask, marked
 from cutis.face.aligned import AlignedFace
-from cutis.face.regions import region_labels
 from cutis.face.surface import NOWHERE, mesh_positions
 from cutis.visits.registration import Registration
 
@@ -24,7 +23,7 @@ class CarriedFace(AlignedFace):
 
     places_mm: Array = field(repr=False)  # On the map: the place that the baseline gives to the same skin
     surface: Array | None = field(repr=False)  # Its `slope`
-    has_regions: bool  # Whether the baseline has landmarks
+    baseline_has_regions: bool
     positions: Array = field(repr=False)  # See `baseline_positions`.
     anchors: Array = field(repr=False)  # (n, 2) on the baseline's map: where the skin's pattern was matched
 
@@ -36,9 +35,9 @@ class CarriedFace(AlignedFace):
     def slope(self) -> Array | None:
         return self.surface
 
-    @cached_property
-    def labels(self) -> Array:
-        return region_labels(self.places_mm) if self.has_regions else np.zeros(self.skin.shape, np.uint8)
+    @property
+    def has_regions(self) -> bool:
+        return self.baseline_has_regions
 
 
 def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration) -> CarriedFace:
@@ -68,7 +67,7 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
         **own | {"scale_source": baseline.scale_source},
         places_mm=places,
         surface=slope,
-        has_regions=baseline.mesh is not None,
+        baseline_has_regions=baseline.has_regions,
         positions=positions,
         anchors=anchors,
     )
