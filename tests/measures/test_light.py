@@ -65,3 +65,12 @@ def test_roughness_follows_bumps_and_shading_contrast_follows_the_light():
     usual = both(0.5, 0.2)
     assert both(1, 0.2) / usual == pytest.approx([2, 1], rel=0.1)
     assert both(0.5, 0.4) / usual == pytest.approx([1, 2], rel=0.1)
+
+
+def test_gloss_follows_small_highlights_and_hardly_a_broad_sheen():
+    glints, sheen = (np.exp(-((X - 60) ** 2 + (Y - 60) ** 2) / (2 * mm**2))[..., None] for mm in (1.5, 25))
+    plain = skin(density=0)
+    usual = measure("gloss", plain + 0.1 * glints)
+    assert measure("gloss", plain + 0.2 * glints) == pytest.approx(2 * usual, rel=0.1)
+    assert measure("gloss", 0.6 * (plain + 0.1 * glints)) == pytest.approx(usual, rel=0.01)
+    assert measure("gloss", plain + 0.1 * sheen) < usual / 2

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, KINDS, Feature, kind_of
-from cutis.measures import acne, colour, contrast, dark_circles, pores, redness, texture, wrinkles
+from cutis.measures import acne, colour, contrast, dark_circles, pores, redness, shine, texture, wrinkles
 from cutis.measures.lesions import SPOT_LOAD, lesion_measures, lesion_sums
 from cutis.measures.measure import Measure, total
 
@@ -16,6 +16,7 @@ _MEASURES = [
     Measure("skin_area_mm2", "Skin area", "mm²", "Area of the measured skin, on the face's surface.",
             "area", ("scale",), total("area_mm2")),
     *colour.MEASURES,
+    *shine.MEASURES,
     *dark_circles.MEASURES,
     *redness.MEASURES,
     contrast.SHADING,

@@ -1,4 +1,4 @@
-"""The measures of colour, evenness, shine and UV spots."""
+"""The measures of colour, evenness and UV spots."""
 
 import math
 
@@ -16,8 +16,6 @@ from cutis.photo.optics import erythema_index, melanin_index
 WHITE_PERCENTILE = 97  # Of the skin alone, so that teeth and a glare on glasses cannot move it.
 SHADING_MM = 4.0  # Lightness that varies more slowly than this is the face's shape, not its tone.
 GRAIN_MM = 0.5  # Finer detail depends on the camera.
-SHINE_SURROUND_MM = 12.0
-SHINE_RAMP = (0.1, 0.2)  # White light added, as a share of the luminance around: from none to all shine.
 GLINT_MM = 2.5
 UV_SPOT_RAMP = (0.03, 0.07)  # Darkness against the skin around: from none to all spot.
 
@@ -77,23 +75,6 @@ def _blotches(view: SkinView, lightness: Map) -> Array:
     return skin_mean(relative, view.skin, GRAIN_MM / view.mm_per_px)[view.skin]
 
 
-def shine_on_skin(view: SkinView) -> Array:
-    """How much each pixel of skin counts as shine, from 0 to 1.
-
-    Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white.
-    """
-    linear = to_linear(view.rgb)
-    red, _, blue = view.on_skin(linear).T
-    around = view.on_skin(skin_mean(linear, view.skin, SHINE_SURROUND_MM / view.mm_per_px)).T + 1e-4
-    shading = (red - blue) / np.maximum(around[0] - around[2], 0.1 * around[0])
-    white = np.minimum(blue - shading * around[2], blue - around[2])
-    return ramp(white / around[1], SHINE_RAMP)
-
-
-def shine_sums(skin: SkinMap) -> Columns:
-    return {"shine": skin.cells.add_skin(shine_on_skin(skin.view))}
-
-
 def typology_degrees(lightness: float, yellowness: float) -> float:
     # atan2 carries on past 90 degrees where arctan would flip its sign, when b* falls below zero.
     return math.degrees(math.atan2(lightness - 50, yellowness))
@@ -129,8 +110,6 @@ MEASURES = [
     Measure("unevenness", "Unevenness", "%²",
             "Variance of lightness, in per cent of the lightness around it, with broad shading left out.",
             "colour", ("tone",), mean("unevenness"), "lower", sums=unevenness_sums),
-    Measure("shine", "Shine", "%", "Share of the skin that shows a whitish highlight.",
-            "colour", ("colour",), ratio("shine", "pixels", 100), "lower", sums=shine_sums),
     Measure("translucency", "Translucency", "%",
             "Share of the light that returns from under the surface: 2 cross / (cross + parallel) for a "
             "polarised pair. From one photo it is a proxy: the share left when small glints are removed.",
