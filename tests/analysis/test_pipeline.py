@@ -11,7 +11,9 @@ import cutis
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face
 from cutis.face.aligned import align_face
+from cutis.face.anatomy import EYES
 from cutis.face.regions import REGIONS
+from cutis.face.skin import near_outlines
 from cutis.face.view import warp_mask
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.colour import to_linear, to_srgb
@@ -250,6 +252,8 @@ def test_dark_circles_follow_the_skin_under_one_eye_and_not_the_exposure(portrai
     shadow = warp_mask(under_left, result.region_map.to_photo, result.size)[..., None]
     # Lightness goes with the cube root of the light, so 0.729 of the light is 10% darker.
     assert circles(relit(portrait, 1 - 0.271 * shadow)) - usual == pytest.approx([9.5, 0], abs=1.2)
+    liner = near_outlines(result.landmarks, result.size, EYES, 2.5 / result.mm_per_px)[..., None]
+    assert circles(relit(portrait, 1 - 0.3 * liner)) == pytest.approx(usual, abs=0.3)
     assert circles(relit(portrait, 0.7)) == pytest.approx(usual, abs=0.3)
 
 
