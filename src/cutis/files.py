@@ -4,10 +4,11 @@ import csv
 import hashlib
 import json
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TextIO
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -47,18 +48,12 @@ def as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(FORMULA_STARTS) else value
 
 
-@contextmanager
-def csv_writer(path: Path, header: Sequence[str]) -> Iterator[Callable[[Iterable[Iterable[Any]]], None]]:
-    """Yields a function that adds rows to a UTF-8 CSV file, which appears when the block ends."""
-    with (
-        replacing(path) as scratch,
-        scratch.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(map(as_cell, header))
-        yield lambda rows: writer.writerows(map(as_cell, row) for row in rows)
+def open_csv(path: Path, mode: Literal["r", "w"]) -> TextIO:
+    """Opens a UTF-8 table for the csv module. Excel may have put a byte order mark before it."""
+    encoding = "utf-8-sig" if mode == "r" else "utf-8"
+    return path.open(mode, newline="", encoding=encoding, errors="backslashreplace")
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
-    with csv_writer(path, header) as add:
-        add(rows)
+    with replacing(path) as scratch, open_csv(scratch, "w") as file:
+        csv.writer(file).writerows(map(as_cell, row) for row in chain([header], rows))

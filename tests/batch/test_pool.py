@@ -1,6 +1,8 @@
 import itertools
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -43,3 +45,17 @@ def test_items_are_drawn_only_as_they_are_needed():
 
 def test_ctrl_c_is_left_to_the_parent():
     assert list(run_each(signal.raise_signal, [signal.SIGINT] * 2, workers=1)) == [(signal.SIGINT, None)] * 2
+
+
+def test_a_busy_worker_ends_when_its_parent_is_killed():
+    code = """
+import time
+from cutis.batch.pool import run_each
+list(run_each(lambda seconds: (print("busy", flush=True), time.sleep(seconds)), [90, 90], workers=1))
+"""
+    with subprocess.Popen(
+        [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as parent:
+        assert parent.stdout.readline().strip() == b"busy"
+        parent.kill()
+        parent.communicate(timeout=45)  # The pipes stay open for as long as any of its processes lives.

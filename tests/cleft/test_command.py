@@ -41,7 +41,7 @@ def test_results_of_analyze_are_not_overwritten(run, tmp_path):
     for _ in range(2):
         run("cleft", "notch.png", "-o", "out")
     assert (tmp_path / "out/notch/result.json").read_text() == '{"photo": "notch.png"}'
-    assert sorted(each.name for each in (tmp_path / "out").iterdir()) == ["cleft.csv", "notch", "notch-2"]
+    assert sorted(each.name for each in (tmp_path / "out").glob("[!.]*")) == ["cleft.csv", "notch", "notch-2"]
 
 
 def test_before_and_after(run, tmp_path, points):

@@ -82,7 +82,7 @@ def test_a_later_run_replaces_only_the_same_photos_results(photos, tmp_path):
     list(analyze_photos([photos / "a.png"], output=tmp_path))
     for path in (photos / "visit 2/a.png", photos / "a.png"):
         list(analyze_photos([path], Options(measures="ita"), tmp_path))
-    assert sorted(each.name for each in tmp_path.iterdir()) == ["a", "a-2", "measures.csv"]
+    assert sorted(each.name for each in tmp_path.glob("[!.]*")) == ["a", "a-2", "measures.csv"]
     assert [each.name for each in (tmp_path / "a/masks").iterdir()] == ["skin.png"]
 
 

@@ -67,7 +67,7 @@ def page():
 
 def test_one_picture(run, tmp_path):
     status, out, _ = run("skin.png", "-o", "out.png", "--pores", 0.7, *SKIN)
-    assert (status, sorted(path.name for path in tmp_path.iterdir())) == (0, ["out.png", "skin.png"])
+    assert (status, sorted(path.name for path in tmp_path.glob("[!.]*"))) == (0, ["out.png", "skin.png"])
     assert "pores: asked 0.70, reached 0." in out
 
 

@@ -183,7 +183,7 @@ def test_check_prints_the_design_and_a_run_prints_it_first(run, tmp_path):
     ):
         assert line in design
     assert run("--check", "--control", "B", "-o", "out") == design
-    assert [path.name for path in (tmp_path / "out").iterdir()] == ["protocol.yaml"]
+    assert [path.name for path in (tmp_path / "out").glob("[!.]*")] == ["protocol.yaml"]
     assert run("-o", "out", "--control", "B").startswith(design)
 
 

@@ -1,23 +1,27 @@
-"""A folder of results: one table, and a subfolder for each photo. Other people's files are never replaced."""
+"""A folder of results: one table, and a subfolder for each photo."""
 
+import csv
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from itertools import count
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from cutis.analysis.result import SCHEMA, refusal
-from cutis.errors import PhotoError, UsageError
-from cutis.features.kinds import CLASS_NAME
-from cutis.files import csv_writer, write_json
+from cutis.batch.table import Table, route
+from cutis.errors import PhotoError
+from cutis.files import as_cell, open_csv, write_json
+from cutis.outputs import Output, locked, scratch_folder
 
 RESULT, REPORT = "result.json", "report.html"
 ORIGIN = ".photo.json"  # A result names its photo as typed, which depends on where the command was run.
 
 Job = tuple[Path, Path | None]  # A photo, and the folder for its results
+Run = Callable[[list[Job]], Generator[tuple[Job, dict[str, Any] | PhotoError], None, None]]
 
 
 @dataclass(frozen=True)
@@ -29,88 +33,111 @@ class Layout:
     columns: Sequence[str]
     rows: Callable[[dict[str, Any]], Iterable[Iterable[Any]]]
     masks: Sequence[str]
+    folder_kind: str  # These two are the `Output.kind` of a photo's folder and of the table.
+    table_kind: str
+
+    def output(self, folder: Path, overwrite: bool = False, photo: Path | str | None = None) -> Output:
+        """One photo's files."""
+        names = [RESULT, REPORT, ORIGIN, *self.masks]
+        return Output(folder, self.folder_kind, names, overwrite, inputs=[photo])
 
 
 def run_photos(
     photos: Sequence[tuple[Path, str]],
-    run: Callable[[list[Job]], Iterable[tuple[Job, dict[str, Any] | PhotoError]]],
+    run: Run,
     layout: Layout,
     output: Path | None,
     progress: Callable[[int, int], None],
+    overwrite: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Gives each photo a folder, and records the refusals and the table. `run` saves the results."""
-    with ExitStack() as stack:
-        jobs: list[Job] = [(path, None) for path, _ in photos]
-        if output is not None:
-            _check_output(output, layout)
-            taken = {name.casefold() for _, name in photos}
-            jobs = [(path, _own_folder(output, name, path, layout, taken)) for path, name in photos]
-            write_rows = stack.enter_context(csv_writer(output / layout.table, layout.columns))
-        progress(0, len(jobs))
-        kind = {"kind": layout.kind} if layout.kind else {}
-        for done, ((path, folder), outcome) in enumerate(run(jobs), 1):
-            result = refusal(str(path), outcome) | kind if isinstance(outcome, PhotoError) else outcome
-            if folder is not None:
-                if isinstance(outcome, PhotoError):
-                    _save_refusal(result, folder, layout)
-                write_json(folder / ORIGIN, {"schema": SCHEMA, "photo": _route(folder, path)})
-                write_rows(layout.rows(result))
-            progress(done, len(jobs))
-            yield result
+    if output is None:
+        yield from _results([(path, None) for path, _ in photos], run, layout, progress)
+        return
+    table = Table(output / layout.table, layout.table_kind, layout.columns, overwrite)
+    table.check()
+    table.find_earlier_photos(partial(_photos_in, output, layout))
+    own_folder = partial(_own_folder, output, layout, {name.casefold() for _, name in photos})
+    for path, name in photos:
+        layout.output(own_folder(name, path), overwrite, path).check()
+    output.mkdir(parents=True, exist_ok=True)
+    with scratch_folder(output) as scratch:
+        # Results are saved out of sight, and each photo's folder appears only when it is whole.
+        jobs: list[Job] = [(path, scratch / str(number)) for number, (path, _) in enumerate(photos)]
+        listed: dict[str, Path] = {}
+        try:
+            with (
+                open_csv(scratch / layout.table, "w") as file,
+                closing(_results(jobs, run, layout, progress)) as results,
+            ):
+                for number, result in enumerate(results):
+                    (path, name), saved = photos[number], scratch / str(number)
+                    if result["status"] == "refused":
+                        write_json(saved / RESULT, result)
+                    with locked(output / layout.table):  # Another run may have taken the name meanwhile.
+                        folder = own_folder(name, path)
+                        write_json(saved / ORIGIN, {"schema": SCHEMA, "photo": route(folder, path)})
+                        layout.output(folder, overwrite, path).publish(saved)
+                    rows = [[*map(as_cell, row)] for row in layout.rows(result)]
+                    listed |= {row[0]: path for row in rows}
+                    csv.writer(file).writerows(rows)
+                    yield result
+        finally:  # After Ctrl-C too, the table lists the photos that were done.
+            if listed:
+                with open_csv(scratch / layout.table, "r") as file:
+                    table.add(listed, csv.reader(file))
 
 
 def mask_file(name: str) -> str:
     return f"masks/{name}.png"
 
 
-def earlier_masks(folder: Path, layout: Layout) -> set[str]:
-    """The masks that an earlier run may have left in `folder`, which must not pass for a later run's."""
-    masks = set(layout.masks)
-    with suppress(OSError, ValueError, KeyError, TypeError):  # There is no earlier result with lesions.
-        classes = json.loads((folder / RESULT).read_bytes())["lesions"]
-        masks.update(map(mask_file, filter(CLASS_NAME.fullmatch, classes)))
-    return masks
+def _results(
+    jobs: list[Job], run: Run, layout: Layout, progress: Callable[[int, int], None]
+) -> Generator[dict[str, Any], None, None]:
+    progress(0, len(jobs))
+    kind = {"kind": layout.kind} if layout.kind else {}
+    with closing(run(jobs)) as outcomes:
+        for done, ((path, _), outcome) in enumerate(outcomes, 1):
+            progress(done, len(jobs))
+            yield refusal(str(path), outcome) | kind if isinstance(outcome, PhotoError) else outcome
 
 
-def _save_refusal(result: dict[str, Any], folder: Path, layout: Layout) -> None:
-    for stale in (REPORT, *earlier_masks(folder, layout)):
-        (folder / stale).unlink(missing_ok=True)
-    write_json(folder / RESULT, result)
-
-
-def _check_output(output: Path, layout: Layout) -> None:
-    if output.exists() and not output.is_dir():
-        raise UsageError(f"{output} is a file: name a folder for the results")
-    if (table := output / layout.table).exists():
-        with table.open(encoding="utf-8-sig", errors="replace") as file:
-            if file.readline().rstrip() != ",".join(layout.columns):
-                raise UsageError(f"{table} holds another table: move it, or name another folder")
-
-
-def _route(folder: Path, photo: Path) -> str:
-    """From `folder` to `photo`, which stays true when the two are moved together."""
-    folder, photo = folder.resolve(), Path(os.path.realpath(photo))
-    return os.path.relpath(photo, folder) if photo.anchor == folder.anchor else str(photo)
-
-
-def _own_folder(output: Path, name: str, photo: Path, layout: Layout, taken: set[str]) -> Path:
+def _own_folder(output: Path, layout: Layout, wanted: set[str], name: str, photo: Path) -> Path:
     """`output / name`, unless it holds another photo's or command's results, or the user's own files."""
-    folder = output / name
-    others = (f"{name}-{number}" for number in count(2))
-    while _holds_another(folder, photo, layout):
-        folder = output / next(other for other in others if other.casefold() not in taken)
-        taken.add(folder.name.casefold())
-    return folder
+    numbered = (f"{name}-{number}" for number in count(2))
+    names = chain([name], (other for other in numbered if other.casefold() not in wanted))
+    return next(output / each for each in names if not _holds_another(output / each, photo, layout))
 
 
 def _holds_another(folder: Path, photo: Path, layout: Layout) -> bool:
-    if not (folder / RESULT).exists():
-        return folder.is_file() or any((folder / file).exists() for file in (REPORT, *layout.masks))
-    try:
-        result = json.loads((folder / RESULT).read_bytes())
-        owner = result["photo"]
-        if (folder / ORIGIN).exists():  # `save_analysis` alone leaves none.
-            owner = folder / json.loads((folder / ORIGIN).read_bytes())["photo"]
-        return result.get("kind") != layout.kind or os.path.realpath(owner) != os.path.realpath(photo)
-    except (ValueError, KeyError, TypeError):  # Not ours, so not ours to replace.
-        return True
+    if not folder.is_dir():
+        return os.path.lexists(folder)
+    if not layout.output(folder).present():
+        return False
+    owner = _owner(folder, layout)
+    return owner is None or os.path.realpath(owner) != os.path.realpath(photo)
+
+
+def _owner(folder: Path, layout: Layout) -> Path | None:
+    """The photo whose results from this command are in `folder`."""
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        if layout.output(folder).is_recorded() or _read(folder / RESULT).get("kind") == layout.kind:
+            if (folder / ORIGIN).exists():  # `save_analysis` alone leaves none.
+                return folder / _read(folder / ORIGIN)["photo"]
+            return Path(_read(folder / RESULT)["photo"])
+    return None
+
+
+def _photos_in(output: Path, layout: Layout) -> dict[str, Path]:
+    """The photo behind each name in the folders of `output`. Of two with one name, the later counts."""
+    photos = {}
+    for path in sorted(output.glob(f"*/{RESULT}"), key=os.path.getmtime):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if owner := _owner(path.parent, layout):
+                photos[str(_read(path)["photo"])] = owner
+    return photos
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes())

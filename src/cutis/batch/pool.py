@@ -1,7 +1,7 @@
 """Runs a job on many photos over all cores, with flat memory. A dead worker costs only its photo."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from functools import partial
 from itertools import chain, islice
@@ -30,7 +30,7 @@ def attempt(function: Callable[[Item], Result], item: Item) -> Result | PhotoErr
 
 def run_each(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
-) -> Iterator[tuple[Item, Result | PhotoError]]:
+) -> Generator[tuple[Item, Result | PhotoError], None, None]:
     """Each item with its outcome, in order. `workers` processes share the work; None is one a core."""
     if workers is not None and workers < 1:
         raise UsageError(f"the number of workers must be 1 or more, not {workers}")

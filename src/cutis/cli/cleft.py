@@ -68,10 +68,13 @@ def evaluate_ratings(
     workers: int | None,
     output: Path | None,
     as_json: bool,
+    overwrite: bool,
 ) -> None:
     """Runs `cutis evaluate --ratings` for clefts."""
-    from cutis.report.cleft.ratings import evaluate_table, save_evaluation
+    from cutis.report.cleft.ratings import evaluate_table, ratings_output, save_evaluation
 
+    if files := output and ratings_output(output, overwrite, [table, points]):
+        files.check()
     with labelled.reported_run(workers) as run:
         progress = partial(run.on_progress, "Appraising")
         evaluation = evaluate_table(table, options, points, run.workers, progress, run.refused.__setitem__)
@@ -86,6 +89,6 @@ def evaluate_ratings(
             if not as_json:
                 print(title)
             labelled.print_rows([{"table": name, **row} for row in rows] if as_json else rows, as_json)
-        if output:
-            save_evaluation(evaluation, output)
+        if files:
+            save_evaluation(evaluation, files)
             labelled.tell(f"Tables, a plot and scale.json are in {output}")

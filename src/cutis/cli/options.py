@@ -17,6 +17,9 @@ _MODEL = "Detector"
 
 Photos = Annotated[list[Path], Argument(metavar="PHOTO_OR_FOLDER...", show_default=False)]
 JsonLines = Annotated[bool, Option("--json", help="Print one JSON object for each photo.")]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace files that cutis did not write, or that were edited since.")
+]
 Closeup = Annotated[
     bool, Option("--closeup", help="A patch of skin, with no face in frame.", rich_help_panel=_PHOTO)
 ]

@@ -1,16 +1,16 @@
 """What `cutis cohort` writes and prints."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import asdict, astuple, dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from cutis.cohort.fit import CohortFit
 from cutis.cohort.weights import critical_r
-from cutis.errors import UsageError
 from cutis.files import write_text
+from cutis.outputs import Output
 from cutis.report import cohort_plots
 from cutis.report.page import render_page
 from cutis.tables import write_frame
@@ -27,53 +27,48 @@ class CohortFiles:
     members: Path
     scores: Path
 
+    def output(self, overwrite: bool, inputs: Sequence[Path | None] = ()) -> Output:
+        names = [path.name for path in astuple(self)]
+        return Output(self.cohort.parent, "a cohort", names, overwrite, inputs=inputs)
 
-def cohort_files(output: Path, inputs: Iterable[Path] = ()) -> CohortFiles:
-    """`output` is a folder, or the cohort's own file. Refuses one that would overwrite any of `inputs`."""
+
+def cohort_files(output: Path) -> CohortFiles:
+    """`output` is a folder, or the cohort's own file."""
     if output.suffix.lower() == ".json":
         endings = (".html", "-members.csv", "-scores.csv")
-        files = CohortFiles(output, *(output.with_name(output.stem + ending) for ending in endings))
-    else:
-        files = CohortFiles(
-            *(output / name for name in (COHORT_FILE, "report.html", "members.csv", "scores.csv"))
-        )
-    if files.cohort.parent.is_file():
-        raise UsageError(f"{files.cohort.parent} is a file: give a folder for the cohort")
-    for path in inputs:
-        if path.resolve() in map(Path.resolve, astuple(files)):
-            raise UsageError(f"the cohort would be written over {path}: choose another folder")
-    for kind, path in asdict(files).items():
-        if path.exists() and not files.cohort.exists():
-            raise UsageError(f"{path} is not a cohort's {kind}, and would be lost: choose another folder")
-    return files
+        return CohortFiles(output, *(output.with_name(output.stem + ending) for ending in endings))
+    return CohortFiles(*(output / name for name in (COHORT_FILE, "report.html", "members.csv", "scores.csv")))
 
 
-def save_cohort(fit: CohortFit, output: Path | str, scored: pd.DataFrame | None = None) -> None:
+def save_cohort(
+    fit: CohortFit, output: Path | str, scored: pd.DataFrame | None = None, overwrite: bool = False
+) -> None:
     """Writes `cohort.json`, which `analyze` takes as `cohort`, with a report and a table of members.
 
     Args:
         fit: From `fit_cohort`.
         output: A folder, or the path of the cohort's own `.json` file.
         scored: A table from `score_people`, to save as well.
+        overwrite: Whether to replace files that cutis did not write, or that were edited since.
 
     Raises:
-        UsageError: A file that no cohort wrote would be overwritten.
+        UsageError: A file would be replaced that cutis did not write, or that was edited since.
 
     Example:
         >>> cutis.save_cohort(cutis.fit_cohort(cutis.read_people("panel.csv"), "Panel"), "panel")
     """
     files = cohort_files(Path(output))
-    page = cohort_page(fit, scored)
-    write_cohort(files.cohort, fit.cohort)
-    write_text(files.report, page)
     inputs = fit.people.inputs.rename(columns=lambda name: _as_read(name, fit.cohort.basis))
     members = fit.members.rename(columns={"skin_age": "held_out_age"}).join(inputs).reset_index()
     left_out = pd.DataFrame(list(fit.people.left_out), columns=["person", "left_out"])
-    write_frame(files.members, pd.concat([members, left_out]) if len(left_out) else members)
-    if scored is None:  # An earlier cohort's scores would be mistaken for this one's.
-        files.scores.unlink(missing_ok=True)
-    else:
-        write_frame(files.scores, scored)
+    with files.output(overwrite).writing() as scratch:
+        write_cohort(scratch / files.cohort.name, fit.cohort)
+        write_text(scratch / files.report.name, cohort_page(fit, scored))
+        write_frame(
+            scratch / files.members.name, pd.concat([members, left_out]) if len(left_out) else members
+        )
+        if scored is not None:
+            write_frame(scratch / files.scores.name, scored)
 
 
 def cohort_page(fit: CohortFit, scored: pd.DataFrame | None = None) -> str:

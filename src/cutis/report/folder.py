@@ -8,7 +8,7 @@ from typing import Any
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
-from cutis.batch.outputs import REPORT, RESULT, Job, Layout, earlier_masks, mask_file, run_photos
+from cutis.batch.outputs import REPORT, RESULT, Job, Layout, mask_file, run_photos
 from cutis.batch.pool import run_each
 from cutis.errors import UsageError
 from cutis.features.kinds import FEATURES
@@ -17,30 +17,29 @@ from cutis.photo.encode import png_bytes
 from cutis.photo.folders import find_photos
 from cutis.report.analysis import analysis_page
 
-ANALYSIS = Layout(None, "measures.csv", COLUMNS, long_rows, [mask_file(name) for name in ("skin", *FEATURES)])
+MASKS = [mask_file(name) for name in ("skin", *FEATURES)]
+ANALYSIS = Layout(None, "measures.csv", COLUMNS, long_rows, MASKS, "an analysis", "a list of measures")
 
 
-def save_analysis(analysis: Analysis, folder: Path | str) -> None:
+def save_analysis(analysis: Analysis, folder: Path | str, overwrite: bool = False) -> None:
     """Writes one photo's `result.json`, `report.html` and `masks/`.
 
     Args:
         analysis: What `analyze` returned.
         folder: Where to write. It is created if need be, and an earlier result in it is replaced.
+        overwrite: Whether to replace files that cutis did not write, or that were edited since.
 
     Raises:
-        OSError: The folder cannot be written.
+        UsageError: A file would be replaced that cutis did not write, or that was edited since.
 
     Example:
         >>> cutis.save_analysis(cutis.analyze("face.jpg"), "results/face")
     """
-    folder = Path(folder)
-    masks = {mask_file(name): png_bytes(mask) for name, mask in analysis.masks.items()}
-    for stale in earlier_masks(folder, ANALYSIS) - masks.keys():
-        (folder / stale).unlink(missing_ok=True)
-    for file, content in masks.items():
-        write_bytes(folder / file, content)
-    write_text(folder / REPORT, analysis_page(analysis))
-    write_json(folder / RESULT, analysis.to_dict())
+    with ANALYSIS.output(Path(folder), overwrite, analysis.photo).writing() as scratch:
+        for name, mask in analysis.masks.items():
+            write_bytes(scratch / mask_file(name), png_bytes(mask))
+        write_text(scratch / REPORT, analysis_page(analysis))
+        write_json(scratch / RESULT, analysis.to_dict())
 
 
 def analyze_photos(
@@ -49,22 +48,25 @@ def analyze_photos(
     output: Path | str | None = None,
     workers: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
+    overwrite: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Measures many photos over all cores, as `cutis analyze` does. The work is done as you iterate.
 
     Args:
         paths: Files, folders to search for photos, or one of either.
         options: They apply to every photo.
-        output: A folder for `measures.csv` and for each photo's own results. None writes nothing.
+        output: A folder for `measures.csv` and for each photo's own results. A table that is already
+            there keeps the rows of other photos. None writes nothing.
         workers: The number of processes. None means one for each core.
         progress: Called with the number of photos done and their total.
+        overwrite: Whether to replace files that cutis did not write, or that were edited since.
 
     Yields:
         Each photo's result in order, as `Analysis.to_dict` gives it. A photo that cannot be measured has
         the `status` `refused`, with a `code` and a `reason`.
 
     Raises:
-        UsageError: A path holds no photos, or `output` holds another table.
+        UsageError: A path holds no photos, or a file would be replaced that is not as cutis wrote it.
 
     Example:
         >>> results = list(cutis.analyze_photos(["face.jpg"], output="results"))
@@ -74,7 +76,9 @@ def analyze_photos(
     if len(photos) > 1 and (options.parallel is not None or options.uv is not None):
         raise UsageError("--parallel and --uv belong to one photo: give that photo alone")
     work = partial(_analyze_one, options)
-    yield from run_photos(photos, lambda jobs: run_each(work, jobs, workers), ANALYSIS, output, progress)
+    yield from run_photos(
+        photos, partial(run_each, work, workers=workers), ANALYSIS, output, progress, overwrite
+    )
 
 
 def _analyze_one(options: Options, job: Job) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from cutis.errors import UsageError
 from cutis.features.kinds import Feature
 from cutis.files import write_text
 from cutis.formats import read_versioned
+from cutis.outputs import Output
 
 TREES = 60
 SMALLEST_LEAF = 5  # The usual size for regression. Smaller leaves learn each person's noise.
@@ -179,9 +180,10 @@ class Forecast(Stored):
             raise UsageError(f"the study forecasts the arms {', '.join(self.arms)}: choose one with --arm")
         return treated[0]
 
-    def save(self, path: Path | str) -> None:
-        """Writes the forecast as JSON, for `read_forecast`."""
-        write_text(Path(path), self.model_dump_json())
+    def save(self, path: Path | str, overwrite: bool = False) -> None:
+        """Writes the forecast as JSON, for `read_forecast`. Only `overwrite` replaces a file of your own."""
+        with Output.file(Path(path), "a simulation", overwrite).writing() as scratch:
+            write_text(scratch / Path(path).name, self.model_dump_json())
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
 from cutis.files import write_bytes
+from cutis.outputs import Output
 from cutis.photo.encode import labelled_png
 from cutis.photo.photo import Photo
 from cutis.photo.provenance import NOTICE
@@ -98,31 +99,23 @@ class Simulation:
             pixels = np.dstack([np.where(edited, pixels, original.rgba[..., :3]), original.rgba[..., 3]])
         return labelled_png(pixels, self.description, original.profile)
 
-    def save(self, path: Path | str) -> None:
+    def save(self, path: Path | str, overwrite: bool = False) -> None:
         """Writes the picture.
 
         Args:
             path: A `.png` file.
+            overwrite: Whether to replace a file that cutis did not write, or that was edited since.
 
         Raises:
-            UsageError: The path has another extension, or is the input photo.
+            UsageError: The path has another extension, is the input photo, or holds a file that is not as
+                cutis wrote it.
         """
-        check_picture_path(Path(path), self.prepared.analysis.photo)
-        write_bytes(Path(path), self.png())
+        output = picture_output(Path(path), overwrite, self.prepared.analysis.photo)
+        with output.writing() as scratch:
+            write_bytes(scratch / output.main.name, self.png())
 
 
-def check_picture_path(path: Path, photo: Path | str | None) -> None:
-    check_not_input(path, photo)
+def picture_output(path: Path, overwrite: bool, photo: Path | str | None) -> Output:
     if path.suffix.lower() != ".png":
         raise UsageError(f"a simulated picture is a PNG, which keeps every other pixel as it was: not {path}")
-
-
-def check_not_input(path: Path, photo: Path | str | None) -> None:
-    # Resolved, since writing would create a missing folder on the way, as in new/../photo.png.
-    if (
-        photo is not None
-        and Path(photo).exists()
-        and path.resolve().exists()
-        and path.resolve().samefile(photo)
-    ):
-        raise UsageError(f"{path} is an input, and is never overwritten: choose another output")
+    return Output.file(path, "a simulation", overwrite, photo)

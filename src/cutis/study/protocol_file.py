@@ -1,6 +1,5 @@
 """The protocol as a YAML file, which every run writes and any run can read."""
 
-import hashlib
 import math
 import re
 from dataclasses import fields
@@ -13,6 +12,7 @@ import yaml
 from cutis.errors import UsageError
 from cutis.files import write_text
 from cutis.formats import check_version
+from cutis.outputs import Output
 from cutis.study.protocol import OPTION_NAMES, Endpoint, Protocol, Visit
 from cutis.study.timepoints import visit_name
 from cutis.tables import column_key
@@ -22,7 +22,7 @@ FORMAT = 1
 PROTOCOL_FILE = "protocol.yaml"
 USED_FILE = "protocol-used.yaml"  # Written instead, when the folder's protocol is the user's own.
 LARGEST_BYTES = 1_000_000
-SEAL = "# cutis uses this line to tell whether the file was edited: "
+KIND = "a protocol"
 HEADING = """\
 # The protocol that cutis used. Edit it and pass it back with: cutis study MANIFEST -o DIR --protocol FILE
 # An empty key is read from the manifest, and an option on the command line overrides its key here.
@@ -140,8 +140,7 @@ def protocol_text(protocol: Protocol) -> str:
             lines += [f"{name}:", *(f"  {_inline({key: each})[1:-1]}" for key, each in value.items())]
         else:
             lines.append(f"{name}:" if value in (None, (), {}) else _inline({name: value})[1:-1])
-    body = HEADING + "\n".join(lines) + "\n\n"
-    return f"{body}{SEAL}{_digest(body)}\n"
+    return HEADING + "\n".join(lines) + "\n"
 
 
 def _inline(value: Any) -> str:
@@ -163,18 +162,8 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, tuple) else value
 
 
-def _digest(body: str) -> str:
-    return hashlib.sha256(body.encode(errors="backslashreplace")).hexdigest()[:16]
-
-
 def _is_users(path: Path) -> bool:
-    """Whether `path` holds anything that cutis did not write."""
-    if not path.exists():
-        return False
-    if not path.is_file():
-        return True
-    body, _, digest = path.read_text("utf-8", "replace").rpartition(SEAL)
-    return digest.strip() != _digest(body)
+    return path.exists() and not Output.file(path, KIND).is_unedited(path.name)
 
 
 def protocol_path(folder: Path, source: Path | None, overwrite: bool) -> Path:
@@ -195,7 +184,7 @@ def protocol_path(folder: Path, source: Path | None, overwrite: bool) -> Path:
     return path
 
 
-def save_protocol(protocol: Protocol, path: Path) -> None:
-    write_text(path, protocol_text(protocol))
-    if path.name == PROTOCOL_FILE and not _is_users(stale := path.with_name(USED_FILE)):
-        stale.unlink(missing_ok=True)
+def save_protocol(protocol: Protocol, path: Path, overwrite: bool) -> None:
+    stale = [] if _is_users(path.with_name(USED_FILE)) else [USED_FILE]
+    with Output(path.parent, KIND, [path.name, *stale], overwrite).writing() as scratch:
+        write_text(scratch / path.name, protocol_text(protocol))

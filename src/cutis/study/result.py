@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from cutis.errors import UsageError
 from cutis.files import FORMULA_STARTS, file_digest, write_json
 from cutis.formats import read_versioned
+from cutis.outputs import Output
 from cutis.study.design import Design, Schedule
 from cutis.study.protocol import Protocol
 from cutis.study.stats.agreement import AGREEMENT
@@ -25,6 +26,7 @@ from cutis.study.stats.paired import LEVELS, OF_CHANGE
 from cutis.tables import write_frame, write_workbook
 
 FORMAT = 2
+KIND = "a study"
 OVERVIEW_FILE = "study.json"
 WORKBOOK_FILE = "results.xlsx"
 REPORT_FILE = "report.html"
@@ -131,18 +133,16 @@ class StudyResult:
         """Every estimate with its interval and p-value, from all the data."""
         return self["effects"]
 
-    def save(self, folder: str | Path) -> None:
-        """Writes the tables and `study.json`. None of them holds an absolute path."""
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """Writes the tables and `study.json`. Only `overwrite` replaces files of your own, or edited ones."""
         folder = Path(folder)
-        # This stub marks the folder as a study's. It cannot be read as one until the overview replaces it.
-        write_json(folder / OVERVIEW_FILE, {"format": FORMAT})
-        (folder / REPORT_FILE).unlink(missing_ok=True)
-        for name in TABLES:
-            write_frame(folder / f"{name}.csv", self.portable(name))
-        write_workbook(folder / WORKBOOK_FILE, {name: self.portable(name) for name in IN_WORKBOOK})
-        overview = TypeAdapter(Overview).dump_python(self.overview, mode="json")
-        stored = {"photo_folder": _route(folder, self._photo_folder), "files": _digests(folder)}
-        write_json(folder / OVERVIEW_FILE, overview | stored)
+        with study_output(folder, overwrite).writing() as scratch:
+            for name in TABLES:
+                write_frame(scratch / f"{name}.csv", self.portable(name))
+            write_workbook(scratch / WORKBOOK_FILE, {name: self.portable(name) for name in IN_WORKBOOK})
+            overview = TypeAdapter(Overview).dump_python(self.overview, mode="json")
+            stored = {"photo_folder": _route(folder, self._photo_folder), "files": _digests(scratch)}
+            write_json(scratch / OVERVIEW_FILE, overview | stored)
 
     def portable(self, name: str) -> pd.DataFrame:
         """The table with each photo named by a relative path, as it is saved."""
@@ -188,16 +188,9 @@ def _route(folder: Path, photos: Path | None) -> list[str] | None:
     return list(Path(os.path.relpath(photos, folder.resolve())).parts)
 
 
-def check_folder(folder: Path, manifest: Path) -> None:
-    """Refuses a folder in which saving would overwrite the manifest, or a file that no study wrote."""
-    ours = {*TABLE_FILES, REPORT_FILE} if (folder / OVERVIEW_FILE).exists() else set()
-    with suppress(UsageError):  # an unfinished study has no overview to read
-        if read_study(folder).overview.format == 1:
-            ours -= {f"{name}.csv" for name in NEW_IN_FORMAT_2}
-    for path in filter(Path.exists, (folder / name for name in (*TABLE_FILES, REPORT_FILE))):
-        if (is_manifest := path.samefile(manifest)) or path.name not in ours:
-            other = "the manifest" if is_manifest else path
-            raise UsageError(f"the study would write its own {path.name} over {other}: choose another folder")
+def study_output(folder: Path, overwrite: bool) -> Output:
+    """The report is among a study's files, so that new tables remove the report of the old ones."""
+    return Output(folder, KIND, [OVERVIEW_FILE, *TABLE_FILES, REPORT_FILE], overwrite)
 
 
 def unchanged_study(folder: Path, inputs: str) -> StudyResult | None:
@@ -233,7 +226,10 @@ def read_study(folder: str | Path) -> StudyResult:
     """
     path = Path(folder) / OVERVIEW_FILE
     if not path.is_file():
-        raise UsageError(f"{folder} holds no finished study: run cutis study with -o {folder}")
+        raise UsageError(
+            f"{folder} holds no finished study: to make one, or to resume an unfinished one, "
+            f"run cutis study with -o {folder}"
+        )
     advice = "if its run was left unfinished, run the study again"
     overview = read_versioned(path, Overview, FORMAT, "a finished study", advice)
     route = read_versioned(path, _Location, FORMAT, "a finished study", advice).photo_folder

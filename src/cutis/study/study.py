@@ -10,6 +10,7 @@ import pandas as pd
 from cutis.analysis.options import Options
 from cutis.batch.cluster import checked_address
 from cutis.errors import CutisError, PhotoError, UsageError
+from cutis.outputs import check_not_input
 from cutis.study.describe import describe_design
 from cutis.study.endpoints import check_endpoints, with_both_sides
 from cutis.study.log import Log
@@ -19,7 +20,7 @@ from cutis.study.photos.measure import Measured, measure_photos
 from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_series
 from cutis.study.protocol import Protocol
 from cutis.study.protocol_file import protocol_path, read_protocol, save_protocol
-from cutis.study.result import PhotoCounts, StudyResult, check_folder, unchanged_study
+from cutis.study.result import PhotoCounts, StudyResult, study_output, unchanged_study
 from cutis.study.stats.changes import SERIES, on_baseline_skin
 from cutis.study.stats.mixed import MixedFit, Terms, fit_mixed
 from cutis.study.stats.run import analyse
@@ -106,7 +107,7 @@ class Study:
             >>> path = cutis.Study("trial.csv", control="vehicle").write_protocol("planning")
         """
         path = protocol_path(Path(folder), self._protocol_file, overwrite)
-        save_protocol(self.protocol, path)
+        save_protocol(self.protocol, path, overwrite)
         return path
 
     def run(
@@ -127,7 +128,8 @@ class Study:
             workers: The number of processes. By default there is one for each core.
             scheduler: The address of a Dask scheduler that measures the photos instead.
             progress: Called with the number of photos done and the total.
-            overwrite: Whether to replace an edited `protocol.yaml` in `output` that this study was not given.
+            overwrite: Whether to replace files in `output` that cutis did not write, or that were edited
+                since. An edited protocol that this study was given is kept.
 
         Returns:
             The study's tables.
@@ -139,7 +141,10 @@ class Study:
         manifest, plan = self.manifest, self.protocol
         folder = None if output is None else Path(output)
         if folder is not None:
-            check_folder(folder, manifest.path)
+            files = study_output(folder, overwrite)
+            for name in files.present():
+                check_not_input(folder / name, manifest.path, "the manifest")
+            files.check()
             protocol_path(folder, self._protocol_file, overwrite)
         address = None if scheduler is None else checked_address(scheduler)
         exclusions, flags = self._exclusions.copy(), self._flags.copy()
@@ -161,7 +166,7 @@ class Study:
         sources = [with_both_sides(values, manifest.entries, plan) for values in sources]
         result = analyse(sources, manifest, plan, exclusions, flags, photos, counts, inputs, self.options)
         if folder is not None:
-            result.save(folder)
+            result.save(folder, overwrite)
             self.write_protocol(folder, overwrite)
         return result
 

@@ -49,7 +49,7 @@ def model(clinic, cutis, tmp_path_factory):
 
 
 def test_the_model_folder_is_all_that_analysis_needs(model, clinic):
-    assert sorted(path.name for path in model.iterdir()) == ["acne.onnx", "model.json", "seen.json"]
+    assert sorted(path.name for path in model.glob("[!.]*")) == ["acne.onnx", "model.json", "seen.json"]
     assert read_model(model).credits[0] == "Our clinic"
     assert not any(b"p0_" in path.read_bytes() for path in model.glob("*.json"))
     options = {"closeup": True, "mm_per_px": clinic.mm_per_px, "measures": "acne", "model": model}

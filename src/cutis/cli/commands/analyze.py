@@ -20,6 +20,7 @@ def command(
         typer.Option("--output", "-o", metavar="DIR", help="Write measures, masks and reports here."),
     ] = None,
     as_json: shared.JsonLines = False,
+    overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
 ) -> None:
     """Measure colour, texture, pores, wrinkles, spots and acne in face photos."""
@@ -29,7 +30,7 @@ def command(
     done, refused, limits = 0, 0, ""
     brief = output is not None or len(photos) > 1 or photos[0].is_dir()
     with progress_bar("Measuring") as progress:
-        for result in analyze_photos(photos, options, output, workers, progress):
+        for result in analyze_photos(photos, options, output, workers, progress, overwrite):
             done += 1
             refused += result["status"] == "refused"
             print_result(result, lambda each: summary(each, brief), as_json)

@@ -22,6 +22,7 @@ def command(
     as_json: shared.JsonLines = False,
     after: Annotated[Path | None, Option(metavar="PHOTO", help="The same person after surgery.")] = None,
     ages: Annotated[str | None, Option(metavar="A,B", help="At the two photos, as in 3m,5y.")] = None,
+    overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
     points: cleft.Points = None,
 ) -> None:
@@ -34,9 +35,9 @@ def command(
     refused = 0
     with progress_bar("Appraising") as progress:
         if after is None:
-            results = appraise_photos(photos, appraising, points, output, workers, progress)
+            results = appraise_photos(photos, appraising, points, output, workers, progress, overwrite)
         else:
-            results = appraise_change(photos, after, ages, appraising, points, output, progress)
+            results = appraise_change(photos, after, ages, appraising, points, output, progress, overwrite)
         for result in results:
             refused += result["status"] == "refused"
             print_result(result, cleft_summary, as_json)

@@ -53,6 +53,7 @@ def command(
     without: Annotated[
         str, typer.Option(metavar="A,B", help="Parameters to leave out, such as ita.", rich_help_panel=_FIT)
     ] = "",
+    overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
 ) -> None:
     """Build a reference cohort for the youthfulness index and skin age, from people of known age."""
@@ -62,16 +63,19 @@ def command(
     from cutis.report.cohort import cohort_files, cohort_summary, save_cohort
 
     method, parameters = CohortMethod(weights, select_by, group_years), choose_parameters(without)  # type: ignore[arg-type]
-    files = cohort_files(output, [path for path in (source, ages, score) if path])
+    files = cohort_files(output)
+    files.output(overwrite, [source, ages, score]).check()
     with progress_bar("Measuring") as progress:
         people = read_people(source, ages, options, workers=workers, progress=progress)
         fit = fit_cohort(people, name or source.resolve().stem, method, parameters)
-        save_cohort(fit, output)  # First, so that a fault in the second source loses nothing.
+        save_cohort(
+            fit, output, None, overwrite
+        )  # First, so that a fault in the second source loses nothing.
         refused, scored = people.refused, None
         if score is not None:
             others = read_people(score, None, options, need_ages=False, workers=workers, progress=progress)
             refused, scored = refused + others.refused, score_people(fit.cohort, others)
-            save_cohort(fit, output, scored)
+            save_cohort(fit, output, scored, overwrite)
     print(cohort_summary(fit, scored))
     print(f"The cohort is in {files.cohort}, and its report in {files.report}", file=sys.stderr)
     raise typer.Exit(1 if refused else 0)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from cutis.analysis.options import Options
     from cutis.training.labels.dataset import DataOptions
 
+RATING_FILES = ("agreement.csv", "rated_photos.csv")
+
 
 @labelled.detector_options()
 @labelled.label_options()
@@ -31,6 +33,7 @@ def command(
     include_seen: Annotated[
         bool, Option("--include-seen", help="Also score the people whom the model was trained on.")
     ] = False,
+    overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
     ratings: cleft.Ratings = False,
     points: cleft.Points = None,
@@ -42,17 +45,17 @@ def command(
     """
     if ratings and len(data) > 1:
         raise UsageError("--ratings takes one table, which names its photos")
-    if output:
-        output.mkdir(parents=True, exist_ok=True)  # Fails before the work, not after it.
     if ratings and reading.features:
-        _rate_features(data[0], reading.features, options, workers, output, as_json)
+        _rate_features(data[0], reading.features, options, workers, output, as_json, overwrite)
         return
     if ratings:
-        cleft.evaluate_ratings(data[0], appraising, points, workers, output, as_json)
+        cleft.evaluate_ratings(data[0], appraising, points, workers, output, as_json, overwrite)
         return
     from cutis.training.evaluation.detectors import evaluate, unseen, with_baselines
-    from cutis.training.evaluation.output import summary_tables, write_evaluation
+    from cutis.training.evaluation.output import evaluation_output, summary_tables, write_evaluation
 
+    if files := output and evaluation_output(output, overwrite, [*data, *(reading.labels or ())]):
+        files.check()
     detectors = with_baselines(options)
     reading = replace(reading, model=options.model)
     with labelled.dataset_from(data, reading) as dataset, labelled.reported_run(workers) as run:
@@ -67,8 +70,8 @@ def command(
                 print(title)
                 labelled.print_rows(rows)
                 print()
-        if output:
-            write_evaluation(evaluation, detectors, output)
+        if files:
+            write_evaluation(evaluation, detectors, files)
             labelled.tell(f"Tables and sheets are in {output}")
 
 
@@ -79,11 +82,15 @@ def _rate_features(
     workers: int | None,
     output: Path | None,
     as_json: bool,
+    overwrite: bool,
 ) -> None:
+    from cutis.outputs import Output
     from cutis.tables import write_frame
     from cutis.training.evaluation.ratings import compare_with_ratings
     from cutis.training.labels.classes import parse_features
 
+    if files := output and Output(output, "an evaluation", RATING_FILES, overwrite, inputs=[table]):
+        files.check()
     with labelled.reported_run(workers) as run:
         agreement, photos = compare_with_ratings(table, parse_features(features), options, run)
         if not as_json:
@@ -91,7 +98,8 @@ def _rate_features(
                 f"Correlation with the mean rating of {len(photos)} photos, beside the raters' own agreement"
             )
         labelled.print_rows(agreement.to_dict("records"), as_json)
-        if output:
-            write_frame(output / "agreement.csv", agreement)
-            write_frame(output / "rated_photos.csv", photos)
+        if files:
+            with files.writing() as scratch:
+                for name, frame in zip(RATING_FILES, (agreement, photos), strict=True):
+                    write_frame(scratch / name, frame)
             labelled.tell(f"The tables are in {output}")

@@ -26,6 +26,7 @@ def propose(
     options: "Options",
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The round's folder.")],
     feature: labelled.Features = None,
+    overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
 ) -> None:
     """Write proposals to correct in LabelMe or CVAT. Those already there are left alone."""
@@ -36,7 +37,7 @@ def propose(
     features = parse_features(feature or default_features(options), model_features(options.model))
     samples = list_photos(photos, features)
     with labelled.reported_run(workers) as run:
-        written = propose(samples, output, features, options, run)
+        written = propose(samples, output, features, options, run, overwrite)
         _tally(f"{written} proposed in {output}", len(samples) - written - len(run.refused))
         labelled.tell("Correct them in LabelMe or CVAT, and tick 'checked' where nothing needs changing.")
 
@@ -98,14 +99,17 @@ def next_photos(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="Also start a round with the picks.")
     ] = None,
+    overwrite: shared.Overwrite = False,
     as_json: labelled.AsJson = False,
     workers: shared.Workers = None,
 ) -> None:
     """Pick the photos that would best fill the regions and skin tones with few labels."""
     from cutis.training.curation.balance import contents, pick_next
-    from cutis.training.curation.propose import propose
+    from cutis.training.curation.propose import check_round, propose
     from cutis.training.labels.dataset import list_photos
 
+    if output:
+        check_round(output, overwrite)
     reading = replace(reading, model=options.model)
     with labelled.dataset_from(done, reading) as dataset, labelled.reported_run(workers) as run:
         # A photo with an unchecked proposal is already being labelled.
@@ -119,7 +123,7 @@ def next_photos(
             [{"photo": str(pick.sample.path), "adds": pick.reason} for pick in picks], as_json
         )
         if output:
-            propose([pick.sample for pick in picks], output, dataset.features, options, run)
+            propose([pick.sample for pick in picks], output, dataset.features, options, run, overwrite)
             labelled.tell(f"Their proposals are in {output}")
 
 

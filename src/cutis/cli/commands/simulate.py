@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -70,31 +71,35 @@ def command(
         typer.Option(min=0, metavar="N", help="Subjects on the perception sheet.", rich_help_panel=_STUDY),
     ] = 4,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    overwrite: shared.Overwrite = False,
     parallel: Unused = None,
     uv: Unused = None,
 ) -> None:
     """Show a change in pores, spots, acne or wrinkles on a face: your own ratios, or a study's forecast."""
     from cutis.analysis.result import refusal
-    from cutis.report.simulation.folder import save_course, save_study_course
+    from cutis.report.simulation.folder import course_output, save_course, save_study_course
     from cutis.report.simulation.page import course_summary
     from cutis.simulation.course import Course
     from cutis.simulation.loop import simulate_with
+    from cutis.simulation.result import picture_output
 
     if study is not None and ratios:
         raise UsageError("the change comes from --study or from your own ratios: leave out one of them")
     if study is None and arm is not None:
         raise UsageError("--arm names an arm of a study: give --study too")
-    to_folder = _wants_folder(output, [photo, parallel, uv], needed=study is not None)
+    to_folder = _wants_folder(output, needed=study is not None)
+    planned = (course_output if to_folder else picture_output)(output, overwrite, photo)
+    replace(planned, inputs=[photo, parallel, uv]).check()
     try:
         if study is not None:
             with progress_bar("Perception sheet") as progress:
-                course = save_study_course(photo, study, output, arm, sheet, options, progress)
+                course = save_study_course(photo, study, output, arm, sheet, options, progress, overwrite)
         else:
             course = Course.of(simulate_with(photo, ratios, options, as_measured))
             if to_folder:
-                save_course(course, output)
+                save_course(course, output, overwrite=overwrite)
             else:
-                course.steps[0].simulation.save(output)
+                course.steps[0].simulation.save(output, overwrite)
     except PhotoError as error:
         if as_json:
             print(json.dumps(refusal(str(photo), error)))
@@ -104,18 +109,13 @@ def command(
     print(*course.notes, f"The simulation is in {output}", sep="\n", file=sys.stderr)
 
 
-def _wants_folder(output: Path, inputs: list[Path | None], needed: bool) -> bool:
-    """Whether `output` is a folder, and not one picture. A wrong one is refused before any work is done."""
+def _wants_folder(output: Path, needed: bool) -> bool:
+    """Whether `output` is a folder, and not one picture."""
     from PIL import Image
 
-    from cutis.simulation.result import check_not_input, check_picture_path
-
-    for path in inputs:
-        check_not_input(output, path)
     like_a_file = output.suffix.lower() in {*Image.registered_extensions(), ".heic", ".html"}
     if output.is_dir() or not (output.exists() or like_a_file):
         return True
     if needed:
         raise UsageError(f"a study gives a picture for each time window, so -o names a folder, not {output}")
-    check_picture_path(output, None)
     return False

@@ -97,9 +97,7 @@ def command(
     check: Annotated[
         bool, typer.Option("--check", help="Print the design as it was read, and stop.")
     ] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an edited protocol in DIR.")
-    ] = False,
+    overwrite: shared.Overwrite = False,
     faces: Annotated[bool, typer.Option("--faces", help="Show some subjects' photos in the report.")] = False,
     workers: shared.Workers = None,
     scheduler: Annotated[
@@ -131,10 +129,10 @@ def command(
         )
     report = output / REPORT_FILE
     # Saving tables removes the report, so one that is still there is theirs. Only its photos can differ.
-    if faces or not report.exists() or b"<img" in report.read_bytes():
+    if faces or overwrite or not report.exists() or b"<img" in report.read_bytes():
         from cutis.report.study.page import write_report
 
-        write_report(result, output, faces)
+        write_report(result, output, faces, overwrite)
     for line in terminal_lines(result):
         print(line)
     photos = result.overview.photos

@@ -19,28 +19,37 @@ from cutis.report.cleft.pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
 
 COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "asymmetry_percent", "reason")
 LAYOUT = Layout(
-    KIND, "cleft.csv", COLUMNS, lambda result: [map(result.get, COLUMNS)], (HEAT_FILE, ASYMMETRY_FILE)
+    KIND,
+    "cleft.csv",
+    COLUMNS,
+    lambda result: [map(result.get, COLUMNS)],
+    (HEAT_FILE, ASYMMETRY_FILE),
+    "a cleft appraisal",
+    "a list of appraisals",
 )
 
 Progress = Callable[[int, int], None]
 
 
-def save_appraisal(shown: Appraisal | CleftChange, folder: Path | str) -> None:
+def save_appraisal(shown: Appraisal | CleftChange, folder: Path | str, overwrite: bool = False) -> None:
     """Writes an appraisal's `result.json`, `report.html` and `masks/`.
 
     Args:
         shown: From `appraise_cleft` or `compare_appraisals`.
         folder: Where to write.
+        overwrite: Whether to replace files that cutis did not write, or that were edited since.
+
+    Raises:
+        UsageError: A file would be replaced that cutis did not write, or that was edited since.
 
     Example:
         >>> cutis.save_appraisal(cutis.appraise_cleft("photo.jpg"), "appraisal")
     """
-    folder = Path(folder)
-    (folder / ASYMMETRY_FILE).unlink(missing_ok=True)  # If it is withheld, an earlier run's must go.
-    for file, content in mask_files(shown).items():
-        write_bytes(folder / file, content)
-    write_text(folder / REPORT, cleft_page(shown))
-    write_json(folder / RESULT, shown.to_dict())
+    with LAYOUT.output(Path(folder), overwrite).writing() as scratch:
+        for file, content in mask_files(shown).items():
+            write_bytes(scratch / file, content)
+        write_text(scratch / REPORT, cleft_page(shown))
+        write_json(scratch / RESULT, shown.to_dict())
 
 
 def appraise_photos(
@@ -50,6 +59,7 @@ def appraise_photos(
     output: Path | None = None,
     workers: int | None = None,
     progress: Progress = lambda done, total: None,
+    overwrite: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """Appraises many photos on all cores. A refused photo does not stop the others.
 
@@ -60,19 +70,21 @@ def appraise_photos(
         output: A folder for `cleft.csv` and each photo's files. By default nothing is written.
         workers: The number of processes. By default there is one for each core.
         progress: Called with the number of photos done and the total.
+        overwrite: Whether to replace files that cutis did not write, or that were edited since.
 
     Yields:
         Each photo's result or refusal, in order, as `cutis cleft --json` prints it.
 
     Raises:
-        UsageError: A path does not exist, or the points file is wrong.
+        UsageError: A path does not exist, the points file is wrong, or a file would be replaced that is
+            not as cutis wrote it.
 
     Example:
         >>> results = list(cutis.appraise_photos(["photos"], cutis.CleftOptions()))
     """
     photos = find_photos(paths)
     work = partial(_appraise_one, options, read_points(points_file, [path for path, _ in photos]))
-    return run_photos(photos, lambda jobs: run_each(work, jobs, workers), LAYOUT, output, progress)
+    return run_photos(photos, partial(run_each, work, workers=workers), LAYOUT, output, progress, overwrite)
 
 
 def appraise_change(
@@ -83,6 +95,7 @@ def appraise_change(
     points_file: Path | None = None,
     output: Path | None = None,
     progress: Progress = lambda done, total: None,
+    overwrite: bool = False,
 ) -> Iterator[dict[str, Any]]:
     """As `appraise_photos`, for two photos. The later one's result and report hold the comparison."""
     if len(before) > 1 or before[0].is_dir() or after.is_dir():
@@ -98,7 +111,7 @@ def appraise_change(
 
     both = [photos[0], photos[-1]]  # One photo given twice is found once.
     return run_photos(
-        both, lambda jobs: ((job, attempt(work, job)) for job in jobs), LAYOUT, output, progress
+        both, lambda jobs: ((job, attempt(work, job)) for job in jobs), LAYOUT, output, progress, overwrite
     )
 
 

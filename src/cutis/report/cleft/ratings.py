@@ -1,7 +1,7 @@
 """Scores a team's rated photos, and writes how well the scores agree with the ratings."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from cutis.cleft.ratings.table import read_ratings
 from cutis.cleft.scale import LEAST_NORMAL, MOST_NORMAL
 from cutis.errors import PhotoError
 from cutis.files import write_bytes, write_json
+from cutis.outputs import Output
 from cutis.tables import write_frame
 
 
@@ -46,12 +47,18 @@ def evaluate_table(
     return evaluate_ratings(ratings, scored)
 
 
-def save_evaluation(evaluation: Evaluation, folder: Path) -> None:
-    write_frame(folder / "agreement.csv", pd.DataFrame(evaluation.summary))
-    write_frame(folder / "ablation.csv", pd.DataFrame(evaluation.ablation))
-    write_frame(folder / "rated_photos.csv", evaluation.photos)
-    write_json(folder / "scale.json", evaluation.scale.model_dump())
-    write_bytes(folder / "fit.png", _fit_plot(evaluation))
+def ratings_output(folder: Path, overwrite: bool, inputs: Sequence[Path | None]) -> Output:
+    names = ["scale.json", "agreement.csv", "ablation.csv", "rated_photos.csv", "fit.png"]
+    return Output(folder, "a rating scale", names, overwrite, inputs=inputs)
+
+
+def save_evaluation(evaluation: Evaluation, output: Output) -> None:
+    with output.writing() as scratch:
+        write_frame(scratch / "agreement.csv", pd.DataFrame(evaluation.summary))
+        write_frame(scratch / "ablation.csv", pd.DataFrame(evaluation.ablation))
+        write_frame(scratch / "rated_photos.csv", evaluation.photos)
+        write_json(scratch / "scale.json", evaluation.scale.model_dump())
+        write_bytes(scratch / "fit.png", _fit_plot(evaluation))
 
 
 def _fit_plot(evaluation: Evaluation) -> bytes:

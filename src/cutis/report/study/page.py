@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from cutis.files import write_text
+from cutis.outputs import Output
 from cutis.report.page import render_page
 from cutis.report.study import figures, summary, wording
 from cutis.report.study.faces import face_pairs
 from cutis.report.study.findings import gather_findings, leading_rows, reading_noise
 from cutis.study.photos.compare import LEAST_SHARED
 from cutis.study.protocol import ALPHA
-from cutis.study.result import REPORT_FILE, StudyResult
+from cutis.study.result import KIND, REPORT_FILE, StudyResult
 from cutis.study.stats.changes import SERIES, where
 from cutis.study.stats.contrasts import MOST_VISITS, thinned
 from cutis.youthfulness.index import INDEX
@@ -25,13 +26,16 @@ VISITS_SHOWN = 8
 AGREEMENTS = 6  # for each scale and basis
 
 
-def write_report(result: StudyResult, folder: str | Path, faces: bool = False) -> Path:
+def write_report(
+    result: StudyResult, folder: str | Path, faces: bool = False, overwrite: bool = False
+) -> Path:
     """Writes a study's report as one self-contained page.
 
     Args:
         result: A finished study.
         folder: Where to write `report.html`.
         faces: Whether to show some subjects' photos.
+        overwrite: Whether to replace a `report.html` that is not a study's, or that was edited.
 
     Returns:
         The path of the page.
@@ -40,7 +44,8 @@ def write_report(result: StudyResult, folder: str | Path, faces: bool = False) -
         >>> page = cutis.write_report(cutis.read_study("trial"), "trial")
     """
     path = Path(folder) / REPORT_FILE
-    write_text(path, render_report(result, faces))
+    with Output.file(path, KIND, overwrite).writing() as scratch:
+        write_text(scratch / REPORT_FILE, render_report(result, faces))
     return path
 
 

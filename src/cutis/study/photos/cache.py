@@ -50,7 +50,11 @@ def open_cache(folder: Path | None) -> Iterator[Cache]:
         path = str(folder / CACHE_FILE)
     try:
         with closing(sqlite3.connect(path, timeout=BUSY_WAIT_S)) as connection:
-            check_version(connection.execute("PRAGMA user_version").fetchone()[0], FORMAT, path)
+            version = connection.execute("PRAGMA user_version").fetchone()[0]
+            tables = {name for (name,) in connection.execute("SELECT tbl_name FROM sqlite_master")}
+            if tables and not (version and "photos" in tables):
+                raise UsageError(f"{path} is not a study's cache: move it, or choose another output")
+            check_version(version, FORMAT, path)
             connection.executescript(
                 f"PRAGMA user_version = {FORMAT};"
                 "CREATE TABLE IF NOT EXISTS photos (key TEXT PRIMARY KEY, facts TEXT NOT NULL, tally BLOB)"

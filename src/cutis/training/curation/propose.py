@@ -14,6 +14,7 @@ from cutis.analysis.pipeline import open_face
 from cutis.errors import PhotoError, UsageError
 from cutis.features.kinds import Feature, kind_of
 from cutis.files import write_bytes, write_json
+from cutis.outputs import Output
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.photo.folders import find_photos
 from cutis.training.curation.tracing import to_shapes
@@ -41,26 +42,36 @@ def default_features(options: Options) -> list[Feature]:
     return [feature for feature in features if kind_of(feature).shape != "dots"] or [*features]
 
 
+def check_round(folder: Path, overwrite: bool) -> Output:
+    """Refuses a folder that cannot take proposals. Returns the files for CVAT, which every run replaces."""
+    if not is_round(folder) and folder.exists() and any(folder.iterdir()):
+        raise UsageError(f"{folder} holds other files: name a new folder for the round")
+    for_cvat = Output(folder / CVAT_FOLDER, "a round", ["labels.json", "annotations.xml"], overwrite)
+    for_cvat.check()
+    return for_cvat
+
+
 def propose(
     samples: Sequence[Sample],
     folder: Path,
     features: Sequence[Feature],
     options: Options,
     run: Run,
+    overwrite: bool = False,
 ) -> int:
     """Adds proposals for the photos that the round in `folder` lacks, and returns their number.
 
     Each gets an upright copy without metadata, so that any tool opens it and shows it the same way up.
     """
     detector_for(options, features)
-    if not is_round(folder) and folder.exists() and any(folder.iterdir()):
-        raise UsageError(f"{folder} holds other files: name a new folder for the round")
+    for_cvat = check_round(folder, overwrite)
     (folder / RECORDS_FOLDER).mkdir(parents=True, exist_ok=True)
     stems = _free_stems(samples, folder)
     write = partial(_write_proposal, features=features, options=options)
     fresh = [(sample, folder / f"{stems[sample.path]}.png") for sample in samples if sample.path in stems]
     written = len(run.each("Proposing", write, fresh, name=lambda job: job[0].name))
-    _write_for_cvat(folder)
+    with for_cvat.writing() as scratch:
+        _write_for_cvat(folder, scratch)
     return written
 
 
@@ -103,17 +114,15 @@ def _write_proposal(job: tuple[Sample, Path], features: Sequence[Feature], optio
     write_bytes(copy, pixels)
 
 
-def _write_for_cvat(folder: Path) -> None:
+def _write_for_cvat(folder: Path, into: Path) -> None:
     proposals = _proposals(folder)
     files = [copy.with_suffix(".json") for copy in proposals if copy.exists()]
-    write_cvat(
-        folder / CVAT_FOLDER / "annotations.xml", (d for f in files if f.exists() for d in read_json(f))
-    )
+    write_cvat(into / "annotations.xml", (d for f in files if f.exists() for d in read_json(f)))
     features = in_order(feature for proposal in proposals.values() for feature in proposal.marks)
     labels = [(feature, f"#{bytes(kind_of(feature).colour).hex()}", "any") for feature in features]
     labels += [(UNCERTAIN, "#ff00c8", "any"), (CHECKED, "#808080", "tag")]
     write_json(
-        folder / CVAT_FOLDER / "labels.json",
+        into / "labels.json",
         [{"name": name, "color": colour, "type": kind, "attributes": []} for name, colour, kind in labels],
     )
 

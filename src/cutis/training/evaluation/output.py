@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +13,10 @@ import pandas as pd
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_face
 from cutis.arrays import Array, Mask
-from cutis.features.kinds import FEATURES, Feature, kind_of
+from cutis.features.kinds import Feature, kind_of
 from cutis.features.skeleton import skeleton
 from cutis.files import write_bytes
+from cutis.outputs import Output
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.photo.load import load_photo
 from cutis.photo.photo import Photo
@@ -74,17 +75,21 @@ def _photos(row: Mapping[str, Any]) -> str:
     return f"{row['photos']} photo{'s' * (row['photos'] > 1)}"
 
 
-def write_evaluation(evaluation: Evaluation, detectors: Mapping[str, Options], folder: Path) -> None:
+def evaluation_output(folder: Path, overwrite: bool, inputs: Sequence[Path | str]) -> Output:
+    return Output(
+        folder, "an evaluation", ["scores.csv", "photos.csv", "worst-*.png"], overwrite, inputs=inputs
+    )
+
+
+def write_evaluation(evaluation: Evaluation, detectors: Mapping[str, Options], output: Output) -> None:
     """Writes `scores.csv` and `photos.csv`, and `worst-FEATURE.png` for the first detector."""
-    write_frame(folder / "scores.csv", pd.DataFrame(evaluation.rows()))
-    write_frame(folder / "photos.csv", pd.DataFrame(evaluation.photo_rows()))
     name, options = next(iter(detectors.items()))
-    for feature in {*FEATURES, *evaluation.features}:
-        path, sheet = folder / f"worst-{feature}.png", worst_sheet(evaluation, feature, name, options)
-        if sheet is None:
-            path.unlink(missing_ok=True)  # Remove any sheet that an earlier run left.
-        else:
-            write_bytes(path, png_bytes(sheet))
+    with output.writing() as scratch:
+        write_frame(scratch / "scores.csv", pd.DataFrame(evaluation.rows()))
+        write_frame(scratch / "photos.csv", pd.DataFrame(evaluation.photo_rows()))
+        for feature in evaluation.features:
+            if (sheet := worst_sheet(evaluation, feature, name, options)) is not None:
+                write_bytes(scratch / f"worst-{feature}.png", png_bytes(sheet))
 
 
 COLUMNS, ROWS = 3, 3

@@ -11,7 +11,7 @@ from cutis.analysis.options import Options
 from cutis.errors import UsageError, needs_extra
 from cutis.features.kinds import Feature
 from cutis.features.model import MANIFEST, SHIPPED, ModelSpec, NetworkSpec, read_model, write_model
-from cutis.files import replacing
+from cutis.outputs import Output
 from cutis.training.evaluation.detectors import evaluate
 from cutis.training.evaluation.scores import Scores
 from cutis.training.fitting.examples import Example, prepare, reporting
@@ -19,7 +19,15 @@ from cutis.training.fitting.presets import DEFAULT, Preset
 from cutis.training.fitting.thresholds import choose_thresholds
 from cutis.training.labels.dataset import Sample, keep_features, labelled_features, model_features
 from cutis.training.photos import Run, detector_for
-from cutis.training.split import Seen, people_in, people_to_test, people_to_tune, read_seen, write_seen
+from cutis.training.split import (
+    SEEN_FILE,
+    Seen,
+    people_in,
+    people_to_test,
+    people_to_tune,
+    read_seen,
+    write_seen,
+)
 from cutis.version import __version__
 
 Prepared = list[tuple[Sample, dict[str, Example]]]
@@ -123,6 +131,9 @@ def train(
     _check_folder(folder, training)
     origins = _starting_folders(features, preset, training.start, training.afresh)
     starts = starting_networks(features, preset, origins)
+    names = [MANIFEST, SEEN_FILE, *(spec.file for spec, _ in starts)]
+    output = Output(folder, "a model", names, training.overwrite)
+    output.check()
     seen = read_seen(training.start)
     test_people = people_to_test(samples, training.test, seed, people_in(samples, seen.trained + seen.tuned))
     test = [sample for sample in samples if sample.person in test_people]
@@ -158,7 +169,7 @@ def train(
         model = _describe(specs, folder, origins, training, used, tune)
         trained = tuple(sorted({*seen.trained, *(sample.digest for sample in used)}))
         tuned = tuple(sorted({*seen.tuned, *(sample.digest for sample in tune)}))
-        _publish(model, Seen(trained=trained, tuned=tuned), scratch, folder)
+        _publish(model, Seen(trained=trained, tuned=tuned), scratch, output)
     return Trained(model, used, tune, test, before, after)
 
 
@@ -244,13 +255,11 @@ def _carry_over(start: Path | None, features: Sequence[Feature], scratch: Path) 
     return kept
 
 
-def _publish(model: ModelSpec, seen: Seen, scratch: Path, folder: Path) -> None:
-    """Writes the model. `model.json` is absent until the end, so new networks never use old thresholds."""
-    (folder / MANIFEST).unlink(missing_ok=True)
-    for spec in model.networks:
-        with replacing(folder / spec.file) as path:
-            shutil.copyfile(scratch / spec.file, path)
-    write_seen(folder, seen)
-    write_model(folder, model)
-    for checkpoint in folder.glob("checkpoint.*.*.pt"):
+def _publish(model: ModelSpec, seen: Seen, networks: Path, output: Output) -> None:
+    with output.writing() as scratch:
+        for spec in model.networks:
+            shutil.copyfile(networks / spec.file, scratch / spec.file)
+        write_seen(scratch, seen)
+        write_model(scratch, model)
+    for checkpoint in output.folder.glob(f"checkpoint.*.{'[0-9a-f]' * 16}.pt"):
         checkpoint.unlink()
