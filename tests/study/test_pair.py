@@ -1,21 +1,28 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from cutis.analysis.options import Options
 from cutis.errors import PhotoError, UsageError
+from cutis.measures.catalogue import CATALOGUE
 from cutis.report.pair import pair_page
 from cutis.study.noise import Noise, read_noise
 from cutis.study.pair import Difference, compare_shots, measure_shot
+from cutis.synthetic.plant import plain_skin, plant
 
 OPTIONS = Options(measures="lightness,skin_area_mm2")
 
 
 @pytest.fixture(scope="module")
 def shots(portrait):
-    """The face as it is, a little darker, and in much less light."""
-    return [measure_shot((portrait * gain).astype(np.uint8), OPTIONS, "<b>.png") for gain in (1, 0.96, 0.7)]
+    """The face as it is, with darker skin, in much less light, and lit from one side."""
+    skin = measure_shot(portrait, OPTIONS).analysis.masks["skin"][..., None]
+    gains = (1, np.where(skin, 0.9, 1), 0.7, np.linspace(1.1, 0.4, portrait.shape[1])[:, None])
+    return [
+        measure_shot((portrait * gain).clip(0, 255).astype(np.uint8), OPTIONS, "<b>.png") for gain in gains
+    ]
 
 
 def on_face(comparison, measure="lightness"):
@@ -24,23 +31,66 @@ def on_face(comparison, measure="lightness"):
 
 def test_without_a_study_there_is_no_verdict(shots):
     comparison = compare_shots(shots[0], shots[1])
-    assert on_face(comparison)[0].change == pytest.approx(-2.5, abs=0.6)
+    assert on_face(comparison)[0].change == pytest.approx(-6.3, abs=0.6)
     assert {each.verdict for each in comparison.differences} == {None}
     page = pair_page(comparison)
     assert "No verdict" in page and "Real" not in page and "&lt;b&gt;.png" in page
 
 
-@pytest.mark.parametrize(("limit", "verdict"), [(1.0, "real"), (4.0, "within_noise")])
+@pytest.mark.parametrize(("limit", "verdict"), [(1.0, "real"), (8.0, "within_noise")])
 def test_a_difference_is_real_only_beyond_its_own_noise(shots, limit, verdict):
     comparison = compare_shots(shots[0], shots[1], Noise({("face", "lightness"): limit}))
     assert [each.verdict for each in comparison.differences if each.verdict] == [verdict]
     assert ("Real: lower" in pair_page(comparison)) == (verdict == "real")
 
 
-def test_other_light_is_not_a_real_change(shots):
+def test_other_exposure_is_corrected(shots):
     comparison = compare_shots(shots[0], shots[2], Noise({("face", "lightness"): 1.0}))
-    assert on_face(comparison)[0].verdict == "confounded"
-    assert "darker" in comparison.to_dict()["cautions"][0]["reason"]
+    assert abs(on_face(comparison)[0].change) < 1
+    assert "stops" in comparison.corrections[-1]
+
+
+def test_light_from_another_side_is_not_a_real_change(shots):
+    comparison = compare_shots(shots[0], shots[3], Noise({("left_cheek", "lightness"): 1.0}))
+    assert [each.verdict for each in comparison.differences if each.verdict] == ["confounded"]
+    assert "more from the right" in comparison.to_dict()["cautions"][-1]["reason"]
+
+
+def test_the_limit_allows_for_many_verdicts_a_small_study_and_the_least_noise():
+    key, measure = ("face", "wrinkle_score"), CATALOGUE["wrinkle_score"]
+
+    def limit(sdc, verdicts=1, level=0.0, **more):
+        return Noise({key: sdc}, **more).limit("face", measure, level, level, verdicts)
+
+    assert limit(1000.0) == pytest.approx(1000)
+    assert limit(1000.0, verdicts=100) == pytest.approx(1000 * 3.4808 / 1.96, rel=1e-3)
+    assert limit(1000.0, df={key: 5}) == pytest.approx(1000 * 2.5706 / 1.96, rel=1e-3)
+    assert 1 < limit(1e-6) < limit(1e-6, level=5000.0)
+
+
+def test_a_shift_that_a_whole_session_shares_is_noise(study, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        (each, day, "lightness", 60 + each + day / 7 + rng.normal(0, 0.1))
+        for each in range(8)
+        for day in (0, 28)
+    ]
+    table = pd.DataFrame(rows, columns=["subject", "day", "measure", "value"])
+    study(table, title="Winter").run(tmp_path / "out")
+    noise = read_noise(tmp_path / "out" / "reliability.csv")
+    assert noise.limits["face", "lightness"] == pytest.approx(1.96 * 4, rel=0.05)
+    assert noise.study == "Winter"
+
+
+def test_the_noise_of_whole_faces_gives_a_close_up_no_verdict():
+    skin = plant(plain_skin((400, 400), 0.15), spots=15, pores_per_mm2=0.5).view.rgb
+    shot = measure_shot(skin, replace(OPTIONS, closeup=True, mm_per_px=0.15))
+    rows = (
+        "measure,region,basis,sdc,models\nlightness,face,between days,1,m\nlightness,chin,between days,1,m\n"
+    )
+    comparison = compare_shots(shot, shot, read_noise("booth.csv", rows.encode()))
+    assert {each.verdict for each in comparison.differences} == {None}
+    assert (comparison.study, comparison.cautions[-1][0]) == ("booth.csv", "other_framing")
 
 
 def test_only_shared_skin_is_compared(shots, portrait):
@@ -75,9 +125,10 @@ def test_noise_of_another_detector_gives_features_no_verdict(portrait, column, j
     assert ("another detector" in pair_page(comparison)) != judged
 
 
-def test_a_close_up_is_not_compared_with_a_face(shots, portrait):
-    with pytest.raises(PhotoError, match="same side"):
-        compare_shots(shots[0], measure_shot(portrait[300:380, 190:260], replace(OPTIONS, closeup=True)))
+def test_a_close_up_of_other_skin_is_refused(shots):
+    skin = plant(plain_skin((400, 400), 0.15), spots=15, pores_per_mm2=0.5).view.rgb
+    with pytest.raises(PhotoError, match="same patch"):
+        compare_shots(shots[0], measure_shot(skin, replace(OPTIONS, closeup=True)))
 
 
 def test_noise_is_that_between_days(study, trial, tmp_path):

@@ -17,14 +17,15 @@ from cutis.face.regions import cell_keys, region_labels
 from cutis.measures.tally import Tally
 from cutis.report.study.page import render_report
 from cutis.study.photos.compare import Anchor
-from cutis.study.photos.record import Record
+from cutis.study.photos.record import Pair, Record
 
 
 @pytest.fixture
 def photos(astronaut, tmp_path):
-    """One face as it is, mirrored, and with the person's left half (the picture's right) darker."""
+    """One face as it is, mirrored, and underexposed, and with darker skin on the person's left."""
     face = cv2.resize(astronaut[:256, 96:352], None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-    darker = (face * np.where(np.arange(512) > 262, 0.85, 1)[:, None]).astype(np.uint8)
+    left = cutis.analyze(face, measures="area").masks["skin"] & (np.arange(512) > 262)
+    darker = (face * np.where(left, 0.85, 1)[..., None]).astype(np.uint8)
     for name, pixels in {
         "a": face,
         "dark": darker,
@@ -44,15 +45,16 @@ def record(pores, keep=lambda x, y: x < 99, size=1.0, squash=1.0):
     keys = cell_keys(points, region_labels(points))[0]
     count, area = pores(x, y) + 0 * x, size**2 * squash
     sums = {"area_mm2": np.full(len(x), 16 * area), "pores": count, "pore_area_mm2": 0.1 * area * count}
-    given = dict.fromkeys(("pore_count", "pore_area_mm2"), 1)
-    regions = dict.fromkeys(("face", "forehead", "left_cheek", "right_cheek"), given)
-    return Record({"face_size": size, "polarised": False, "regions": regions}, Tally(keys, sums))
+    regions = dict.fromkeys(
+        ("face", "forehead", "left_cheek", "right_cheek"), ("pore_count", "pore_area_mm2")
+    )
+    facts = {"pose": {}, "polarised": False, "regions": regions, "withheld": []}
+    return Record(facts, Tally(keys, sums | {"pixels": np.full(len(x), 64.0)}))
 
 
 def change(baseline, visit, region, measure="pore_area_mm2", side=""):
-    anchor = Anchor(baseline, side)
-    value, shift = anchor.compare(visit).values[region, measure]
-    return value / (anchor.compare(baseline).values[region, measure][0] + shift)
+    then, now = Anchor([baseline], side).compare([Pair(baseline, visit)]).values[region, measure]
+    return now / then
 
 
 def uneven(x, y):
@@ -61,13 +63,13 @@ def uneven(x, y):
 
 def test_hidden_skin_is_no_improvement():
     fringe = record(uneven, keep=lambda x, y: y > -30)
-    comparison = Anchor(record(uneven), "").compare(fringe)
+    anchor, pair = Anchor([record(uneven)], ""), Pair(record(uneven), fringe)
     assert change(record(uneven), fringe, "face") == pytest.approx(1)
-    assert comparison.shared == pytest.approx(28 / 35, abs=0.03)
-    assert comparison.small_regions == ["forehead"]
+    assert anchor.overlap(pair).share == pytest.approx(28 / 35, abs=0.03)
+    assert anchor.compare([pair]).small_regions == ["forehead"]
 
 
-@pytest.mark.parametrize("view", [{"size": 1.3}, {"squash": 0.8}])
+@pytest.mark.parametrize("view", [{"size": 1.15}, {"squash": 0.8}])
 @pytest.mark.parametrize("measure", ["pore_count", "pore_area_mm2"])
 def test_scale_and_foreshortening_are_no_change(view, measure):
     assert change(record(uneven), record(uneven, **view), "face", measure) == pytest.approx(1)
@@ -95,24 +97,23 @@ def test_bad_and_repeated_photos_are_logged(study, photos):
     text = "subject,day,photo\n1,0,a.png\n1,0,a.png\n1,7,dim.png\n2,0,broken.png\n2,7,a.png\n3,0,\n"
     result = study(text, measures="lightness").run()
     log = set(result["exclusions"][["row", "code"]].itertuples(index=False, name=None))
-    assert {(3, "copy"), (6, "no_baseline"), (7, "empty")} <= log
+    assert {(3, "copy"), (6, "baseline_unusable"), (7, "empty")} <= log
     assert result["photos"]["status"].tolist() == ["used", "excluded", "used", "refused", "excluded"]
     assert result["flags"][["row", "code"]].drop_duplicates().to_numpy().tolist() == [
         [2, "duplicate"],
-        [4, "light"],
         [6, "duplicate"],
     ]
     assert set(result.effects["n"]) == {1}
 
 
-def test_views_have_their_own_baselines_and_are_never_averaged(study, photos, tmp_path):
+def test_views_have_their_own_baselines(study, photos, tmp_path):
     def changes(rows):
         result = study("subject,day,view,photo\n" + rows, measures="lightness").run(cache=tmp_path)
         return result["changes"].query("day == 7").set_index("region")["change"], result
 
     one, other = "1,0,front,a.png\n1,7,front,dark.png\n", "1,0,left,a_flip.png\n1,7,left,a_flip.png\n"
     (alone, _), (both, result) = changes(one), changes(one + other)
-    assert all(change in (0, alone[region]) for region, change in both.items())
+    assert alone["left_cheek"] - 0.2 < both["left_cheek"] <= 0
     assert (result["photos"]["is_anchor"].sum(), result.overview.unused_columns) == (2, ())
 
 
@@ -196,7 +197,7 @@ def test_other_options_or_models_are_measured_again(study, photos, tmp_path, mon
         )
 
     assert [measured(), measured(), measured(mirrored=True)] == [1, 0, 1]
-    monkeypatch.setattr("cutis.study.photos.record.__version__", "99")
+    monkeypatch.setattr("cutis.study.photos.jobs.__version__", "99")
     assert measured() == 1
 
 

@@ -16,6 +16,7 @@ from cutis.errors import PhotoError, UsageError
 from cutis.report.study.page import render_report
 from cutis.study.photos.cache import CACHE_FILE, open_cache
 from cutis.study.photos.compare import Anchor
+from cutis.study.photos.record import Pair
 from cutis.study.protocol import Endpoint
 from cutis.study.result import read_study
 
@@ -74,8 +75,7 @@ def test_a_cache_of_format_1_opens_whole(folder):
     with open_cache(folder) as cache:
         baseline, refused, later = (cache[key] for key in cached_keys(folder))
     assert isinstance(refused, PhotoError)
-    anchor = Anchor(baseline, "")
-    then, now = (anchor.compare(each).values["face", "lightness"][0] for each in (baseline, later))
+    then, now = Anchor([baseline], "").compare([Pair(baseline, later)]).values["face", "lightness"]
     assert now - then == pytest.approx(-12.526222)
 
 

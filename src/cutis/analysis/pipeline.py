@@ -26,6 +26,7 @@ from cutis.measures.withholding import Fault, apply_faults, supported
 from cutis.photo.chart import calibrate
 from cutis.photo.colour import to_lab
 from cutis.photo.load import Source, load_photo
+from cutis.photo.photo import Photo
 from cutis.threads import start
 from cutis.youthfulness.rating import plan_rating
 from cutis.youthfulness.reference import read_cohort
@@ -60,12 +61,16 @@ def analyze_with(source: Source, options: Options) -> Analysis:
     return measure_face(open_face(source, options), options, name)
 
 
-def open_face(source: Source, options: Options) -> AlignedFace:
+def open_photo(source: Source, options: Options) -> Photo:
     # 1. Decode.
     photo = load_photo(source)
+    return calibrate(photo) if options.chart else photo
+
+
+def open_face(source: Source, options: Options) -> AlignedFace:
     # 2. Find the face.
     return align_face(
-        calibrate(photo) if options.chart else photo,
+        open_photo(source, options),
         closeup=options.closeup,
         mm_per_px=options.mm_per_px,
         mirrored=options.mirrored,

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import cv2
 import numpy as np
@@ -76,7 +77,7 @@ class AlignedFace:
         (a, _, _), (b, _, _) = self.to_photo * np.sign(np.linalg.det(self.to_photo[:, :2]))
         return replace(level, roll=math.degrees(math.atan2(b, a)))
 
-    def showing(self, photo: Photo) -> "AlignedFace":
+    def showing(self, photo: Photo) -> Self:
         """The same skin in an edited copy of the photo."""
         return replace(self, photo=photo, rgb=photo.sample(self.to_photo, self.skin.shape[::-1]))
 
@@ -118,6 +119,12 @@ class AlignedFace:
     def regions(self, view: SkinView) -> Array:
         """Each of the view's pixels as an index into `REGIONS`, skin or not."""
         return cv2.resize(self.labels, view.size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+    def keys_at(self, points: Points) -> Array:
+        """The cell of each point of the photo."""
+        places = np.rint(transform(cv2.invertAffineTransform(self.to_photo), points)).astype(int)
+        x, y = places.clip(0, np.subtract(self.skin.shape[::-1], 1)).T
+        return self.keys[y, x]
 
     def covered_mm2(self) -> dict[str, float]:
         """The area of each region that lies under a covering, as the camera sees it."""

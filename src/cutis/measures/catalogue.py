@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, KINDS, Feature, kind_of
 from cutis.measures import acne, colour, contrast, dark_circles, pores, redness, shine, texture, wrinkles
-from cutis.measures.lesions import SPOT_LOAD, lesion_measures, lesion_sums
+from cutis.measures.lesions import SPOT_LOAD, is_tracked, lesion_measures, lesion_sums, track_measures
 from cutis.measures.measure import Measure, total
 
 # For each shape of feature, the function that tallies the columns of all its measures.
@@ -61,6 +61,9 @@ def find_measure(name: str) -> Measure:
     """
     if name in CATALOGUE:
         return CATALOGUE[name]
+    if is_tracked(name):
+        kind = kind_of(find_measure(name.partition("_")[2]).group)
+        return {each.name: each for each in track_measures(kind)}[name]
     for feature in (name.rsplit("_", words)[0] for words in (1, 2)):
         for measure in lesion_measures(kind_of(feature)) if CLASS_NAME.fullmatch(feature) else ():
             if measure.name == name:

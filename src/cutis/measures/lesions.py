@@ -15,6 +15,7 @@ from cutis.measures.measure import Measure, count, percent_of_skin, ratio, total
 from cutis.photo.colour import to_lab
 
 LESION_SURROUND_MM = 3.0
+TRACKED = {"new": "lower", "resolved": "higher"}  # With the better direction
 LEAST_SCORE = 0.02  # Lower scores cover most of the skin and add almost nothing to the load.
 
 
@@ -68,3 +69,18 @@ SPOT_LOAD = Measure(
     "spots, and takes in freckles that are too faint to be listed.",
     "spots", ("spots",), ratio("spot_load", "pixels", 100**2), "lower",
 )  # fmt: skip
+
+
+def track_measures(kind: FeatureKind) -> list[Measure]:
+    """The counts of new and resolved lesions. They need a baseline, so only a study gives them."""
+    names = {status: f"{status}_{kind.prefix}_count" for status in TRACKED}
+    return [
+        Measure(name, name.replace("_", " ").capitalize(), "",
+                f"Number of {kind.description} that are {status} since the baseline, on shared skin.",
+                kind.name, (kind.name,), count(name), TRACKED[status])
+        for status, name in names.items()
+    ]  # fmt: skip
+
+
+def is_tracked(measure: str) -> bool:
+    return measure.partition("_")[0] in TRACKED and measure.endswith("_count")

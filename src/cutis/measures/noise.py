@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 NOISE_FILE = Path(__file__).with_name("noise.csv")
+MATCHED_NOISE_FILE = NOISE_FILE.with_name("matched_noise.csv")
 SOURCE = "simulated re-shoots of real photos: a floor, since real skin and light also vary from day to day"
 
 
@@ -19,8 +20,14 @@ class Noise:
 
 
 @cache
-def reshoot_noise() -> dict[str, Noise]:
-    with NOISE_FILE.open(encoding="utf-8", newline="") as file:
+def matched_noise() -> dict[str, Noise]:
+    """The noise that is left once a photo's capture is matched to its baseline's. Colour gains the most."""
+    return reshoot_noise() | reshoot_noise(MATCHED_NOISE_FILE)
+
+
+@cache
+def reshoot_noise(path: Path = NOISE_FILE) -> dict[str, Noise]:
+    with path.open(encoding="utf-8", newline="") as file:
         return {
             row["measure"]: Noise(
                 int(row["photos"]),

@@ -16,6 +16,7 @@ from cutis.files import FORMULA_STARTS, file_digest, write_json
 from cutis.formats import read_versioned
 from cutis.outputs import Output
 from cutis.study.design import Design, Schedule
+from cutis.study.photos.tracks import TRACKS
 from cutis.study.protocol import Protocol
 from cutis.study.stats.agreement import AGREEMENT
 from cutis.study.stats.comparisons import DETAILS, EFFECTS, MIXED
@@ -34,12 +35,23 @@ IN_WORKBOOK = (
     *("effects", "analyses", "flow", "comparisons", "summary", "mixed", "individuals", "sensitivity"),
     *("agreement", "youthfulness", "trends", "reliability", "exclusions", "flags"),
 )
-TABLES = (*IN_WORKBOOK, "subjects", "daily", "windows", "changes", "values", "photos", "covariates")
-NEW_IN_FORMAT_2 = ("analyses", "flow", "individuals", "agreement", "subjects")
+TABLES = (*IN_WORKBOOK, "subjects", "daily", "windows", "changes", "values", "photos", "tracks", "covariates")
+NEW_IN_FORMAT_2 = ("analyses", "flow", "individuals", "agreement", "subjects", "tracks")
 TABLE_FILES = (WORKBOOK_FILE, *(f"{name}.csv" for name in TABLES))
 TEXT_COLUMNS = (
     *("subject", "arm", "side", "time_of_day", "measure", "region", "contrast", "family", "photo", "code"),
-    *("reason", "unit", "centre", "deviation", "scale", "graded_region"),
+    *(
+        "reason",
+        "unit",
+        "centre",
+        "deviation",
+        "scale",
+        "graded_region",
+        "withheld",
+        "corrections",
+        "view",
+        "study",
+    ),
 )
 PATH_COLUMNS = {"photos": ("photo", "parallel", "uv"), "exclusions": ("photo",), "flags": ("photo",)}
 
@@ -52,6 +64,7 @@ _COLUMNS = {
     "flow": FLOW,
     "subjects": SUBJECTS,
     "agreement": AGREEMENT,
+    "tracks": TRACKS,
     "individuals": [*INDIVIDUALS, "ci_low", "ci_high", "t", "p"],
     "comparisons": [*EFFECTS, *DETAILS],
     "sensitivity": [*EFFECTS, *DETAILS],
@@ -267,7 +280,11 @@ class _StoredTables(Mapping[str, pd.DataFrame]):
         table = _read_frame(self._folder / f"{name}.csv", name)
         if is_old and name in ("comparisons", "sensitivity"):  # each visit was then analysed alone
             between = ~table["contrast"].isin(design.arms) & (design.kind == "parallel-group")
-            return table.assign(method=between.map({True: ANCOVA, False: PAIRED}), n_seen=table["n"])
+            return table.assign(
+                method=between.map({True: ANCOVA, False: PAIRED}), n_seen=table["n"], withheld=None
+            )
+        if "withheld" in table:
+            return table.assign(withheld=table["withheld"].replace("", None))
         if name in PATH_COLUMNS and (root := self._photos) is not None:
             return _with_paths(table, name, lambda path: str(root / str(path)))
         return table

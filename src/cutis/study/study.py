@@ -17,7 +17,7 @@ from cutis.study.log import Log
 from cutis.study.manifest import read_manifest
 from cutis.study.photos.cache import open_cache
 from cutis.study.photos.measure import Measured, measure_photos
-from cutis.study.photos.values import PHOTO_COLUMNS, photo_values, possible_series
+from cutis.study.photos.values import PhotoTables, photo_values, possible_series
 from cutis.study.protocol import Protocol
 from cutis.study.protocol_file import protocol_path, read_protocol, save_protocol
 from cutis.study.result import PhotoCounts, StudyResult, study_output, unchanged_study
@@ -149,22 +149,27 @@ class Study:
         address = None if scheduler is None else checked_address(scheduler)
         exclusions, flags = self._exclusions.copy(), self._flags.copy()
         sources = [manifest.values.assign(baseline_shift=0.0)]
-        photos, counts, inputs = pd.DataFrame(columns=PHOTO_COLUMNS), PhotoCounts(), ""
+        from_photos, counts, inputs = PhotoTables(), PhotoCounts(), ""
         if manifest.entries["photo"].notna().any():
             with open_cache(folder if cache is None else Path(cache)) as store:
-                measured = measure_photos(manifest.entries, self.options, store, workers, address, progress)
+                measured = measure_photos(
+                    manifest.entries, manifest.design, self.options, store, workers, address, progress
+                )
                 inputs = self._hash_inputs(measured)
                 if folder and not measured.fresh and (stored := unchanged_study(folder, inputs)):
                     self.write_protocol(folder, overwrite)
                     return stored
-                from_photos, photos = photo_values(measured, store, manifest.design, exclusions, flags)
-            sources.append(from_photos)
+                from_photos = photo_values(measured, manifest.design, exclusions, flags)
+            sources.append(from_photos.values)
+            photos = from_photos.photos
             refused = photos["row"][photos["status"] == "refused"].nunique()
             counts = PhotoCounts(photos["row"].nunique(), measured.fresh, refused, tuple(measured.models))
         if not any(map(len, sources)):
             raise _nothing_to_analyse(exclusions.table(manifest.entries), counts)
         sources = [with_both_sides(values, manifest.entries, plan) for values in sources]
-        result = analyse(sources, manifest, plan, exclusions, flags, photos, counts, inputs, self.options)
+        result = analyse(
+            sources, manifest, plan, exclusions, flags, from_photos, counts, inputs, self.options
+        )
         if folder is not None:
             result.save(folder, overwrite)
             self.write_protocol(folder, overwrite)

@@ -13,6 +13,7 @@ from cutis.study.result import StudyResult
 from cutis.study.stats.changes import where
 from cutis.study.stats.contrasts import MMRM
 from cutis.study.stats.on_off import FEWEST_PEOPLE
+from cutis.visits.mismatch import MISMATCHES
 
 FEW_SUBJECTS = 10
 FEW_PERIODS = 4
@@ -37,6 +38,7 @@ def list_warnings(result: StudyResult) -> Iterator[str]:
             f"Many photos were left out: {_unused_photos(result):,} of {overview.photos.listed:,}. "
             "The reasons are in exclusions.csv."
         )
+    yield from _withheld(result)
     yield from _unequal_arms(result, as_if_planned=False)
     yield from _far_values(result)
     checks = result["analyses"].dropna(subset="p")
@@ -51,6 +53,16 @@ def list_warnings(result: StudyResult) -> Iterator[str]:
             name = first.analysis.replace("_", "-")
             yield f"The result{whose} does not hold in the {name} analysis, which gives {interval(first)}."
     yield from _model_warning(result)
+
+
+def _withheld(result: StudyResult) -> Iterator[str]:
+    reasons = result["comparisons"]["withheld"].dropna()
+    if len(reasons):
+        yield (
+            f"{counted(len(reasons), 'estimate')} of {len(result['comparisons']):,} withheld, as a change "
+            "in how the photos were taken could explain them. The commonest cause is that "
+            f"{reasons.mode()[0]}. comparisons.csv gives each reason."
+        )
 
 
 def many_left_out(result: StudyResult, arms: Collection[str]) -> list[str]:
@@ -201,15 +213,10 @@ def _series_cautions(result: StudyResult) -> Iterator[str]:
 def _photo_cautions(result: StudyResult) -> Iterator[str]:
     flags, listed = result["flags"], result.overview.photos.listed
     anchor = "their baseline" if result.overview.design.has_baseline else "the reference photo"
-    if count := flags["row"][flags["code"].isin(["light", "pose", "expression"])].nunique():
+    if count := flags["row"][flags["code"].isin({each.code for each in MISMATCHES.values()})].nunique():
         yield (
-            f"{count:,} of {listed:,} photos differ from {anchor} in light, pose or expression. "
-            "They are included."
+            f"{count:,} of {listed:,} photos differ from {anchor} in light, focus, pose or expression, "
+            "in a way that could not be corrected. They are included."
         )
     if count := where(flags, code="duplicate")["row"].nunique():
         yield f"{count:,} rows use a photo that another row also uses. They are included."
-    if result["photos"]["has_landmarks"].eq(False).any():
-        yield (
-            f"Photos without a whole face cannot be matched to the skin in {anchor}, "
-            "so a shift in framing reads as a change."
-        )

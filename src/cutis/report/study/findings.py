@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cutis.measures.noise import reshoot_noise
+from cutis.measures.noise import matched_noise
 from cutis.report.study.cautions import list_cautions, list_warnings, many_left_out
 from cutis.report.study.wording import change_unit, figure, finding, headline, interval
 from cutis.study.design import Design, contrast_name
@@ -91,7 +91,7 @@ def reading_noise(result: StudyResult, measure: str, region: str, contrast: str)
     overview, series = result.overview, {"measure": measure, "region": region}
     repeats = where(result["reliability"], **series).set_index("basis")["sd"]
     known = [repeats.get("within a day", np.nan)]
-    if overview.photos.listed and (reshoot := reshoot_noise().get(measure)):
+    if overview.photos.listed and (reshoot := matched_noise().get(measure)):
         # The figure is for a whole face. A smaller region has smaller totals, and less noise in them.
         level = abs(where(result["summary"], **series)["mean"].mean())
         whole = region == "face" or reshoot.cv_percent is None

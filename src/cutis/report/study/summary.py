@@ -115,6 +115,9 @@ def count_responders(result: StudyResult) -> Responders | None:
         return None
     if overview.subjects == 1:
         return None
+    lead = dict(zip(SERIES, overview.featured[0], strict=True))
+    if where(result["comparisons"], **lead, day=overview.main_day)["withheld"].notna().any():
+        return None  # The camera would decide who responded.
     measure, region = overview.featured[0]
     better = overview.measures[measure].better
     # Where neither direction is known to be better, the count follows that of the leading result.

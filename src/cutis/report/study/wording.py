@@ -98,6 +98,8 @@ def headline(overview: Overview, row: Any) -> str:
     at = when(overview, row.day)
     if what.partition(" ")[0].islower():  # but `pH` stays as it is
         what = what[0].upper() + what[1:]
+    if pd.notna(row.withheld):
+        return f"{what} has no result{at}, since the photos were not taken alike."
     if pd.isna(row.p):
         return f"{what} could not be tested{at}."
     way = "lower" if row.estimate < 0 else "higher"
@@ -129,6 +131,9 @@ def finding(
     where = f" in arm {row.contrast}" if len(design.arms) > 1 else ""
     terms = _adjusted_for(overview, covariates) if pair else ""
     adjusted = f"allowing for {terms}; " if terms else ""
+    if pd.notna(row.withheld):
+        seen = f"the difference between {pair[0]} and {pair[1]}" if pair else f"the change{where}"
+        return f"{what}: {seen}{at} is withheld, since {row.withheld}."
     if pd.isna(row.estimate):
         cause = {"crossover": "everyone had them in the same order", "on-off": "there are too few days"}
         reason = cause.get(design.kind, f"{' or '.join(covariates) or 'baseline'} tells them apart")

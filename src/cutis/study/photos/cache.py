@@ -2,9 +2,10 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from cutis.errors import PhotoError, UsageError
 from cutis.formats import check_version
@@ -14,31 +15,48 @@ from cutis.study.photos.record import Record
 FORMAT = 1
 CACHE_FILE = "cache.sqlite"
 BUSY_WAIT_S = 60
+Row = tuple[str, bytes | None]  # Facts as JSON, and content, such as a tally.
+
+
+def record_row(record: Record) -> Row:
+    return json.dumps(record.facts), record.tally.to_bytes()
 
 
 class Cache:
+    """Rows by key. A row without content is a refusal, whose facts are its code and reason."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
     def __contains__(self, key: str) -> bool:
-        return self._connection.execute("SELECT 1 FROM photos WHERE key = ?", (key,)).fetchone() is not None
+        return self._select("1", key) is not None
 
     def __getitem__(self, key: str) -> Record | PhotoError:
-        facts, tally = self._connection.execute(
-            "SELECT facts, tally FROM photos WHERE key = ?", (key,)
-        ).fetchone()
-        return (
-            PhotoError(*json.loads(facts))
-            if tally is None
-            else Record(json.loads(facts), Tally.from_bytes(tally))
-        )
+        return self.refusal(key) or self.record(key)
 
-    def store(self, key: str, outcome: tuple[str, bytes] | PhotoError) -> None:
-        row = (
-            (json.dumps([outcome.code, outcome.reason]), None) if isinstance(outcome, PhotoError) else outcome
-        )
+    def facts(self, key: str) -> str:
+        return self._select("facts", key)
+
+    def content(self, key: str) -> bytes:
+        return self._select("tally", key)
+
+    def record(self, key: str) -> Record:
+        return Record(json.loads(self.facts(key)), Tally.from_bytes(self.content(key)))
+
+    def refusal(self, key: str) -> PhotoError | None:
+        return PhotoError(*json.loads(self.facts(key))) if self._select("tally IS NULL", key) else None
+
+    def store(self, rows: Mapping[str, Row]) -> None:
         with self._connection:
-            self._connection.execute("INSERT OR REPLACE INTO photos VALUES (?, ?, ?)", (key, *row))
+            listed = [(key, *row) for key, row in rows.items()]
+            self._connection.executemany("INSERT OR REPLACE INTO photos VALUES (?, ?, ?)", listed)
+
+    def refuse(self, key: str, error: PhotoError) -> None:
+        self.store({key: (json.dumps([error.code, error.reason]), None)})
+
+    def _select(self, column: str, key: str) -> Any:
+        row = self._connection.execute(f"SELECT {column} FROM photos WHERE key = ?", (key,)).fetchone()
+        return row and row[0]
 
 
 @contextmanager

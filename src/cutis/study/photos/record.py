@@ -1,78 +1,98 @@
-"""What a study keeps of one photo: its maps in face coordinates, and how it was taken."""
+"""What a study keeps of one photo: its tally in the baseline's cells, and how it was taken."""
 
-import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import measure_face, open_face
-from cutis.analysis.result import Analysis
-from cutis.face.aligned import MAP_MM, AlignedFace
-from cutis.face.models import LANDMARK_MODELS
-from cutis.face.shape import fit_mean_face
-from cutis.face.skin import skin_model_name
-from cutis.features.choose import load_detector
-from cutis.files import file_digest
+from cutis.analysis.result import Analysis, Lesion
+from cutis.face.aligned import AlignedFace
+from cutis.features.kinds import kind_of
+from cutis.measures.lesions import TRACKED, track_measures
 from cutis.measures.tally import Tally
-from cutis.version import __version__
+from cutis.visits.lesions import Followed, LesionChange, Lesions
+from cutis.visits.pair import MatchedPair
 
-KEPT = ("mm_per_px", "calibrated", "polarised", "pose", "expression", "capture")
-
-
-@dataclass(frozen=True)
-class Job:
-    key: str
-    photo: Path | bytes
-    options: Options
-
-    def portable(self) -> "Job":
-        """The job with its files inside it, for a machine that cannot see them."""
-
-        def read(source: Any) -> Any:
-            return source.read_bytes() if isinstance(source, Path) else source
-
-        options = replace(self.options, parallel=read(self.options.parallel), uv=read(self.options.uv))
-        return Job(self.key, read(self.photo), options)
+KEPT = ("mm_per_px", "calibrated", "polarised", "closeup", "pose", "expression", "capture", "lesions")
 
 
 @dataclass(frozen=True)
 class Record:
-    facts: dict[str, Any]  # The photo's measures and how it was taken, as stored in JSON.
+    facts: dict[str, Any]  # What it gives in each region, what it withholds, and how it was taken.
     tally: Tally
 
     @property
     def has_landmarks(self) -> bool:
-        return self.facts["face_size"] is not None
+        return self.facts["pose"] is not None
+
+    @property
+    def lesions(self) -> Lesions:
+        return {kind: [Lesion(**each) for each in found] for kind, found in self.facts["lesions"].items()}
 
 
-def measure_photo(job: Job) -> tuple[str, bytes]:
-    """A record's facts as JSON, and its tally as bytes."""
-    subject = open_face(job.photo, job.options)
-    analysis = measure_face(subject, replace(job.options, measures=job.options.wanted))
-    return photo_facts(subject, analysis, job.options), analysis.tally.to_bytes()
+@dataclass(frozen=True)
+class Pair:
+    """A photo and its baseline, as they were measured against each other."""
+
+    before: Record
+    after: Record
+
+    @property
+    def match(self) -> dict[str, Any]:
+        """The `scale`, `corrections` and `mismatches`. A photo that is its own baseline has none."""
+        return self.after.facts.get("match", {"scale": 1.0, "corrections": [], "mismatches": {}})
+
+    @property
+    def followed(self) -> Followed | None:
+        return Followed.from_json(self.match["followed"]) if "followed" in self.match else None
+
+    @property
+    def lesion_cells(self) -> list[int]:
+        """The key of the cell that each followed lesion lies in."""
+        return self.match.get("cells", [])
 
 
-def photo_facts(subject: AlignedFace, analysis: Analysis, options: Options) -> str:
-    facts = {name: getattr(analysis, name) for name in KEPT} | {
-        "models": model_versions(options),
-        "regions": analysis.regions,
-        "withheld": [each for each in analysis.withheld if set(each.measures) & set(options.wanted)],
-        # A person's face has the same size in every photo, so this carries the baseline's scale to the
-        # others.
-        "face_size": None if subject.mesh is None else fit_mean_face(subject.mesh).px_per_mm * MAP_MM,
+def photo_record(
+    analysis: Analysis, options: Options, changes: Sequence[LesionChange] = (), cells: Sequence[int] = ()
+) -> Record:
+    """`changes` are the followed lesions. Tallied in their `cells`, they merge as any measure does."""
+    regions = {region: list(values) for region, values in analysis.regions.items()}
+    keys, sums = analysis.tally.keys, dict(analysis.tally.sums)
+    withheld = [each for each in analysis.withheld if set(each.measures) & set(options.wanted)]
+    for kind in map(kind_of, analysis.lesions):
+        counted = f"{kind.prefix}_count"
+        for status, measure in zip(TRACKED, track_measures(kind), strict=True):
+            own = [
+                cell
+                for each, cell in zip(changes, cells, strict=True)
+                if (each.feature, each.status) == (kind.name, status)
+            ]
+            sums[measure.name] = (keys[:, None] == np.array(own, int)).sum(axis=1).astype(np.float32)
+            for names in (each for each in regions.values() if counted in each):
+                names.append(measure.name)
+            withheld += [
+                replace(each, measures=(measure.name,)) for each in withheld if counted in each.measures
+            ]
+    facts = {name: getattr(analysis, name) for name in KEPT} | {"regions": regions, "withheld": withheld}
+    return Record(json.loads(json.dumps(facts, default=asdict)), replace(analysis.tally, sums=sums))
+
+
+def later_record(pair: MatchedPair, options: Options, scale: float) -> Record:
+    changes = pair.followed.lesions
+    cells = _cells(pair.capture.baseline, changes)
+    record = photo_record(pair.after, options, changes, cells)
+    record.facts["match"] = {
+        "scale": scale,
+        "corrections": pair.capture.corrections,
+        "mismatches": pair.mismatches,
+        "followed": pair.followed.to_json(),
+        "cells": cells,
     }
-    return json.dumps(facts, default=asdict)
+    return record
 
 
-def model_versions(options: Options) -> list[str]:
-    detector = load_detector(options.detector, options.model, options.device)
-    return [f"cutis {__version__}", LANDMARK_MODELS, skin_model_name(), detector.name]
-
-
-def cache_key(digest: str, options: Options, models: list[str]) -> str:
-    """A hash of all that decides a result: the photo's content (not its path), options and models."""
-    twins = [file_digest(twin) if isinstance(twin, Path) else None for twin in (options.parallel, options.uv)]
-    settings = [options.closeup, options.mm_per_px, options.mirrored, options.chart, options.wanted]
-    return hashlib.sha256(json.dumps([digest, twins, settings, models]).encode()).hexdigest()
+def _cells(baseline: AlignedFace, changes: Sequence[LesionChange]) -> list[int]:
+    return baseline.keys_at(np.reshape([(each.x, each.y) for each in changes], (-1, 2))).tolist()

@@ -13,7 +13,7 @@ from cutis.study.stats.paired import signed_rank_p
 PRIMARY, SECONDARY = "primary", "secondary"
 KEYS = [*SERIES, "day"]
 EFFECTS = [*KEYS, "contrast", "n", "estimate", "ci_low", "ci_high", "p", "p_adjusted"]
-DETAILS = ["family", "sd", "se", "df", "t", "p_wilcoxon", "method", "n_seen", "unit"]
+DETAILS = ["family", "sd", "se", "df", "t", "p_wilcoxon", "method", "n_seen", "unit", "withheld"]
 MIXED = [*KEYS, "contrast", "n", "estimate", "se", "df", "ci_low", "ci_high", "p", "model", "failure"]
 FEATURED = 6
 

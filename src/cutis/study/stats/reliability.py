@@ -21,6 +21,7 @@ COLUMNS = [
     "icc",
     "cv_percent",
     "sdc",
+    "shift_sd",
     "n_paired",
     "n_per_arm",
 ]
@@ -30,7 +31,8 @@ def estimate_reliability(values: pd.DataFrame, control: str | None, detect_perce
     """For each measure, region and `basis`: the within-subject SD, and what follows from it.
 
     Between days, untreated skin is used where it was seen twice. On treated skin, people's different
-    responses count as noise, so the figures are conservative.
+    responses count as noise, so the figures are conservative. `shift_sd` is what a whole occasion shares.
+    It cancels in a contrast between arms, but not between one person's two days, so only `sdc` includes it.
     """
     # A planned visit is one occasion, on whichever day it took place. Any other day is an occasion by itself.
     occasion = values["visit"].where(values["at_visit"] & (values["visit"] > 0), values["day"] + 0.5)
@@ -57,7 +59,7 @@ def estimate_reliability(values: pd.DataFrame, control: str | None, detect_perce
     )
     return table.assign(
         cv_percent=100 * sd / level,
-        sdc=ndtri(1 - ALPHA / 2) * np.sqrt(2) * sd,
+        sdc=ndtri(1 - ALPHA / 2) * np.sqrt(2) * np.hypot(sd, table["shift_sd"]),
         n_paired=sample_size(size, arms=1),
         n_per_arm=sample_size(size, arms=2),
     ).sort_values([*SERIES, "basis"], ignore_index=True)[COLUMNS]
@@ -81,19 +83,25 @@ def _two_way(values: pd.DataFrame, unit: list[str], block: list[str], repeat: li
         for keys in (unit, [*arm, *block, *repeat], [*arm, *block], [*arm, "occasion", "time_of_day"])
     )
     residual = values["value"].to_numpy()
-    across = moments.centred(residual)
+    across, from_own_mean = moments.centred(residual), units.centred(residual)
     for _ in range(SWEEPS):
         residual = repeats.centred(units.centred(residual))
     parts = values.assign(
         residual=residual**2,
         df=1 - units.share - repeats.share + blocks.share,
+        absolute=from_own_mean**2,
+        absolute_df=1 - units.share,
         across=across**2,
         across_df=1 - moments.share,
     ).groupby(SERIES, observed=True)
-    sums, extra = parts[["residual", "df", "across", "across_df"]].sum(), parts["extra"].mean()
+    sums, extra = (
+        parts[["residual", "df", "absolute", "absolute_df", "across", "across_df"]].sum(),
+        parts["extra"].mean(),
+    )
     variance = sums["residual"] / sums["df"].where(sums["df"] > 0.5) + extra
     total = sums["across"] / sums["across_df"] + extra
     table = parts["value"].agg(mean="mean", least="min").assign(df=sums["df"].round(), sd=np.sqrt(variance))
+    table["shift_sd"] = np.sqrt((sums["absolute"] / sums["absolute_df"] + extra - variance).clip(lower=0))
     table["icc"] = 1 - variance / total.where((total > 0) & (parts["subject"].nunique() > 1))
     return table[table["df"] >= FEWEST_DF].reset_index()
 

@@ -9,10 +9,13 @@ from cutis.analysis.options import Options
 from cutis.measures.measure import Measure
 from cutis.study.log import Log
 from cutis.study.manifest import Manifest
+from cutis.study.noise import FRAMINGS
+from cutis.study.photos.values import PhotoTables, study_catalogue
 from cutis.study.protocol import Protocol
 from cutis.study.result import FORMAT, Outcome, Overview, PhotoCounts, StudyResult, empty_table
 from cutis.study.stats import dropout, on_off, trends
 from cutis.study.stats.agreement import measure_agreement
+from cutis.study.stats.capture import shared_mismatches, withheld_estimates, withhold
 from cutis.study.stats.changes import (
     SERIES,
     SITE,
@@ -37,6 +40,7 @@ Tables = dict[str, pd.DataFrame]
 
 BATCH_VALUES = 250_000  # measures are independent, so working memory need not grow with their number
 WELL_ATTENDED = 0.5  # of the fullest visit after the baseline
+ESTIMATES = ("comparisons", "sensitivity", "summary", "mixed", "individuals", "trends", "daily")
 OTHER_GROUP = "other measures"
 PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day"]
 VALUES = [*PLACE, *SERIES, "value", "baseline_shift", "outlier", "period", "hours"]
@@ -48,7 +52,7 @@ def analyse(
     protocol: Protocol,
     exclusions: Log,
     flags: Log,
-    photos: pd.DataFrame,
+    photos: PhotoTables,
     counts: PhotoCounts,
     inputs: str,
     options: Options,
@@ -58,23 +62,34 @@ def analyse(
     if options.wants_index and design.has_baseline and can_derive(values["measure"].unique()):
         index, variant = index_values(values, manifest.entries, exclusions)
         values = _joined([values, index])
-    outcomes = _describe_measures(values["measure"].unique().tolist(), options.catalogue, manifest, protocol)
+    catalogue = study_catalogue(options)
+    outcomes = _describe_measures(values["measure"].unique().tolist(), catalogue, manifest, protocol)
     entries = manifest.entries.assign(has_value=manifest.entries.index.isin(values["entry"]))
     day = _main_day(entries, manifest, protocol)
 
-    analysis = _Batches(manifest, protocol, outcomes, day, exclusions)
-    tables = analysis.run(values)
+    from_photos = values["entry"].isin(photos.mismatches.index) & values["measure"].isin(catalogue)
+    shared = shared_mismatches(photos.mismatches, manifest.entries, design, day)
+    withheld = withheld_estimates(
+        shared, values.loc[from_photos, SERIES].drop_duplicates(), catalogue, design
+    )
+    tables = _Batches(manifest, protocol, outcomes, day, exclusions).run(values, withheld)
     featured = feature_series(tables, protocol, design, day)
     tables["exclusions"] = exclusions.table(manifest.entries)
     tables |= _dropout_tables(tables, entries, manifest, featured[0], day) if featured else {}
+    tables |= {"analyses": withhold(tables["analyses"], withheld)} if featured else {}
     units = {name: outcome.unit or None for name, outcome in outcomes.items()}
     for name in ("comparisons", "sensitivity", "summary"):
         tables[name] = tables[name].assign(unit=tables[name]["measure"].astype(object).map(units))
     tables |= {
         "youthfulness": change_in_years(tables["comparisons"], variant),
         "flags": flags.table(manifest.entries),
-        "reliability": tables["reliability"].assign(models=" ".join(counts.weights) or None),
-        "photos": photos,
+        "reliability": tables["reliability"].assign(
+            models=" ".join(counts.weights) or None,
+            framing=_framing(photos.photos),
+            study=protocol.title or manifest.path.name,
+        ),
+        "photos": photos.photos,
+        "tracks": photos.tracks,
         "covariates": manifest.covariates.rename_axis("subject").reset_index(),
     }
     overview = Overview(
@@ -94,6 +109,12 @@ def analyse(
         notes=manifest.notes,
     )
     return StudyResult.completed(overview, tables, manifest.path.resolve().parent)
+
+
+def _framing(photos: pd.DataFrame) -> str | None:
+    """Whether most of the study's baselines are whole faces, which its noise can only speak for."""
+    whole = photos["has_landmarks"][photos["is_anchor"].eq(True)]
+    return None if whole.empty else FRAMINGS[bool(whole.astype(bool).mean() >= 0.5)]
 
 
 def _joined(sources: list[pd.DataFrame]) -> pd.DataFrame:
@@ -141,11 +162,12 @@ class _Batches:
         self.outcomes, self.day, self.exclusions = outcomes, day, exclusions
         self.left_out: list[pd.DataFrame] = []
 
-    def run(self, values: pd.DataFrame) -> Tables:
+    def run(self, values: pd.DataFrame, withheld: pd.DataFrame) -> Tables:
         parts = [self._tables(batch) for batch in self._batches(values)]
         tables = {name: _stacked([part.pop(name) for part in parts]) for name in list(parts[0])}
         for (code, reason), dropped in pd.concat(self.left_out).groupby(["code", "reason"], observed=True):
             self.exclusions.add_values(dropped, str(code), str(reason))
+        tables |= {name: withhold(tables[name], withheld) for name in ESTIMATES if name in tables}
         groups = {name: outcome.group for name, outcome in self.outcomes.items()}
         for name in ("comparisons", "sensitivity"):
             tables[name] = correct(tables[name], self.design, self.protocol, groups)

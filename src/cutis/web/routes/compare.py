@@ -34,7 +34,7 @@ async def compare(request: Request, service: Serving) -> Response:
         own = replace(options, mirrored=mirrored)
         return await service.run(lambda: measure_shot(photo.content, own, photo.name), photo)
 
-    noise = None if form.noise is None else await service.run(partial(_noise, form.noise.content))
+    noise = None if form.noise is None else await service.run(partial(_noise, form.noise))
     before, after = await measure(form.photo, form.mirrored), await measure(form.after, form.after_mirrored)
 
     def job() -> Response:
@@ -45,8 +45,9 @@ async def compare(request: Request, service: Serving) -> Response:
     return await service.run(job, form.after)
 
 
-def _noise(content: bytes) -> Noise:
+def _noise(upload: Upload) -> Noise:
+    content = upload.content
     # A small workbook can unpack to more than the server's own process should hold.
     if len(content) > LARGEST_NOISE_BYTES or content.startswith(b"PK"):
         raise UsageError("the noise comes from a study's reliability.csv, and this is another file")
-    return read_noise("the table", content)
+    return read_noise(upload.name or "the table", content)

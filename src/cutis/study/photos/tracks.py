@@ -1,0 +1,35 @@
+"""A study's table of lesions, each followed through its subject's visits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+
+import pandas as pd
+
+from cutis.features.kinds import kind_of
+from cutis.study.photos.compare import Anchor, side_regions
+from cutis.study.photos.record import Pair
+from cutis.visits.tracks import TRACK_COLUMNS, link_tracks
+
+SITE = ["subject", "arm", "side"]
+TRACKS = [*SITE, "track", "day", "view", *TRACK_COLUMNS[2:]]
+
+
+def site_tracks(
+    photos: pd.DataFrame, pairs: Mapping[int, Pair], anchors: Sequence[int], anchor: Anchor
+) -> Iterator[dict[str, object]]:
+    """Rows of `TRACKS` for one subject's side, from each day's first photo in the view that sees it best."""
+    numbers, names = count(1), side_regions(anchor.side)
+    later = photos[(photos["day"] > 0) & (photos["visit"] != 0)].drop_duplicates(["anchor", "day"])
+    for view, entry in enumerate(anchors):
+        visits, cells = {}, dict[tuple[float, float], int]()
+        for other, day in later["day"][later["anchor"] == entry].items():
+            if followed := pairs[other].followed:
+                visits[day] = followed
+                places = [(each.x, each.y) for each in followed.lesions]
+                cells |= dict(zip(places, pairs[other].lesion_cells, strict=True))
+        about, tracks = photos.loc[entry, [*SITE, "view"]].to_dict(), dict[int, int]()
+        for row in link_tracks(visits, photos["day"][entry]):
+            owned = anchor.whole.keys.get(f"{kind_of(row['feature']).prefix}_count")
+            if owned and cells[row["x"], row["y"]] in owned[view]:
+                track = tracks.get(row["track"]) or tracks.setdefault(row["track"], next(numbers))
+                yield row | about | {"track": track, "day": row["visit"], "region": names[row["region"]]}

@@ -1,0 +1,218 @@
+"""Brings two photos of one face to the same resolution, sharpness, noise and compression.
+
+Detail cannot be restored, so the better photo is degraded. Sharpness is judged on the brows and the eyes,
+which no skin product changes. Judged on the skin, the correction would cancel a real smoothing.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, Points
+from cutis.face import anatomy
+from cutis.face.aligned import MAP_MM, AlignedFace
+from cutis.face.shape import fit_mean_face
+from cutis.face.window import transform
+from cutis.photo.resample import Pyramid
+from cutis.visits.degrade import JPEG_GRID_PX, Degradation, grid_from
+from cutis.visits.exposure import agreed
+
+FINEST_MM = 0.08  # Per pixel. No detector looks closer.
+SAME_SIZE = 1.1  # Pixels that differ by less are not resampled, and the filter makes up the difference.
+SAME_QUALITY = 3  # On libjpeg's scale
+BLOCKS_SHOW = 1.5  # A photo's compression no longer shows once it is reduced by more than this.
+
+TILE_MM = 12.0  # Under its window, a tile on a brow holds little but the brow.
+BAND_EDGES_PER_MM = np.array([0.12, 0.3, 0.5, 0.75, 1.05, 1.4, 1.85, 2.4, 3.1, 4.0])
+SKIN_TILES = 8
+# Hair or backdrop, in millimetres on the mean face.
+AROUND_HEAD_MM = np.array([(x, y, 60) for y in (-95, -55, 75, 105) for x in (-105, 105)])
+FEWEST_TILES = 4
+FLAT_POWER = 1e-9  # Only a clipped or painted tile is so flat.
+ROUNDS = 3  # Compression and noise change what a filter leaves, so the estimate is refined on its result.
+MOST_BOOST, MOST_CUT = 0.25, 5.0  # Logarithms of the filter's gain
+SAME_CONTRAST = 0.03  # A filter that changes no band by more is left out.
+SAME_NOISE = 0.6 / 255
+
+
+@dataclass(frozen=True)
+class DetailMatch:
+    baseline: Degradation
+    later: Degradation
+    # How much softer the later photo's skin still is, as the variance of a blur in pixels. It is given only
+    # where no brows or eyes were there to judge by, so it may be the camera's doing or a product's.
+    softer_px2: float | None = None
+
+
+def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
+    """How to degrade each photo. The two faces must be at one scale."""
+    faces = baseline, later
+    mm_per_px = max(baseline.mm_per_px, later.mm_per_px, FINEST_MM)
+    steps = [step if (step := mm_per_px / face.mm_per_px) > SAME_SIZE else 1.0 for face in faces]
+    edges = BAND_EDGES_PER_MM[BAND_EDGES_PER_MM * mm_per_px <= 0.6]
+    plain = [Degradation(step) for step in steps]
+    jpeg = _harder_compression(faces, steps)
+
+    def compressed(plans: list[Degradation]) -> tuple[Degradation, Degradation]:
+        then, now = (
+            replace(plan, jpeg=jpeg) if plan or _is_less_compressed(face, jpeg) else plan
+            for face, plan in zip(faces, plans, strict=True)
+        )
+        return then, now
+
+    if len(edges) < 3:
+        return DetailMatch(*compressed(plain))
+    tiles = [_Tiles(face, step, edges) for face, step in zip(faces, steps, strict=True)]
+    bands = tiles[0].cycles_per_px / tiles[0].mm_per_px
+    plans, sharper, noisier = compressed(plain), np.zeros(len(bands)), 0.0
+    for _ in range(ROUNDS):
+        then, now = (each.spectra(plan) for each, plan in zip(tiles, plans, strict=True))
+        if (contrast := _contrast_ratio(then, now, bands)) is None:
+            return DetailMatch(*plans, _skin_blur_px2(then, now, tiles[0].cycles_per_px))
+        sharper = (sharper + contrast).clip(-MOST_CUT, MOST_CUT)
+        noisier += _noise_excess(then, now, contrast)
+        refined = compressed(
+            [
+                _with_difference(plan, each.cycles_per_px, sign * sharper, sign * noisier)
+                for plan, each, sign in zip(plain, tiles, (1, -1), strict=True)
+            ]
+        )
+        if refined == plans:
+            break
+        plans = refined
+    return DetailMatch(*plans)
+
+
+def _harder_compression(faces: tuple[AlignedFace, ...], steps: list[float]) -> tuple[int, bool] | None:
+    photos = [face.photo for face, step in zip(faces, steps, strict=True) if step < BLOCKS_SHOW]
+    qualities = [photo.jpeg_quality for photo in photos if photo.jpeg_quality]
+    return (min(qualities), any(photo.jpeg_subsampled for photo in photos)) if qualities else None
+
+
+def _is_less_compressed(face: AlignedFace, jpeg: tuple[int, bool] | None) -> bool:
+    own, subsampled = face.photo.jpeg_quality or math.inf, face.photo.jpeg_subsampled
+    return jpeg is not None and (own > jpeg[0] + SAME_QUALITY or subsampled != jpeg[1])
+
+
+def _with_difference(plan: Degradation, cycles_per_px: Array, gains: Array, variance: float) -> Degradation:
+    """Adds the other photo's `gains` of contrast if it is the softer one, and its excess of noise."""
+    if gains.sum() < 0 and np.abs(gains).max() > SAME_CONTRAST:
+        response = zip(cycles_per_px.tolist(), np.minimum(gains, MOST_BOOST).tolist(), strict=True)
+        plan = replace(plan, response=tuple(response))
+    return replace(plan, noise=math.sqrt(variance)) if variance > SAME_NOISE**2 else plan
+
+
+@dataclass(frozen=True)
+class _Spectra:
+    """Power by tile and band. White noise of variance 1 in each channel reads 1. A lost tile is NaN."""
+
+    fixed: Array  # On the brows and eyes
+    skin: Array
+    around: Array
+
+    @property
+    def skin_level(self) -> Array:
+        return np.median(self.skin, axis=0) if len(self.skin) else np.zeros(self.skin.shape[1])
+
+    @property
+    def floor(self) -> Array:
+        """The power of the plainest thing around the head, which is mostly noise."""
+        seen = self.around[self.around[:, -1] > FLAT_POWER]
+        return seen[seen[:, -1].argmin()] if len(seen) else np.full(self.around.shape[1], np.nan)
+
+
+class _Tiles:
+    """Small squares of one photo, side by side in a strip that is quick to degrade."""
+
+    LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
+
+    def __init__(self, face: AlignedFace, step: float, edges_per_mm: Array) -> None:
+        self.mm_per_px = face.mm_per_px * step
+        width = TILE_MM / self.mm_per_px
+        self._side = side = (math.ceil(width / JPEG_GRID_PX) + 1) * JPEG_GRID_PX
+        groups = [transform(face.to_photo, each) for each in (*_off_skin_places(face), _skin_places(face))]
+        self._splits = np.cumsum([len(each) for each in groups])[:-1]
+        centres = np.concatenate(groups)
+        reach = width * step / 3
+        self._lost = ((centres < reach) | (centres + reach > face.photo.size)).any(axis=1)
+        # Compressing a JPEG again does other damage on its own grid than off it, so the squares keep to it.
+        corners = (centres - width * step / 2) // JPEG_GRID_PX * JPEG_GRID_PX
+        pyramid = Pyramid(face.photo.pixels)
+        squares = [pyramid.sample(grid_from(corner, step), (side, side)) for corner in corners]
+        self._strip = np.concatenate([np.zeros((0, side, 3), np.float32), *squares])
+
+        offsets = (np.arange(side) + 0.5 - ((centres + 0.5 - corners) / step)[..., None]) / width
+        across, down = (np.cos(np.pi * offsets.clip(-0.5, 0.5)) ** 2).astype(np.float32).swapaxes(0, 1)
+        self._windows = down[:, :, None] * across[:, None]
+        cycles = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)).reshape(-1, 1)
+        edges = edges_per_mm * self.mm_per_px
+        members = (cycles >= edges[:-1]) & (cycles < edges[1:])
+        self._bands = members / members.sum(axis=0)
+        self.cycles_per_px = (cycles * self._bands).sum(axis=0)
+
+    def spectra(self, plan: Degradation) -> _Spectra:
+        power = np.zeros((0, self._bands.shape[1]))
+        if len(self._strip):
+            pixels = plan(self._strip)
+            grey = cv2.transform(pixels.astype(np.float32), self.LUMA / np.iinfo(pixels.dtype).max)
+            grey = grey.reshape(-1, self._side, self._side)
+            windows, whole = self._windows, (1, 2)
+            grey -= np.average(grey, whole, windows, keepdims=True)
+            power = np.abs(np.fft.rfft2(grey * windows)).reshape(len(grey), -1) ** 2 @ self._bands
+            power /= (windows**2).sum(axis=whole)[:, None] * (self.LUMA**2).sum()
+            power[self._lost] = np.nan
+        fixed, around, skin = np.split(power, self._splits)
+        return _Spectra(fixed, skin[~np.isnan(skin[:, 0])], around)
+
+
+def _off_skin_places(face: AlignedFace) -> tuple[Points, Points]:
+    """On the map: places along the brows and the upper lashes, and places around the head."""
+    if face.mesh is None:
+        return np.zeros((0, 2)), np.zeros((0, 2))
+    points = face.mesh[:, :2]
+    brows = [(points[each[:5]] + points[each[:4:-1]]) / 2 for each in anatomy.BROWS]
+    lashes = [points[each[10:15:2]] for each in anatomy.EYES]
+    return np.concatenate([*brows, *lashes]), fit_mean_face(face.mesh).place(AROUND_HEAD_MM)[:, :2]
+
+
+def _skin_places(face: AlignedFace) -> Points:
+    """On the map: places spread over the skin, where a whole tile fits."""
+    skin = np.pad(face.skin > 0.5, 1).view(np.uint8)
+    rows, columns = np.nonzero(cv2.distanceTransform(skin, cv2.DIST_C, 3)[1:-1, 1:-1] > TILE_MM / 2 / MAP_MM)
+    chosen = ((np.arange(SKIN_TILES) + 0.5) / SKIN_TILES * len(rows)).astype(int)[: len(rows)]
+    return np.column_stack([columns[chosen], rows[chosen]]).astype(float)
+
+
+def _contrast_ratio(then: _Spectra, now: _Spectra, bands: Array) -> Array | None:
+    """For each band, the logarithm of the later photo's contrast over the baseline's, on the fixed parts."""
+    if len(then.fixed) != len(now.fixed):
+        return None
+    seen = (then.fixed[:, 1] > FLAT_POWER) & (now.fixed[:, 1] > FLAT_POWER)
+    if seen.sum() < FEWEST_TILES:
+        return None
+    ratios = np.log((now.fixed[seen] + FLAT_POWER) / (then.fixed[seen] + FLAT_POWER)) / 2
+    # Light and exposure change all bands alike, so only the shape counts.
+    shape = np.sort(ratios - ratios[:, :1], axis=0)[len(ratios) // 5 : -(len(ratios) // 5) or None].mean(
+        axis=0
+    )
+    # A blur takes a little from the coarsest band too.
+    return shape + shape[1] * bands[0] ** 2 / (bands[1] ** 2 - bands[0] ** 2)
+
+
+def _noise_excess(then: _Spectra, now: _Spectra, contrast: Array) -> float:
+    """The variance of the noise that the later photo has over the baseline, or below zero the reverse.
+
+    A product can change the skin, and a visit can have another backdrop, so only what both show counts.
+    """
+    fine = slice(len(contrast) // 2, None)
+    on_skin = (now.skin_level - then.skin_level)[fine].mean()
+    return float(agreed(on_skin, (now.floor - then.floor)[fine].mean()))
+
+
+def _skin_blur_px2(then: _Spectra, now: _Spectra, cycles_per_px: Array) -> float:
+    if not (len(then.skin) and len(now.skin)):
+        return 0.0
+    ratio = np.log((now.skin_level + FLAT_POWER) / (then.skin_level + FLAT_POWER)) / 2
+    return float(-np.polyfit(cycles_per_px**2, ratio, 1)[0] / (2 * np.pi**2))

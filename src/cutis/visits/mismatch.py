@@ -1,0 +1,142 @@
+"""The differences in capture that cannot be corrected, and the measures that each would move."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cutis.arrays import Array, marked
+from cutis.face.expression import read_expression
+from cutis.face.quality import SAMPLE_EVERY
+from cutis.face.regions import REGIONS
+from cutis.measures.measure import Measure, Need
+from cutis.photo.colour import to_linear
+from cutis.visits.capture import MatchedCapture
+from cutis.visits.carry import shared_skin
+from cutis.visits.exposure import DARKEST, agreed
+
+# Between two single photos a difference is less exactly known, so it counts only at this many limits.
+PAIR_LIMITS = 2
+RELIEF: tuple[Need, ...] = ("tone", "texture", "wrinkles")  # What shadows and folds of the skin move.
+ABOVE_EYES = ("forehead", "glabella")
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """One way in which a later photo can differ from its baseline.
+
+    Attributes:
+        code: The kind of difference, in flags and cautions.
+        limit: Beyond this, a difference that the photos of a visit share can pass for an effect.
+        moves: The needs of the measures that it moves. None means every need of fine detail.
+        sentence: Says what differs, from the `size` of the difference and one of `ways`.
+        ways: The words for a difference below zero and above it.
+        advice: How to avoid it.
+        spares: The regions that it leaves alone.
+        on_skin: It is read from the skin's colour, which a product may also change. So it cannot show that
+            two arms of a study were photographed differently.
+    """
+
+    code: str
+    limit: float
+    moves: Collection[Need] | None
+    sentence: str
+    ways: tuple[str, str]
+    advice: str
+    spares: Collection[str] = ()
+    on_skin: bool = False
+
+    def reason(self, amount: float) -> str:
+        return self.sentence.format(size=abs(amount), way=self.ways[bool(amount > 0)])
+
+    def hits(self, measure: Measure, region: str) -> bool:
+        needs = set(measure.needs) or set(RELIEF)  # The youthfulness index has its needs through its parts.
+        moved = needs - {"colour", "scale", "landmarks"} if self.moves is None else needs & set(self.moves)
+        return bool(moved) and region not in self.spares
+
+
+def _colour(source: str, opening: str) -> dict[str, Mismatch]:
+    """0.05 stops move the melanin index by about 3%, and half that of colour moves a* or b* as much."""
+    kinds = {
+        "exposure": (0.05, ("darker", "brighter")),
+        "red": (0.025, ("greener", "redder")),
+        "blue": (0.025, ("yellower", "bluer")),
+    }
+    sentence, advice = opening + " {size:.2f} stops {way} than at baseline", "put a colour chart in frame"
+    return {
+        f"{source}_{kind}": Mismatch("light", limit, ["colour"], sentence, ways, advice, (), source == "skin")
+        for kind, (limit, ways) in kinds.items()
+    }
+
+
+_LIGHT, _POSE = "keep the lamps where they were", "use a chin rest, or line up with the baseline photo"
+_RELAX, _SHADED = "ask for a relaxed face at every visit", ("colour", *RELIEF)
+_FROM_SIDE = "the light comes more from the {way} than at baseline"
+# The limits of the light's direction, pose and expression are round figures, at which each begins to show.
+MISMATCHES = {
+    **_colour("eyes", "after correction, the brows and eyes are still"),
+    **_colour("skin", "there is only skin to judge the light by, and it is"),
+    "focus": Mismatch("focus", 0.15, None,
+                      "there is only skin to judge the focus by, and it is {way} than at baseline",
+                      ("sharper", "softer"), "fix the focus, or have the brows and eyes in frame"),
+    "side_light": Mismatch("light", 0.18, _SHADED, _FROM_SIDE, ("right", "left"), _LIGHT),
+    "skin_side_light": Mismatch("light", 0.18, _SHADED, _FROM_SIDE, ("right", "left"), _LIGHT, on_skin=True),
+    "top_light": Mismatch("light", 0.25, _SHADED, "the light comes more from {way} than at baseline",
+                          ("below", "above"), _LIGHT, on_skin=True),
+    "yaw": Mismatch("pose", 5.0, _SHADED,
+                    "the head is turned {size:.0f} degrees more to the {way} than at baseline",
+                    ("right", "left"), _POSE),
+    "pitch": Mismatch("pose", 5.0, _SHADED, "the chin is {size:.0f} degrees {way} than at baseline",
+                      ("lower", "higher"), _POSE),
+    "smile": Mismatch("expression", 0.12, _SHADED, "the face smiles {way} than at baseline",
+                      ("less", "more"), _RELAX, ABOVE_EYES),
+    "brows": Mismatch("expression", 1.0, RELIEF, "the brows are {size:.1f} mm {way} than at baseline",
+                      ("lower", "higher"), _RELAX, set(REGIONS) - {"face", *ABOVE_EYES}),
+}  # fmt: skip
+
+
+def measure_mismatches(matched: MatchedCapture) -> dict[str, float]:
+    """The size of each of `MISMATCHES` that can be told for this pair."""
+    baseline, later, exposure = matched.baseline, matched.later, matched.exposure
+    skin, side, top = _skin_stops(matched)
+    source, (red, green, blue) = (
+        ("skin", skin) if exposure.remaining is None else ("eyes", exposure.remaining)
+    )
+    found = {f"{source}_exposure": green, f"{source}_red": red - green, f"{source}_blue": blue - green}
+    found["top_light"] = top
+    if np.isnan(exposure.brow_side_stops):
+        found["skin_side_light"] = side
+    else:  # A product on one half of the face leaves the brows alike.
+        found["side_light"] = agreed(side, exposure.brow_side_stops)
+    if matched.detail.softer_px2 is not None:
+        found["focus"] = matched.detail.softer_px2
+    if (then := baseline.pose) and (now := later.pose):
+        found |= {"yaw": now.yaw - then.yaw, "pitch": now.pitch - then.pitch}
+    if baseline.mesh is not None and later.mesh is not None:
+        before, after = read_expression(baseline.mesh), read_expression(later.mesh)
+        found |= {"smile": after.smile - before.smile, "brows": after.brow_height_mm - before.brow_height_mm}
+    return {name: round(float(amount), 4) for name, amount in found.items()}
+
+
+def plain_mismatches(amounts: dict[str, float]) -> dict[str, float]:
+    """Those that are large enough to count between two single photos."""
+    return {name: size for name, size in amounts.items() if abs(size) > PAIR_LIMITS * MISMATCHES[name].limit}
+
+
+def _skin_stops(matched: MatchedCapture) -> tuple[Array, float, float]:
+    """How much the shared skin brightened: in each channel, on the left against the right, and on top."""
+    baseline, later = matched.baseline, matched.later
+    columns, rows = (along[::SAMPLE_EVERY] for along in marked(shared_skin(later, baseline)))
+    if not len(rows):
+        return np.zeros(3), 0.0, 0.0
+    then = cv2.remap(baseline.rgb, later.positions, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+    before, after = (to_linear(rgb[rows, columns]) + DARKEST for rgb in (then, later.rgb))
+    stops = np.log2(after / before)
+
+    def excess(position: Array) -> float:
+        half = position > np.median(position)
+        return float(np.median(stops[half, 1]) - np.median(stops[~half, 1])) if half.any() else 0.0
+
+    x, y = later.positions[rows, columns].T
+    return np.median(stops, axis=0), excess(x), excess(-y)
