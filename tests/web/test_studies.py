@@ -1,5 +1,7 @@
 import io
+import json
 import stat
+import sys
 import zipfile
 
 import pandas as pd
@@ -53,15 +55,21 @@ def study(client):
     client.delete(address)
 
 
+def held(app, study):
+    return app.state.service.studies._find(study.rpartition("/")[2])
+
+
 def test_a_manifest_cannot_name_the_servers_files(tmp_path, face):
     (tmp_path / "study" / "photos").mkdir(parents=True)
-    cells = [tmp_path / "private.png", "../private.png", "photos/0", "job.json"]
+    cells = [tmp_path / "private.png", "../private.png", "../photos/0", "job.json"]
     for path in (cells[0], tmp_path / "study" / "photos" / "0"):
         path.write_bytes(face)
     rows = "".join(f"s,{day},{cell},{cell}\n" for day, cell in enumerate(cells))
-    (tmp_path / "study" / "manifest").write_text("subject,day,photo,uv\n" + rows)
-    (tmp_path / "study" / "job.json").write_text('{"photos": {"trial/a.png": 0}, "arguments": {}}')
-    status = runner.run(tmp_path / "study")
+    run = tmp_path / "study" / "run"
+    run.mkdir()
+    (run / "manifest").write_text("subject,day,photo,uv\n" + rows, "utf-8")
+    (run / "job.json").write_text('{"photos": {"trial/a.png": "0"}, "arguments": {}}', "utf-8")
+    status = runner.run(run, print)
     assert (status["state"], status["reason"].count("is not a file")) == ("failed", 8)
 
 
@@ -73,9 +81,11 @@ def test_a_study_of_photos_runs_in_the_users_names_and_leaves_nothing(
         assert (
             client.post(f"{study}/photos", files={"photo": content}, data={"name": name}).status_code == 204
         )
-    root = app.state.service.studies.root
-    assert sorted(path.name for path in root.rglob("*") if path.is_file()) == ["0", "1", "2"]
-    assert (stat.S_IMODE(root.stat().st_mode), list(tmp_path.iterdir())) == (0o700, [])
+    folder = held(app, study).folder
+    root = folder.parent
+    assert sorted(path.name for path in folder.rglob("*") if path.is_file()) == ["0", "1", "2"]
+    assert list(tmp_path.iterdir()) == []
+    assert sys.platform == "win32" or stat.S_IMODE(root.stat().st_mode) == 0o700
 
     manifest = b"subject,day,photo\ns,0,=<b>a.png\ns,28,=<B>A.png\ns,28,broken.png\n"
     run = {"files": {"manifest": ("<i>.csv", manifest)}, "data": {"measures": "lightness"}}
@@ -85,10 +95,12 @@ def test_a_study_of_photos_runs_in_the_users_names_and_leaves_nothing(
     wait_for(lambda: client.get(study).json()["state"] in ("done", "failed"))
     assert client.get(study).json() == {
         "manifest": "<i>.csv",
+        "protocol": None,
+        "fields": {"measures": "lightness"},
         "photos": 3,
+        "unsent": 0,
         "state": "done",
-        "refused": 1,
-        "noise": False,
+        "report": {"manifest": "<i>.csv", "listed": 3, "measured": 2, "noise": False},
     }
 
     with zipfile.ZipFile(io.BytesIO(client.get(f"{study}/study.zip").content)) as archive:
@@ -103,7 +115,7 @@ def test_a_study_of_photos_runs_in_the_users_names_and_leaves_nothing(
     assert [client.get(f"{study}/{name}").status_code for name in ("job.json", "..%2fjob.json")] == [404, 404]
 
     client.delete(study)
-    assert (list(root.iterdir()), client.get(study).status_code) == ([], 404)
+    assert (folder.exists(), client.get(study).status_code) == (False, 404)
 
 
 def test_the_form_and_a_protocol_file_fill_one_protocol(client, study, wait_for):
@@ -112,17 +124,38 @@ def test_the_form_and_a_protocol_file_fill_one_protocol(client, study, wait_for)
     client.post(f"{study}/run", files=files, data={"column": "site=centre", "title": "New", "check": "true"})
     wait_for(lambda: client.get(study).json()["state"] != "reading")
     assert "Centres: Kiel (1), Lyon (1)" in client.get(study).json()["design"]
-    written = client.get(f"{study}/protocol.yaml").text.splitlines()
+    written = client.get(f"{study}/checked.yaml").text.splitlines()
     assert {"title: New", "control: A", "  site: centre"} <= set(written)
     assert client.get(f"{study}/report.html").status_code == 404
 
 
-def test_cancelling_or_deleting_ends_the_studys_process(app, client, study, trial_of_values):
-    held = app.state.service.studies._find(study.rpartition("/")[2])
-    client.post(f"{study}/run", files={"manifest": trial_of_values})
+def test_studies_take_turns_and_cancelling_ends_the_process(app, client, study, trial_of_values, wait_for):
+    def start(address):
+        return client.post(f"{address}/run", files={"manifest": trial_of_values}).json()["state"]
+
+    other = "/app/studies/" + client.post("/app/studies").json()["id"]
+    assert start(study) == "reading"
+    process = wait_for(lambda: held(app, study).runs[-1].process)
+    assert start(other) == "waiting"
+    assert client.delete(f"{other}/run").json()["state"] == "cancelled"
+    assert start(other) == "waiting"
     assert client.delete(f"{study}/run").json()["state"] == "cancelled"
-    assert held.process.returncode is not None
-    assert client.post(f"{study}/run", files={"manifest": trial_of_values}).json()["state"] == "reading"
-    held.process.kill()
-    held.process.wait()
-    assert "died" in client.get(study).json()["reason"]
+    assert process.returncode is not None
+    wait_for(lambda: held(app, other).runs[-1].process).kill()
+    assert "died" in wait_for(lambda: client.get(other).json().get("reason"))
+    client.delete(other)
+
+
+def test_only_new_and_changed_photos_are_asked_for(app, client, study):
+    def wanted(**listing):
+        files = {"manifest": b"subject,day,photo", "listing": json.dumps(listing).encode()}
+        return client.post(f"{study}/run", files=files).json()["wanted"]
+
+    assert wanted(same="1", changed="1", removed="1") == ["same", "changed", "removed"]
+    for name in ("same", "changed", "removed"):
+        client.post(f"{study}/photos", files={"photo": name.encode()}, data={"name": name})
+    assert wanted(same="1", changed="2", new="1") == ["changed", "new"]
+    assert [path.read_bytes() for path in (held(app, study).folder / "photos").iterdir()] == [b"same"]
+    status = client.post(f"{study}/run", files={"manifest": b"subject"}).json()
+    assert (status["state"], status["unsent"]) == ("sending", 2)
+    assert client.post(f"{study}/run", files={"manifest": b"subject", "listing": b"[1]"}).status_code == 400

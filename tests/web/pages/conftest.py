@@ -35,14 +35,26 @@ def tab(tmp_path_factory, scene):
 
 
 @pytest.fixture
-def page(tab, url):
-    """It fails its test on a script error, a breach of the policy, or a request to anywhere else."""
-    page, faults = tab.new_page(), []
-    page.set_default_timeout(60_000)
-    page.on("pageerror", faults.append)
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on("request", lambda call: call.url.startswith((url, "blob:", "data:")) or faults.append(call.url))
-    page.goto(url)
-    yield page
-    page.close()
+def open_page(tab, url):
+    """A page fails its test on a script error, a breach of the policy, or a request to anywhere else."""
+    faults = []
+
+    def open_page():
+        page = tab.new_page()
+        page.set_default_timeout(60_000)
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda call: call.url.startswith((url, "blob:", "data:")) or faults.append(call))
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(url)
+        return page
+
+    yield open_page
+    for page in tab.pages:
+        page.close()
     assert faults == []
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()

@@ -1,4 +1,4 @@
-"""The routes of the study page. Photos are uploaded one at a time, and the manifest starts the run."""
+"""The routes of the study page. A run starts once its photos have been uploaded, one at a time."""
 
 from dataclasses import fields
 from typing import Any
@@ -6,14 +6,15 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
-from pydantic import create_model
+from pydantic import TypeAdapter, ValidationError, create_model
 
 from cutis.analysis.options import Options
+from cutis.errors import UsageError
 from cutis.study.protocol import OPTION_NAMES, Protocol, stated_options
-from cutis.web.forms import File, Form, MeasuringOptions, read_form
+from cutis.web.forms import File, Form, MeasuringOptions, Upload, read_form
 from cutis.web.replies import Json
 from cutis.web.service import Serving
-from cutis.web.studies.folder import OUTPUTS
+from cutis.web.studies.store import Plan
 
 for_pages = APIRouter(prefix="/studies")
 
@@ -38,6 +39,7 @@ class RunForm(MeasuringOptions, ProtocolForm):
     protocol: File | None = None
     measures: str | None = None
     check: bool = False  # Only read the manifest, and describe its design.
+    listing: File | None = None  # JSON, for `Plan.listing`. It can be too long for a text field.
 
 
 @for_pages.post("", status_code=201)
@@ -56,8 +58,16 @@ async def start(key: str, request: Request, service: Serving) -> Response:
     form = await read_form(request, RunForm)
     stated = {name: getattr(form, in_form) for name, in_form in FORM_NAMES.items()}
     arguments = stated | stated_options(form.options(service.settings.options))
-    start = service.studies.start
-    return Json(await run_in_threadpool(start, key, form.manifest, form.protocol, arguments, form.check), 202)
+    typed = form.model_dump(exclude={"manifest", "protocol", "listing", "check"}, exclude_defaults=True)
+    plan = Plan(form.manifest, form.protocol, typed, arguments, form.check, _read_listing(form.listing))
+    return Json(await run_in_threadpool(service.studies.start, key, plan), 202)
+
+
+def _read_listing(upload: Upload | None) -> dict[str, str] | None:
+    try:
+        return None if upload is None else TypeAdapter(dict[str, str]).validate_json(upload.content)
+    except ValidationError:
+        raise UsageError("the list of photos cannot be read: reload the page") from None
 
 
 @for_pages.get("/{key}")
@@ -72,7 +82,7 @@ def cancel(key: str, service: Serving) -> Response:
 
 @for_pages.get("/{key}/{name}")
 def download(key: str, name: str, service: Serving) -> Response:
-    return FileResponse(service.studies.output(key, name), media_type=OUTPUTS[name], filename=name)
+    return FileResponse(service.studies.file(key, name), media_type="application/octet-stream", filename=name)
 
 
 @for_pages.delete("/{key}", status_code=204)

@@ -31,7 +31,11 @@ export function embedReport(host, html, reword) {
 
 /** A URL for each file of a response, by name. */
 export function resultFiles({ report, files }) {
-  const contents = [["report.html", report], ...Object.entries(files).map(([name, text]) => [name, fromBase64(text)])];
+  return fileAddresses([["report.html", report], ...Object.entries(files).map(([name, text]) => [name, fromBase64(text)])]);
+}
+
+/** A URL for each [name, content]. The tab holds the contents, so they download whatever becomes of the server. */
+export function fileAddresses(contents) {
   const address = content => URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   return Object.fromEntries(contents.map(([name, content]) => [name, address(content)]));
 }

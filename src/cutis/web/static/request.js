@@ -15,10 +15,12 @@ export const pause = seconds => new Promise(resolve => setTimeout(resolve, 1000 
 
 /** The response, if it is a success. Retries while the server's queue is full. */
 export async function request(method, url, { body, signal, retries = RETRIES } = {}) {
-  const response = await fetch(url, { method, body, signal }).catch(error => {
+  const lost = error => {
     throw signal?.aborted ? error : new Problem({ code: "offline", reason: "the server does not answer: is cutis serve still running?" });
-  });
-  if (response.ok) return response;
+  };
+  const response = await fetch(url, { method, body, signal }).catch(lost);
+  // The connection can also be lost while the answer is arriving.
+  if (response.ok) return new Response(await response.arrayBuffer().catch(lost), { headers: response.headers });
   if (response.status === 503 && retries) {
     await pause(Number(response.headers.get("Retry-After")));
     return request(method, url, { body, signal, retries: retries - 1 });
@@ -35,14 +37,14 @@ export async function post(url, fields, options) {
     const names = files.map(file => file.name).join(" and ");
     throw new Problem({ code: "too_large", reason: `the server takes ${MAX_UPLOAD_MB} MB at a time, which is too little for ${names}` });
   }
-  // A browser will not send a file that was saved again after it was chosen, and gives no reason.
   for (const file of files) {
-    await file.slice(0, 1).arrayBuffer().catch(() => {
-      throw new Problem({ reason: `“${file.name}” has changed or moved since it was chosen: choose it again` });
-    });
+    if (await hasChanged(file)) throw new Problem({ reason: `“${file.name}” has changed or moved since it was chosen: choose it again` });
   }
   return request("POST", url, { body, ...options });
 }
+
+/** A browser will not read or send a file that was saved again after it was chosen, and gives no reason. */
+export const hasChanged = file => (file.size ? file.slice(0, 1) : file).arrayBuffer().then(() => false, () => true);
 
 export const postForJson = async (...call) => (await post(...call)).json();
 

@@ -1,31 +1,29 @@
-"""Runs one study in a process of its own, which ends when its standard input is closed."""
+"""Runs one study in a process of its own, which ends when the server cancels it or is gone."""
 
-import _thread
 import json
 import os
 import shutil
-import signal
 import sys
-import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cutis.errors import CutisError, UsageError
-from cutis.files import write_json
 from cutis.report.study.page import write_report
 from cutis.study.noise import read_noise
 from cutis.study.result import StudyResult
 from cutis.study.study import Study
-from cutis.web.studies.folder import ARCHIVE, JOB, MANIFEST, NOISE, PHOTOS, PROTOCOL, RESULTS, STATUS
+from cutis.web.studies.folder import ARCHIVE, CHECKED, JOB, MANIFEST, NOISE, PHOTOS, PROTOCOL, RESULTS
+from cutis.web.studies.lifeline import Lifeline
 from cutis.web.studies.names import UploadNames
 
 
-def run(folder: Path) -> dict[str, Any]:
-    """Runs the job in `folder` and returns its final status. The cache is kept for the next run."""
+def run(folder: Path, tell: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
+    """Runs the job in a run's folder, tells of its progress, and returns its final status."""
     job = json.loads((folder / JOB).read_bytes())
-    paths = {name: folder / PHOTOS / str(number) for name, number in job["photos"].items()}
+    paths = {name: folder.parent / PHOTOS / number for name, number in job["photos"].items()}
     names = UploadNames(paths)
 
     def locate(cell: str) -> Path | None:
@@ -33,16 +31,16 @@ def run(folder: Path) -> dict[str, Any]:
 
     def progress(done: int, total: int) -> None:
         state = "measuring" if done < total else "reporting"
-        write_json(folder / STATUS, {"state": state, "done": done, "total": total, "design": design})
+        tell({"state": state, "done": done, "total": total, "design": design})
 
     try:
         protocol = folder / PROTOCOL if job.get("protocol") is not None else None
         study = Study(folder / MANIFEST, protocol=protocol, locate=locate, **job["arguments"])
         design = study.describe()
         if job.get("check"):
-            study.write_protocol(folder / RESULTS)
+            study.write_protocol(folder / RESULTS).rename(folder / CHECKED)
             return {"state": "checked", "design": design}
-        result = study.run(cache=folder, progress=progress)
+        result = study.run(cache=folder.parent, progress=progress)
         progress(0, 0)
         result = _in_users_names(result, job["manifest"], {str(path): name for name, path in paths.items()})
         result.save(folder / RESULTS)
@@ -52,10 +50,13 @@ def run(folder: Path) -> dict[str, Any]:
             shutil.make_archive(str(folder / RESULTS), "zip", folder / RESULTS), folder / RESULTS / ARCHIVE
         )
     except CutisError as error:
-        return {"state": "failed", "reason": str(error).replace(f"{folder}{os.sep}", "")}
+        reason = str(error).replace(f"{folder}{os.sep}", "").replace(f"{folder.parent}{os.sep}", "")
+        return {"state": "failed", "reason": reason}
     except OSError as error:
         return {"state": "failed", "reason": f"the server could not use a file: {error.strerror}"}
-    return {"state": "done", "refused": result.overview.photos.refused, "noise": _has_noise(folder / RESULTS)}
+    counts = result.overview.photos
+    report = {"listed": counts.listed, "measured": counts.measured, "noise": _has_noise(folder / RESULTS)}
+    return {"state": "done", "report": report}
 
 
 def _has_noise(results: Path) -> bool:
@@ -77,13 +78,7 @@ def _in_users_names(result: StudyResult, manifest: str, names: dict[str, str]) -
     return StudyResult(replace(result.overview, manifest=manifest), tables)
 
 
-def _stop_with_input() -> None:
-    os.read(0, 1)
-    _thread.interrupt_main()
-
-
 if __name__ == "__main__":
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job inherits one that ignores it.
     with suppress(KeyboardInterrupt):
-        threading.Thread(target=_stop_with_input, daemon=True).start()
-        write_json(Path(sys.argv[1], STATUS), run(Path(sys.argv[1])))
+        server = Lifeline()
+        server.send(run(Path(sys.argv[1]), server.send))
