@@ -24,7 +24,7 @@ NEIGHBOUR_BLOCKS = 2.3
 AGREEMENT_PX, STRAIN = 1.0, 0.06  # Neighbours' shifts may differ by this, plus this share of their distance.
 LEAST_AGREEING = 2
 MOST_MISFIT = 3.5
-# Different people's faces reached 14 of 114 blocks by their creases alone, and close-ups 18 of 300.
+# Different people's faces reached 14 of 114 blocks by their creases alone, and close-ups 11 of 119.
 CHANCE_BLOCKS, CHANCE_SHARE = 7, 0.1
 MOST_ROUNDS, LEAST_GROWTH = 8, 1.1
 

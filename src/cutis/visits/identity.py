@@ -36,7 +36,7 @@ MIRRORED = (
 
 
 def check_same_person(later: Pattern, earlier: Pattern, found: Matches) -> None:
-    """Raises PhotoError if the faces must not be compared by their landmarks. `found` is their failed match."""
+    """Raises PhotoError if the faces must not be compared at all. `found` is their skin's failed match."""
     assert later.mesh is not None and earlier.mesh is not None
     now, then = later.unwrapped(), earlier.unwrapped()
     flipped = match_blocks(Picture(now.values[:, ::-1].copy(), now.skin[:, ::-1].copy()), then)

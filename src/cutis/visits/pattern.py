@@ -21,8 +21,9 @@ from cutis.visits.blocks import Picture
 from cutis.visits.keypoints import Keypoints, find_keypoints
 
 FORMAT = 1
-# Without landmarks the scale is a guess, so the skin is sampled to a number of pixels instead.
-SKIN_PIXELS = 200_000
+# Without landmarks the scale is a guess, so the skin is sampled to a number of pixels instead. With three
+# times as many, a smaller share of the blocks matched on real series, above all in soft photos.
+SKIN_PIXELS = 65_000
 # A whole face is unwrapped onto this box of the mean face, at the scale of the map.
 UNWRAPPED_X_MM, UNWRAPPED_Y_MM = (np.arange(*ends, MAP_MM) + MAP_MM / 2 for ends in ((-72, 72), (-78, 114)))
 FEATURES_X_MM, FEATURES_Y_MM = np.arange(-54.5, 55), np.arange(-32.5, 47)  # From the brows to the nostrils
