@@ -8,6 +8,13 @@ settings.register_profile("quick", max_examples=25, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_xdist_auto_num_workers():
+    """The cores that this process may use. By itself, xdist ignores a container's limit."""
+    from loky import cpu_count
+
+    return cpu_count()
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real photos."""
