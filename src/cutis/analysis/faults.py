@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from cutis.analysis.options import Options
 from cutis.face.aligned import AlignedFace
 from cutis.face.complexion import SWAPPED_ADVICE, TINTED_SKIN_HUES, is_skin_colour, looks_swapped
-from cutis.face.quality import Capture, Exposure, assess_capture, assess_exposure
+from cutis.face.quality import MIN_HIGHLIGHT, Capture, Exposure, assess_capture, assess_exposure
 from cutis.face.regions import REGIONS, facing
 from cutis.face.shape import mean_face
 from cutis.features.kinds import FEATURES, CaptureLimit, Feature, kind_of
@@ -20,7 +20,6 @@ SURFACE_LIMITS = {"texture": CaptureLimit(0.55, 0.7, 2.0), "tone": CaptureLimit(
 MIN_JPEG_QUALITY = 15  # Below it, colour breaks into bands however small the blocks are.
 MAX_CLIPPED = 0.25
 MAX_CRUSHED = 0.5
-MIN_HIGHLIGHT = 0.38  # Dark skin is no fault: the deepest tones in studio light still reach 0.54.
 MAX_SIDE_LIGHT_STOPS = 1.3
 MIN_FACING = 0.45  # Of what the region shows in a front view.
 MIN_REGION_MM2 = 60.0

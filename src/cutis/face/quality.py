@@ -18,6 +18,7 @@ from cutis.photo.photo import Photo
 
 CLIPPED = 0.99  # Of sRGB's range
 CRUSHED = 0.11  # Well-lit skin of the deepest tones is more than twice as bright.
+MIN_HIGHLIGHT = 0.38  # Dark skin is no fault: the deepest tones in studio light still reach 0.54.
 SAMPLE_EVERY = 5  # Pixels of skin, for the light
 
 BLUR_BOX_MM = 96.0  # Takes in the eyes and the mouth, whose edges are sharp on anyone.
@@ -63,7 +64,7 @@ def assess_capture(face: AlignedFace, view: SkinView, lab: Array) -> Capture:
         blur_mm=_blur_mm(face, centre),
         blocking_mm=_block_excess(face, centre) * JPEG_BLOCK_PX * face.mm_per_px,
         brightness=float(np.mean(((lab[rows, columns, 0] + 16) / 116) ** 3)),
-        highlight=_highlight(view),
+        highlight=highlight(view.rgb, view.skin),
         side_light_stops=side_light_stops(green, columns),
         top_light_stops=side_light_stops(green, -rows),
         greyscale=is_grey(face.colour) or (not face.closeup and is_toned(lab)),
@@ -94,11 +95,12 @@ def _out_of_range(rgb: Rgb) -> Mask:
     return np.array([brightest >= CLIPPED, green >= CLIPPED, brightest < CRUSHED])
 
 
-def _highlight(view: SkinView) -> float:
-    outlines, _ = cv2.findContours(view.skin.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+def highlight(rgb: Rgb, face: Mask) -> float:
+    """The level of the brightest parts within a face's outline. It follows the light more than the tone."""
+    outlines, _ = cv2.findContours(face.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     hull = cv2.convexHull(np.concatenate(outlines))
-    within = cv2.fillConvexPoly(np.zeros(view.skin.shape, np.uint8), hull, (1,)) > 0
-    return float(np.percentile(view.rgb[..., 0][within], 99.7))
+    within = cv2.fillConvexPoly(np.zeros(face.shape, np.uint8), hull, (1,)) > 0
+    return float(np.percentile(rgb[..., 0][within], 99.7))
 
 
 def side_light_stops(green: Array, position: Array) -> float:

@@ -81,6 +81,24 @@ def find_mesh(photo: Photo, sweeps: Iterable[list[Window]] | None = None) -> Mes
     return steady_mesh(photo, chosen.mesh) if chosen.measurable else None
 
 
+def count_other_faces(photo: Photo, measured: Window) -> int:
+    """How many more faces the photo shows, down to about a tenth of its longer edge.
+
+    `find_mesh` looks only for those that could be rivals, since looking further takes time.
+    """
+    angle = round(measured.angle / (math.pi / 2)) * math.pi / 2
+    whole = Window(photo.size[0] / 2, photo.size[1] / 2, max(photo.size), angle)
+    sightings = thread_map(partial(sight_faces, photo), [whole, *_tiles(photo.size, TILES[0], angle)])
+    faces = [measured]
+    for sighting in sorted(chain.from_iterable(sightings), key=lambda each: -each.logit):
+        if not any(_same_face(sighting.window, face) for face in faces):
+            found = _confirm(photo, sighting.window)
+            is_face = found is not None and (found.measurable or found.logit >= RIVAL_LOGIT)
+            if found and is_face and not any(_same_face(found.mesh.window, face) for face in faces):
+                faces.append(found.mesh.window)
+    return len(faces) - 1
+
+
 def dominant(widths: Sequence[float]) -> int:
     """The index of the face that is clearly the widest."""
     rivals = sum(width * DOMINANCE > max(widths) for width in widths)

@@ -20,7 +20,7 @@ from cutis.version import __version__
 from cutis.web.guard import Guard
 from cutis.web.intake import Intake, Linger
 from cutis.web.replies import HANDLED, Json, answer_error
-from cutis.web.routes import analyze, cleft, compare, pages, simulate, studies
+from cutis.web.routes import analyze, camera, cleft, compare, pages, simulate, studies
 from cutis.web.schemas import PROBLEMS, describe_token
 from cutis.web.service import Service
 from cutis.web.settings import Settings
@@ -62,7 +62,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.state.service = Service(settings)
     for module in (analyze, simulate, cleft):
         app.include_router(module.api, prefix="/api", responses=PROBLEMS)
-    for module in (analyze, simulate, cleft, compare, studies):
+    for module in (analyze, camera, simulate, cleft, compare, studies):
         app.include_router(module.for_pages, prefix="/app", include_in_schema=False)
     app.include_router(pages.router)
     app.mount("/static", StaticFiles(packages=[("cutis.web", "static")]))

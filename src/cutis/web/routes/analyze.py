@@ -1,17 +1,14 @@
-"""Measuring one photo, and advice on the camera's live picture."""
-
-from dataclasses import asdict
+"""Measuring one photo."""
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from cutis.analysis.advice import advise
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
 from cutis.photo.encode import png_bytes
 from cutis.report.analysis import analysis_page
-from cutis.web.forms import File, Form, PhotoForm, read_form, request_schema
+from cutis.web.forms import PhotoForm, read_form, request_schema
 from cutis.web.replies import Json, as_base64, csv_bytes, page_answer, zip_bytes
 from cutis.web.schemas import Analysed
 from cutis.web.service import Serving
@@ -56,15 +53,3 @@ async def analyze_for_page(request: Request, service: Serving) -> Response:
 def _analyze(form: PhotoForm, server: Options) -> Analysis:
     options = form.options(server)
     return measure_face(open_face(form.photo.content, options), options, form.photo.name)
-
-
-class FrameForm(Form):
-    photo: File
-    full_width: int = Field(gt=0)
-
-
-@for_pages.post("/advice")
-async def give_advice(request: Request, service: Serving) -> Response:
-    form = await read_form(request, FrameForm)
-    advice = await service.run(lambda: advise(form.photo.content, form.full_width), form.photo)
-    return Json(asdict(advice) | {"ready": advice.ready})

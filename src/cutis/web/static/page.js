@@ -17,9 +17,13 @@ export class Page {
     this.name = name;
     this.root = document.getElementById(`page-${name}`);
     this.form = this.stage = this.find("[data-stage=setup]");
-    this.pickers = Object.fromEntries(this.findAll(".picker").map(root => [root.dataset.name, new Picker(root)]));
+    this.pickers = {};
+    for (const root of this.findAll(".picker")) {
+      const { name } = root.dataset;
+      this.pickers[name] = new Picker(root, name === "after" ? this.pickers.photo : null);
+    }
     this.#options = new PhotoOptions(this.form);
-    this.form.addEventListener("picked", ({ target }) => this.#releaseOptions(target));
+    this.form.addEventListener("replaced", ({ target }) => this.#releaseOptions(target));
     this.form.addEventListener("offered", ({ target, detail: files }) => this.#place(files, target));
     for (const button of this.findAll(".back")) button.addEventListener("click", () => this.show("setup"));
   }

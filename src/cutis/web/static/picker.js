@@ -1,13 +1,15 @@
 // A place to drop, choose or take one photo. It tells its form of the files that the user brings with an
-// "offered" event, and of a change of its own photo with a "picked" event.
+// "offered" event, of the loss of its photo with "replaced", and of any change with "picked".
 
 import { takePhoto } from "./camera.js";
 
 export class Picker {
   file = null;
 
-  constructor(root) {
+  /** `earlier` is the picker whose photo the camera shows as a ghost. */
+  constructor(root, earlier) {
     this.root = root;
+    this.mirrored = root.closest("form").elements[root.dataset.mirrored];
     this.image = root.querySelector("img");
     const input = root.querySelector("input[type=file]");
     input.addEventListener("change", () => {
@@ -22,9 +24,9 @@ export class Picker {
       this.#offer([...files]);
     });
     root.querySelector(".picker-camera").addEventListener("click", async () => {
-      const file = await takePhoto();
+      const file = await takePhoto({ view: root.dataset.view, earlier });
       if (!file) return;
-      root.closest("form").elements[root.dataset.mirrored].checked = false; // Only the preview was a mirror.
+      this.mirrored.checked = false; // Only the preview was a mirror.
       this.#offer([file]);
     });
     root.querySelector(".picker-clear").addEventListener("click", () => {
@@ -39,6 +41,7 @@ export class Picker {
   }
 
   set(file) {
+    if (this.file) this.root.dispatchEvent(new Event("replaced", { bubbles: true }));
     this.file = file;
     this.#showImage(false);
     URL.revokeObjectURL(this.image.src);
