@@ -23,6 +23,8 @@ from .study.pair import (
     compare_shots as compare_shots,
     PairComparison as PairComparison,
 )
+from .visits.lesions import LesionChange as LesionChange
+from .report.pair import save_comparison as save_comparison
 from .study.noise import read_noise as read_noise
 
 # Studies

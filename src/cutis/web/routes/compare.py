@@ -1,20 +1,19 @@
 """Comparing two photos."""
 
-from dataclasses import astuple, fields, replace
+from dataclasses import replace
 from functools import partial
 
 from fastapi import APIRouter, Request, Response
 
 from cutis.errors import UsageError
-from cutis.report.pair import pair_page
+from cutis.report.pair import pair_page, pair_tables
 from cutis.study.noise import Noise, read_noise
-from cutis.study.pair import Difference, Shot, compare_shots, measure_shot
+from cutis.study.pair import Shot, compare_shots, measure_shot
 from cutis.web.forms import File, MeasuringOptions, Upload, read_form
 from cutis.web.replies import csv_bytes, page_answer
 from cutis.web.service import Serving
 
 for_pages = APIRouter()
-COLUMNS = [each.name for each in fields(Difference)]
 LARGEST_NOISE_BYTES = 2 * 10**6  # A study of every measure and region gives a tenth of it.
 
 
@@ -39,8 +38,8 @@ async def compare(request: Request, service: Serving) -> Response:
 
     def job() -> Response:
         comparison = compare_shots(before, after, noise)
-        table = csv_bytes(COLUMNS, map(astuple, comparison.differences))
-        return page_answer(comparison.to_dict(), pair_page(comparison), {"differences.csv": table})
+        files = {name: csv_bytes(*table) for name, table in pair_tables(comparison).items()}
+        return page_answer(comparison.to_dict(), pair_page(comparison), files)
 
     return await service.run(job, form.after)
 

@@ -5,6 +5,7 @@ import { fromBase64 } from "./request.js";
 const TITLES = {
   "report.html": "Report",
   "result.json": "JSON",
+  "lesions.csv": "Lesions",
   "masks.zip": "Masks",
   "simulation.png": "Picture",
   "animation.webp": "Animation",
