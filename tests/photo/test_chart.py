@@ -5,8 +5,8 @@ from skimage.color import deltaE_ciede2000
 
 from cutis.errors import PhotoError
 from cutis.photo.chart import calibrate
+from cutis.photo.chart_values import published_patches
 from cutis.photo.colour import to_lab, to_linear, to_srgb
-from cutis.photo.correction import published_patches
 from cutis.photo.load import load_photo
 
 SKIN = np.array([0.72, 0.52, 0.43])
@@ -14,10 +14,10 @@ WARM = np.array([[0.85, 0.08, 0], [0.03, 0.6, 0.03], [0, 0.04, 0.35]])
 CENTRE = (1450, 420)
 
 
-def scene(chart_px=500, degrees=0, cast=WARM, contrast=1.0, covered=()):
+def scene(chart_px=500, degrees=0, cast=WARM, contrast=1.0, covered=(), edition="current"):
     """Skin with a chart on it, as a camera with a colour cast would record it."""
     chart = np.full((420, 620, 3), 0.012, np.float32)
-    for index, colour in enumerate(published_patches()):
+    for index, colour in enumerate(published_patches(edition)):
         top, left = 20 + 100 * (index // 6), 20 + 100 * (index % 6)
         chart[top : top + 82, left : left + 82] = to_linear(SKIN) if index in covered else colour
 
@@ -54,6 +54,16 @@ def test_skin_colour_comes_back(options):
     assert skin_error(corrected) < 1
     assert corrected.chart_error < 1
     assert corrected.chart_corners.mean(axis=0) == pytest.approx(CENTRE, abs=8)
+
+
+def test_each_edition_has_its_own_values():
+    # The light skin patch in sRGB, by Bradford's adaptation of the L*a*b* that X-Rite gives under D50.
+    assert 255 * to_srgb(published_patches()[1]) == pytest.approx([197.2, 143.6, 126.6], abs=0.2)
+    assert 255 * to_srgb(published_patches("before-2014")[1]) == pytest.approx([198.6, 147.2, 128.7], abs=0.2)
+    photo = load_photo(scene(edition="before-2014"))
+    right, wrong = calibrate(photo, "before-2014"), calibrate(photo)
+    assert skin_error(right) < 0.5 < skin_error(wrong)
+    assert right.chart_error < wrong.chart_error
 
 
 def test_mirrored_and_calibrated_twice():

@@ -28,6 +28,11 @@ def test_natural_order_without_clutter_or_earlier_outputs(tmp_path):
     )
 
 
+def test_no_kind_of_picture_is_passed_over_in_silence(tmp_path):
+    pictures = ["a.AVIF", "b.NEF", "c.cr3", "d.dng", "e.bmp", "f.jxl", "g.psd"]
+    assert list(named(make(tmp_path, *pictures, "b.xmp", "notes.pdf"))) == pictures
+
+
 def test_links_and_repeats_give_each_photo_once(tmp_path):
     folder = make(tmp_path, "in/a.jpg", "outside.jpg", "linked/b.jpg") / "in"
     for link, target in {

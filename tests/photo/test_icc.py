@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 
 import numpy as np
 import pillow_heif
@@ -11,6 +12,7 @@ from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from cutis.errors import PhotoError
 from cutis.photo.colour import D65, SRGB_PRIMARIES, to_lab, to_linear, to_srgb
+from cutis.photo.encode import png_bytes
 from cutis.photo.icc import SRGB_CURVE, image_to_srgb, rgb_profile
 from cutis.photo.load import load_photo
 from cutis.photo.metadata import ADOBE_RGB_GAMMA, ADOBE_RGB_PRIMARIES
@@ -20,6 +22,8 @@ ADOBE = rgb_profile(ADOBE_RGB_PRIMARIES, D65, (ADOBE_RGB_GAMMA,))
 SRGB_TO_P3 = np.array([[0.82246, 0.17754, 0], [0.03319, 0.96681, 0], [0.01708, 0.07240, 0.91052]])
 SRGB_TO_ADOBE = np.array([[0.71513, 0.28487, 0], [0, 1, 0], [0, 0.04116, 0.95884]])
 SRGB_TO_D50_XYZ = np.array([[0.4361, 0.3851, 0.1431], [0.2225, 0.7169, 0.0606], [0.0139, 0.0971, 0.7141]])
+
+AVIF_BIAS = 1.0  # libavif's own round trip at 8 bits moves a* by 0.55 in sRGB, and more in a wider space.
 
 
 @pytest.fixture(scope="module")
@@ -67,12 +71,12 @@ def table_profile(header, to_rgb, channels):
     return struct.pack(">I", len(content)) + content[4:]
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIC"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF", "HEIC", "AVIF"])
 @pytest.mark.parametrize(("profile", "convert"), [(P3, in_p3), (ADOBE, in_adobe)], ids=["P3", "Adobe"])
 def test_wide_gamut_gives_the_original_colours(face, kind, profile, convert):
     photo = loaded(convert(face), kind, icc_profile=profile)
     assert photo.icc == profile
-    assert bias(photo, face) < 0.5 < bias(load_photo(convert(face)), face)
+    assert bias(photo, face) < (AVIF_BIAS if kind == "AVIF" else 0.5) < bias(load_photo(convert(face)), face)
 
 
 def test_16_bits_survive_conversion():
@@ -103,6 +107,45 @@ def test_colour_spaces_named_without_a_profile(face):
 def test_hdr_is_refused(face):
     with pytest.raises(PhotoError, match="HDR"):
         loaded(face, "HEIC", color_primaries=9, transfer_characteristics=16, matrix_coefficients=9)
+
+
+def avif_with_codes(values, primaries, transfer):
+    Image.fromarray(np.rint(255 * values).astype(np.uint8)).save(file := io.BytesIO(), "AVIF", quality=95)
+    before, box, after = file.getvalue().partition(b"colrnclx")
+    return before + box + struct.pack(">HH", primaries, transfer) + after[4:]
+
+
+def test_an_avif_is_read_by_its_colour_codes(face):
+    assert (
+        bias(load_photo(avif_with_codes(in_p3(face), 12, 13)), face)
+        < AVIF_BIAS
+        < bias(load_photo(in_p3(face)), face)
+    )
+    with pytest.raises(PhotoError, match=r"HDR \(HLG"):
+        load_photo(avif_with_codes(face, 9, 18))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "HEIC", "AVIF"])
+@pytest.mark.parametrize(
+    ("tag", "content"),
+    [
+        (b"cicp", b"cicp\0\0\0\0\x09\x10\0\1"),
+        (b"desc", b"mluc" + "Rec. ITU-R BT.2100 PQ".encode("utf-16-be")),
+    ],
+    ids=["cicp", "name"],
+)
+def test_hdr_that_only_the_profile_marks_is_refused(face, kind, tag, content):
+    with pytest.raises(PhotoError, match=r"HDR \(PQ"):
+        loaded(face, kind, icc_profile=one_tag_profile(b"mntrRGB XYZ ", tag, content))
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+def test_a_png_in_narrow_range_is_stretched(face, bits):
+    levels = np.rint((16 + 219 * face) * 2 ** (bits - 8)).astype(f"u{bits // 8}")
+    png, chunk = png_bytes(np.dstack([levels, np.full_like(levels[..., 0], 2**bits - 1)])), b"cICP\1\x0d\0\0"
+    photo = load_photo(png[:33] + struct.pack(">I8sI", 4, chunk, zlib.crc32(chunk)) + png[33:])
+    assert bias(photo, face) < 0.1 < 1 < bias(load_photo(png), face)
+    assert (photo.rgba[..., 3] == 65535).all()
 
 
 def test_srgb_profiles_cost_nothing(face):

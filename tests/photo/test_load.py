@@ -18,7 +18,7 @@ from cutis.photo.colour import to_lab
 from cutis.photo.encode import png_bytes
 from cutis.photo.load import load_photo
 
-KINDS = ["JPEG", "MPO", "PNG", "WEBP", "TIFF", "TIFF-LZW", "HEIC", "PNG-16", "TIFF-16"]
+KINDS = ["JPEG", "MPO", "PNG", "WEBP", "TIFF", "TIFF-LZW", "HEIC", "AVIF", "PNG-16", "TIFF-16"]
 DEEP = np.random.default_rng(0).integers(0, 65536, (24, 40, 3), np.uint16)
 
 
@@ -69,10 +69,11 @@ def test_every_format_and_orientation_gives_the_same_picture(face, kind, orienta
     image.getexif()[ExifTags.Base.Orientation] = orientation
     expected = np.asarray(ImageOps.exif_transpose(image)) / 255
     content = stored(face, kind, orientation)
+    bias = 0.7 if kind == "AVIF" else 0.5  # libavif's own round trip at 8 bits moves a* by 0.55.
     for source in [content] if kind == "HEIC" else [content, Image.open(io.BytesIO(content))]:
         photo = load_photo(source)
         assert abs(whole(photo) - expected).mean() < 0.015
-        assert abs((to_lab(whole(photo)) - to_lab(expected)).mean(axis=(0, 1))).max() < 0.5
+        assert abs((to_lab(whole(photo)) - to_lab(expected)).mean(axis=(0, 1))).max() < bias
         assert (photo.jpeg_quality is not None) == (kind in ("JPEG", "MPO"))
         assert not photo.broken_profile
 
@@ -106,6 +107,15 @@ def test_16_bit_grey(orientation):
 def test_16_bit_planes_are_read_at_8_bits(orientation):
     content = tiff(np.moveaxis(DEEP, 2, 0), planarconfig="separate", extratags=[(274, "H", 1, orientation)])
     assert abs(whole(load_photo(content)) - np.rot90(DEEP, -(orientation == 6)) / 65535).max() < 0.51 / 255
+
+
+@pytest.mark.parametrize("depth", [10, 12])
+def test_deep_avif_is_kept(face, depth):
+    levels = np.rint(face[..., ::-1] / 255 * (2**depth - 1)).astype(np.uint16)
+    _, content = cv2.imencode(".avif", levels, [cv2.IMWRITE_AVIF_DEPTH, depth, cv2.IMWRITE_AVIF_QUALITY, 95])
+    photo = load_photo(content.tobytes())
+    assert photo.pixels.dtype == np.uint16
+    assert abs((to_lab(whole(photo)) - to_lab(face / 255)).mean(axis=(0, 1))).max() < 0.1
 
 
 def test_10_bit_heic_is_kept():

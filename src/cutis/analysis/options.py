@@ -14,6 +14,7 @@ from cutis.features.model import read_model
 from cutis.measures.catalogue import catalogue_with, select_measures
 from cutis.measures.colour import UV_SPOTS
 from cutis.measures.measure import Measure
+from cutis.photo.chart_values import CURRENT, check_edition
 from cutis.photo.load import Source
 from cutis.youthfulness.index import INDEX
 from cutis.youthfulness.reference import read_cohort
@@ -26,6 +27,7 @@ class OptionsDict(TypedDict, total=False):
     mm_per_px: float | None
     mirrored: bool
     chart: bool
+    chart_edition: str
     parallel: Source | None
     uv: Source | None
     measures: str | Sequence[str] | None
@@ -44,6 +46,7 @@ class Options:
         mm_per_px: The scale, if you know it. Otherwise it comes from the size of the face.
         mirrored: The photo is flipped, as many selfies are.
         chart: A 24-patch colour chart is in frame, and colour is calibrated by it.
+        chart_edition: `current`, or `before-2014` for a chart that was made before November 2014.
         parallel: The parallel-polarised photo of a pair. The main photo is then the cross-polarised one.
         uv: A photo from the same position under UV light.
         measures: Names of measures or groups, as a list or separated by commas. None means all.
@@ -70,8 +73,10 @@ class Options:
     model: Path | str | None = None
     device: str = "cpu"
     cohort: Path | str | None = None
+    chart_edition: str = CURRENT
 
     def __post_init__(self) -> None:
+        check_edition(self.chart_edition)
         if self.mm_per_px is not None and not 0 < self.mm_per_px < math.inf:
             raise UsageError(f"mm per pixel must be a number above 0, not {self.mm_per_px}")
         if self.measures is not None:

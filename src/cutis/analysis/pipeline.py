@@ -64,7 +64,7 @@ def analyze_with(source: Source, options: Options) -> Analysis:
 def open_photo(source: Source, options: Options) -> Photo:
     # 1. Decode.
     photo = load_photo(source)
-    return calibrate(photo) if options.chart else photo
+    return calibrate(photo, options.chart_edition) if options.chart else photo
 
 
 def open_face(source: Source, options: Options) -> AlignedFace:

@@ -158,7 +158,7 @@ def appraise_cleft(source: Source, *, points: HandPoints | None = None, **option
 
 def open_photo(source: Source, options: CleftOptions, points: HandPoints | None) -> tuple[Photo, Placement]:
     photo = load_photo(source)
-    photo = calibrate(photo) if options.chart else photo
+    photo = calibrate(photo, options.chart_edition) if options.chart else photo
     return photo, locate(photo, points, options.closeup)
 
 

@@ -76,6 +76,7 @@ class CleftOptions:
         closeup: The photo is a crop of the nose and mouth, so no face is looked for.
         mirrored: The photo is a flipped selfie.
         chart: Corrects colour by a 24-patch chart in the photo.
+        chart_edition: `current`, or `before-2014` for a chart that was made before November 2014.
         mm_per_px: The photo's scale, if it is known.
 
     Raises:
@@ -96,9 +97,11 @@ class CleftOptions:
     mirrored: bool = False
     chart: bool = False
     mm_per_px: float | None = None
+    chart_edition: str = "current"
 
     def __post_init__(self) -> None:
         check_choice("normaliser", self.normaliser, NORMALISERS)
+        check_choice("chart edition", self.chart_edition, ("current", "before-2014"))
         check_choice("device", self.device, ("cpu", "cuda"))
         if self.projection_steps < 1 or self.adaptation_steps < 0:
             raise UsageError("projection takes 1 step or more, and adaptation 0 or more")

@@ -52,6 +52,7 @@ def _options(
     mm_per_px: shared.MmPerPx = None,
     mirrored: shared.Mirrored = False,
     chart: shared.Chart = False,
+    chart_edition: shared.ChartEdition = CleftOptions.chart_edition,
     device: shared.Device = "cpu",
 ) -> CleftOptions:
     return CleftOptions.named(**locals())

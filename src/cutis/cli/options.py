@@ -30,6 +30,9 @@ Mirrored = Annotated[bool, Option("--mirrored", help="A flipped selfie.", rich_h
 Chart = Annotated[
     bool, Option("--chart", help="Correct colour by the 24-patch chart in frame.", rich_help_panel=_PHOTO)
 ]
+ChartEdition = Annotated[
+    str, Option(metavar="current|before-2014", help="When the chart was made.", rich_help_panel=_PHOTO)
+]
 Parallel = Annotated[
     Path | None,
     Option(
@@ -75,6 +78,7 @@ def _options(
     mm_per_px: MmPerPx = None,
     mirrored: Mirrored = False,
     chart: Chart = False,
+    chart_edition: ChartEdition = "current",
     parallel: Parallel = None,
     uv: Uv = None,
     detector: DetectorName = "network",

@@ -1,7 +1,9 @@
 """Runs ONNX networks in ONNX Runtime and MediaPipe's TFLite models in OpenCV."""
 
 import os
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from cutis.errors import UsageError
 from cutis.threads import thread_count
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+CUDA_OPTIONS = {"use_tf32": "0"}  # By default, recent GPUs multiply with only 10 bits of the mantissa.
+CUDA_ADVICE = "install 'onnxruntime-gpu[cuda,cudnn]' in place of onnxruntime, or use --device cpu"
 
 
 def logistic(logits: Array) -> Array:
@@ -32,6 +36,12 @@ def _onnxruntime() -> Any:
     return onnxruntime
 
 
+def _cuda_session(runtime: Any, model: bytes, options: Any) -> Any:
+    with redirect_stdout(sys.stderr):  # Both calls print what failed, which must not get among the results.
+        runtime.preload_dlls()  # Finds CUDA and cuDNN in NVIDIA's own wheels, or in PyTorch's.
+        return runtime.InferenceSession(model, options, [(PROVIDERS["cuda"], CUDA_OPTIONS)])
+
+
 class OnnxNetwork:
     """A network with one input and one output."""
 
@@ -40,16 +50,23 @@ class OnnxNetwork:
         if device not in PROVIDERS:
             raise UsageError(f"unknown device {device!r}: use cpu or cuda")
         if PROVIDERS[device] not in runtime.get_available_providers():
-            raise UsageError("CUDA is not available: install onnxruntime-gpu in place of onnxruntime")
+            raise UsageError(f"CUDA is not available: {CUDA_ADVICE}")
         options = runtime.SessionOptions()
         options.intra_op_num_threads = thread_count()
         options.log_severity_level = 4
         # Spinning threads would take the cores from the OpenCV work between two runs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = runtime.InferenceSession(path.read_bytes(), options, [PROVIDERS[device]])
+            if device == "cuda":
+                self._session = _cuda_session(runtime, path.read_bytes(), options)
+            else:
+                self._session = runtime.InferenceSession(path.read_bytes(), options, [PROVIDERS[device]])
         except Exception as error:  # ONNX Runtime's errors share no base class.
             raise UsageError(f"{path} is not a usable ONNX network: {error}") from error
+        # When CUDA fails to start, ONNX Runtime goes on with the CPU and raises nothing.
+        if PROVIDERS[device] not in self._session.get_providers():
+            raise UsageError(f"CUDA did not start. Check NVIDIA's driver, and {CUDA_ADVICE}")
+        self._session.disable_fallback()  # Otherwise a later failure on the GPU would do the same.
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, batch: Array) -> Array:

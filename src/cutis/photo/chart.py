@@ -9,8 +9,9 @@ import numpy as np
 
 from cutis.arrays import Array, Points
 from cutis.errors import PhotoError
+from cutis.photo.chart_values import CURRENT, published_patches
 from cutis.photo.colour import to_srgb
-from cutis.photo.correction import Correction, fit_correction, published_patches
+from cutis.photo.correction import Correction, fit_correction
 from cutis.photo.encode import to_uint8
 from cutis.photo.photo import Photo
 
@@ -32,7 +33,7 @@ MAX_OUTLIERS = 3
 Box = tuple[float, float, float, float]  # Left, top, width and height, from the photo's corner
 
 
-def calibrate(photo: Photo) -> Photo:
+def calibrate(photo: Photo, edition: str = CURRENT) -> Photo:
     """`photo` with its samples corrected by the chart in it. Raises `PhotoError` if that cannot be done."""
     photo = replace(photo, correction=None)
     refusal = PhotoError(
@@ -50,7 +51,7 @@ def calibrate(photo: Photo) -> Photo:
         if not _is_chart(colours):
             continue
         try:
-            correction, error = _fit(colours)
+            correction, error = _fit(colours, edition)
         except PhotoError as bad_fit:
             refusal = bad_fit
             continue
@@ -98,13 +99,13 @@ def _is_chart(patches: Array) -> bool:
     return bool(np.ptp(seen) > 0 and np.corrcoef(seen, published)[0, 1] >= MIN_CORRELATION)
 
 
-def _fit(patches: Array) -> tuple[Correction, float]:
+def _fit(patches: Array, edition: str) -> tuple[Correction, float]:
     """Fits the correction, leaving out clipped patches and a few that a finger or glare has spoiled."""
     used = (patches.max(axis=1) < CLIPPED) & (patches.min(axis=1) > 1 - CLIPPED)
     for _ in range(MAX_OUTLIERS + 1):
         if used.sum() < MIN_PATCHES:
             raise PhotoError("bad_chart", "the chart is over- or underexposed: retake in softer, white light")
-        correction, errors = fit_correction(patches, used)
+        correction, errors = fit_correction(patches, used, edition)
         mean = float(errors[used].mean())
         if errors.max() <= OUTLIER_ERROR and mean <= MAX_ERROR:
             return correction, mean

@@ -1,12 +1,12 @@
 """The colour correction that brings a chart's patches to their published values."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import cv2
 import numpy as np
 
 from cutis.arrays import Array, Mask, Rgb
+from cutis.photo.chart_values import chart_model, published_patches
 from cutis.photo.colour import delta_e, linear_to_lab, mix_channels, to_linear, to_srgb
 
 # Cameras add contrast or take it away; phone photos of charts needed exponents of 0.8 to 1.05.
@@ -29,16 +29,7 @@ class Correction:
         return mix_channels(to_linear(rgb) ** self.exponent, self.matrix)
 
 
-@cache
-def published_patches() -> Array:
-    """The chart's 24 reference colours in linear sRGB. OpenCV exposes them only after a fit."""
-    anything = np.random.default_rng(0).uniform(0.1, 0.9, (24, 1, 3))
-    model = cv2.ccm.ColorCorrectionModel(anything, cv2.ccm.COLORCHECKER_MACBETH)
-    model.compute()
-    return model.getRefLinearRGB().reshape(24, 3)
-
-
-def fit_correction(patches: Array, used: Mask) -> tuple[Correction, Array]:
+def fit_correction(patches: Array, used: Mask, edition: str) -> tuple[Correction, Array]:
     """Fits a correction to the `used` patches among 24 in sRGB. Also returns each one's delta E 2000."""
     from scipy.optimize import minimize_scalar
 
@@ -47,7 +38,7 @@ def fit_correction(patches: Array, used: Mask) -> tuple[Correction, Array]:
     linear = to_linear(patches).astype(np.float64).reshape(24, 1, 3)
 
     def fitted(exponent: float) -> cv2.ccm.ColorCorrectionModel:
-        model = cv2.ccm.ColorCorrectionModel(linear**exponent, cv2.ccm.COLORCHECKER_MACBETH)
+        model = chart_model(linear**exponent, edition)
         model.setRGB(False)  # True would swap red and blue first.
         model.setLinearization(cv2.ccm.LINEARIZATION_IDENTITY)
         model.setSaturatedThreshold(0, 1)
@@ -61,6 +52,6 @@ def fit_correction(patches: Array, used: Mask) -> tuple[Correction, Array]:
     model = fitted(best.x)
     correction = Correction(float(best.x), model.getColorCorrectionMatrix().T.copy())
     errors = np.zeros(24)
-    reference = published_patches()[used]
+    reference = published_patches(edition)[used]
     errors[used] = delta_e(linear_to_lab(correction.linear(patches[used])), linear_to_lab(reference))
     return correction, errors

@@ -13,11 +13,14 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from cutis.arrays import Array
 from cutis.errors import PhotoError
+from cutis.photo.avif import is_avif, read_header
+from cutis.photo.folders import FORMAT_NAMES
 from cutis.photo.icc import ProfileError, image_to_srgb
 from cutis.photo.jpeg import check_seams, decode_strictly
+from cutis.photo.limits import check_size
 from cutis.photo.metadata import EXIF_ERRORS, is_subsampled, jpeg_quality, png_cicp, read_exif
+from cutis.photo.raw import TIFF_SIGNATURES, develop, is_raw
 
-MAX_MEGAPIXELS = 120
 PILLOW_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF")  # Pillow opens MPO as a kind of JPEG.
 STRIP_PIXELS = 2**17  # A strip stays in the processor's cache while it is copied.
 
@@ -35,22 +38,15 @@ class Decoded:
     jpeg_subsampled: bool = False
 
 
-def too_large() -> PhotoError:
-    return PhotoError("too_large", f"the photo is over {MAX_MEGAPIXELS} megapixels: crop it or scale it down")
-
-
-def check_size(width: int, height: int) -> None:
-    if width * height > MAX_MEGAPIXELS * 1e6:
-        raise too_large()
-    if width * height == 0:
-        raise PhotoError("empty", "the image has no pixels")
-
-
 def decode_file(file: BinaryIO) -> Decoded:
     head = file.read(32)
     file.seek(0)
     if not head:
         raise PhotoError("empty", "the file is empty: copy it again")
+    if is_raw(head, file):
+        return _decode_raw(file)
+    if is_avif(head):
+        return _decode_avif(file)
     if head[4:8] == b"ftyp" and head[8:11] in (b"hei", b"hev", b"mif", b"msf"):
         return _decode_heif(file)
     try:
@@ -58,10 +54,11 @@ def decode_file(file: BinaryIO) -> Decoded:
     except UnidentifiedImageError as error:
         if head.startswith((b"\xff\xd8\xff", b"\x89PNG")):
             raise
-        if head.startswith((b"II*\0", b"MM\0*")):
+        if head.startswith(TIFF_SIGNATURES):
             reason = "the TIFF is cut off or of an unusual kind: save it again as 8- or 16-bit RGB"
             raise PhotoError("damaged", reason) from error
-        raise PhotoError("not_an_image", "the file is not a JPEG, PNG, HEIC, WebP or TIFF image") from error
+        reason = f"the file is not a {FORMAT_NAMES} image: export it as one of these"
+        raise PhotoError("not_an_image", reason) from error
     check_size(*image.size)
     if image.format == "TIFF":
         with _native_stderr_muted():
@@ -125,15 +122,40 @@ def _decode_jpeg(image: JpegImageFile, file: BinaryIO) -> Decoded:
     return Decoded(_upright(pixels, exif), dict(image.info), exif, jpeg_quality(image), is_subsampled(image))
 
 
+def _decode_avif(file: BinaryIO) -> Decoded:
+    """Pillow gives the container's rotation and mirroring as an EXIF orientation."""
+    image = Image.open(file, formats=["AVIF"])
+    check_size(*image.size)
+    file.seek(0)
+    image.info |= read_header(file.read())
+    if image.info["bit_depth"] == 8:
+        return decode_image(image)
+    with _native_stderr_muted():
+        pixels, exif = _to_16_bits(_decode_deep(file), image.info["bit_depth"]), read_exif(image)
+    return Decoded(_upright(pixels, exif), image.info, exif)
+
+
+def _to_16_bits(pixels: Array, depth: int) -> Array:
+    """Shifting the bits up would leave white short of 65535."""
+    return cv2.multiply(pixels, (65535 / (2**depth - 1),) * 4) if pixels.dtype == np.uint16 else pixels
+
+
+def _decode_raw(file: BinaryIO) -> Decoded:
+    with _native_stderr_muted():
+        pixels, taken = develop(file)
+    exif = Image.Exif()  # The file's own orientation and colour space do not describe the developed pixels.
+    if taken is not None:
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"{taken:%Y:%m:%d %H:%M:%S}"
+    return Decoded(pixels, exif=exif)
+
+
 def _decode_heif(file: BinaryIO) -> Decoded:
     """Decodes HEIC. libheif applies rotation and mirroring itself, so the EXIF orientation is ignored."""
     import pi_heif
 
     heif = pi_heif.open_heif(file, convert_hdr_to_8bit=False, hdr_to_16bit=False)
     check_size(*heif.size)
-    pixels = np.array(heif)
-    if pixels.dtype == np.uint16:  # Shifting the bits up would leave white short of 65535.
-        pixels = cv2.multiply(pixels, (65535 / (2 ** heif.info["bit_depth"] - 1),) * 4)
+    pixels = _to_16_bits(np.array(heif), heif.info["bit_depth"])
     exif = Image.Exif()
     with suppress(*EXIF_ERRORS):
         exif.load(heif.info["exif"] or b"")
@@ -142,8 +164,6 @@ def _decode_heif(file: BinaryIO) -> Decoded:
 
 def _decode_tiff(image: Image.Image, file: BinaryIO) -> Decoded:
     tags = image.getexif()
-    if ExifTags.Base.DNGVersion in tags or tags.get(ExifTags.Base.NewSubfileType, 0) & 1:
-        raise PhotoError("unsupported", "only the preview of a raw file can be read: export a TIFF or JPEG")
     if image.mode not in ("RGB", "RGBA") or np.max(tags[ExifTags.Base.BitsPerSample]) != 16:
         return decode_image(image)
     # OpenCV turns a TIFF upright itself. It scrambles separate planes unless it reads them at 8 bits.
@@ -154,7 +174,7 @@ def _decode_tiff(image: Image.Image, file: BinaryIO) -> Decoded:
 
 
 def _decode_deep(file: BinaryIO, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
-    """Decodes 16-bit images with OpenCV, because Pillow would reduce their colour to 8 bits."""
+    """Decodes images of over 8 bits with OpenCV, because Pillow would reduce their colour to 8 bits."""
     file.seek(0)
     pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
     if pixels is None:
@@ -166,7 +186,7 @@ def _decode_deep(file: BinaryIO, flags: int = cv2.IMREAD_UNCHANGED) -> Array:
 
 @contextmanager
 def _native_stderr_muted() -> Iterator[None]:
-    """Hides the warnings that libtiff and libpng write to standard error, which cannot be turned off."""
+    """Hides the warnings that native decoders write to standard error, which cannot be turned off."""
     with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
         kept = os.dup(2)
         os.dup2(nowhere.fileno(), 2)

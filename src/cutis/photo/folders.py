@@ -11,8 +11,15 @@ from pathlib import Path
 
 from cutis.errors import UsageError
 
+FORMAT_NAMES = "JPEG, PNG, HEIC, AVIF, WebP, TIFF or raw"
 SUFFIXES = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff"}
-SUFFIXES |= {".heic", ".heif", ".hif"}
+SUFFIXES |= {".heic", ".heif", ".hif", ".avif"}
+SUFFIXES |= {".dng", ".cr2", ".cr3", ".crw", ".nef", ".nrw", ".arw", ".sr2", ".srf", ".raf", ".orf", ".rw2"}
+SUFFIXES |= {".rwl", ".pef", ".srw", ".3fr", ".fff", ".iiq", ".mos", ".mef", ".mrw", ".erf", ".dcr", ".kdc"}
+SUFFIXES |= {".x3f", ".raw"}
+# Pictures that cutis cannot read. A folder lists them too, so that each is refused by name and not missed.
+UNREADABLE = {".bmp", ".dib", ".gif", ".jxl", ".jp2", ".j2k", ".jpf", ".jpx", ".jxr", ".wdp", ".psd", ".psb"}
+UNREADABLE |= {".exr", ".hdr", ".ppm", ".pgm", ".pnm", ".tga", ".pcx", ".dcm", ".heics", ".avifs", ".qoi"}
 # Folders made by archivers, operating systems and network drives. They hold thumbnails or deleted photos.
 CLUTTER = {"__macosx", "$recycle.bin", "system volume information", "@eadir", "#recycle", "lost+found"}
 # Files that cutis writes beside the photos' folders, and names that Windows keeps for devices.
@@ -34,7 +41,7 @@ def find_photos(paths: Iterable[str | os.PathLike[str]]) -> list[tuple[Path, str
         except OSError as error:
             raise UsageError(f"{error.filename} cannot be read: {error.strerror}") from error
         if not photos:
-            raise UsageError(f"{path} holds no JPEG, PNG, HEIC, WebP or TIFF photo")
+            raise UsageError(f"{path} holds no {FORMAT_NAMES} photo")
         for photo in photos:
             found.setdefault(Path(os.path.realpath(photo)), photo)
     photos = list(found.values())
@@ -47,7 +54,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
         if path.name.startswith(".") or path.name.casefold() in CLUTTER:
             continue
         if not path.is_dir():
-            if path.suffix.lower() in SUFFIXES:
+            if path.suffix.lower() in SUFFIXES or path.suffix.lower() in UNREADABLE:
                 yield path
         elif path.name == "masks" and (folder / "result.json").exists():
             continue

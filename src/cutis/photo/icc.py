@@ -37,7 +37,7 @@ def srgb_converter(icc: bytes) -> Callable[[Rgb], Rgb] | None:
     A grey profile is applied to each channel. Colours outside sRGB are clipped.
     """
     try:
-        tags = _tags(icc)
+        tags = profile_tags(icc)
         if icc[16:20] == b"GRAY":
             curves, matrix = np.column_stack([_curve(tags[b"kTRC"])] * 3), np.eye(3)
         elif b"A2B0" in tags:
@@ -99,9 +99,10 @@ def _colorants(primaries: tuple[tuple[float, float], ...], white: tuple[float, f
     return np.linalg.solve(_BRADFORD, to_cones * (_BRADFORD @ _D50_XYZ / to_cones.sum(axis=1))[:, None])
 
 
-def _tags(icc: bytes) -> dict[bytes, bytes]:
-    (count,) = struct.unpack_from(">I", icc, 128)
-    entries = struct.iter_unpack(">4sII", icc[132 : 132 + 12 * min(count, 100)])
+def profile_tags(icc: bytes) -> dict[bytes, bytes]:
+    """The content of each tag. A profile that is cut off gives those that it still lists."""
+    table = icc[132 : 132 + 12 * min(int.from_bytes(icc[128:132]), 100)]
+    entries = struct.iter_unpack(">4sII", table[: len(table) // 12 * 12])
     return {name: icc[offset : offset + length] for name, offset, length in entries}
 
 

@@ -5,6 +5,7 @@ import os
 import struct
 import threading
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -14,9 +15,10 @@ from PIL import Image
 
 from cutis.arrays import Array
 from cutis.errors import PhotoError, UsageError
-from cutis.photo.decode import Decoded, check_size, decode_file, decode_image, too_large
+from cutis.photo.decode import Decoded, decode_file, decode_image
 from cutis.photo.icc import ProfileError, srgb_converter
-from cutis.photo.metadata import colour_profile, date_taken
+from cutis.photo.limits import check_size, too_large
+from cutis.photo.metadata import colour_profile, date_taken, is_narrow_range
 from cutis.photo.photo import Photo
 from cutis.photo.provenance import is_simulated
 
@@ -32,8 +34,8 @@ def load_photo(source: Source) -> Photo:
     """Decodes a photo, turns it upright and reads its colour space.
 
     Args:
-        source: A path, the bytes of a JPEG, PNG, HEIC, WebP or TIFF file, a PIL image, or an RGB array
-            (uint8, uint16, or floats from 0 to 1).
+        source: A path, the bytes of a JPEG, PNG, HEIC, AVIF, WebP, TIFF or raw file, a PIL image, or an
+            RGB array (uint8, uint16, or floats from 0 to 1).
 
     Returns:
         The photo.
@@ -95,7 +97,17 @@ def _integer_pixels(array: Array) -> Array:
     return np.rint(levels.clip(0, 65535, out=levels), out=levels).astype(np.uint16)
 
 
+def _full_range(pixels: Array) -> Array:
+    """Video levels, where black is 16 and white 235 of 256, stretched to 16 bits. Alpha is always full."""
+    levels = np.arange(np.iinfo(pixels.dtype).max + 1, dtype=np.float32)
+    tables = [((levels * 256 / len(levels) - 16) / 219).clip(0, 1)] * 3 + [levels / levels[-1]]
+    channels = pixels.shape[2] if pixels.ndim == 3 else 1
+    return cv2.LUT(pixels, np.rint(65535 * np.dstack(tables[:channels])).astype(np.uint16))
+
+
 def _to_photo(decoded: Decoded) -> Photo:
+    if is_narrow_range(decoded.info):
+        decoded = replace(decoded, pixels=_full_range(decoded.pixels))
     pixels, icc, kept, broken = _opaque_rgb(decoded.pixels), None, None, False
     rgba = decoded.pixels if decoded.pixels.shape[2:] == (4,) else None
     try:

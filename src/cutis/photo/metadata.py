@@ -1,6 +1,7 @@
 """What a file's header says about its colour space and its compression."""
 
 import os
+import re
 import struct
 from datetime import datetime
 from typing import Any, BinaryIO
@@ -10,7 +11,7 @@ from PIL import ExifTags, Image
 
 from cutis.errors import PhotoError
 from cutis.photo.colour import D65, SRGB_PRIMARIES
-from cutis.photo.icc import SRGB_CURVE, ProfileError, rgb_profile
+from cutis.photo.icc import SRGB_CURVE, ProfileError, profile_tags, rgb_profile
 
 ADOBE_RGB_PRIMARIES = ((0.64, 0.33), (0.21, 0.71), (0.15, 0.06))
 ADOBE_RGB_GAMMA = 563 / 256
@@ -29,6 +30,8 @@ _PRIMARIES = {
 # Its transfer codes. The video curves are read as sRGB, which is how stills are shown.
 _POWER_CURVES = {4: (2.2,), 5: (2.8,), 8: (1.0,), 17: (2.6,)}
 _HDR_CURVES = {16: "PQ", 18: "HLG"}
+# Profiles made before ICC added its cicp tag in 2022 say so only by name, as in "Rec. ITU-R BT.2100 PQ".
+_HDR_NAME = re.compile(rb"(?:2100|2020|P3)\W.*?(?<![A-Za-z])(PQ|HLG)(?![A-Za-z])|2100_(PQ|HLG)", re.DOTALL)
 
 # The luminance table of the JPEG standard, which libjpeg uses unscaled at quality 50.
 _JPEG_TABLE = np.array(
@@ -69,16 +72,20 @@ def read_exif(image: Image.Image) -> Image.Exif:
         return Image.Exif()
 
 
-def png_cicp(file: BinaryIO) -> tuple[int, int] | None:
-    """A PNG's codes for its primaries and transfer curve, which Pillow skips."""
+def png_cicp(file: BinaryIO) -> tuple[int, ...] | None:
+    """A PNG's codes for its primaries, transfer curve, matrix and range, which Pillow skips."""
     file.seek(8)
     while True:
         length, name = struct.unpack(">I4s", file.read(8))
         if name == b"IDAT":
             return None
         if name == b"cICP":
-            return struct.unpack("BB", file.read(2))
+            return struct.unpack("4B", file.read(4))
         file.seek(length + 4, os.SEEK_CUR)
+
+
+def is_narrow_range(info: dict[Any, Any]) -> bool:
+    return bool(info.get("cicp")) and info["cicp"][3] == 0
 
 
 def date_taken(exif: Image.Exif) -> datetime | None:
@@ -91,8 +98,12 @@ def date_taken(exif: Image.Exif) -> datetime | None:
 
 def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:
     """The embedded profile, or one made from another way of naming a colour space. None is sRGB."""
+    if curve := _hdr_curve(info):
+        raise PhotoError(
+            "unsupported", f"the photo is in HDR ({curve}): export it as an ordinary JPEG or TIFF"
+        )
     if info.get("cicp"):  # Takes priority over a profile, which a PNG may include for older readers.
-        return _coded_profile(*info["cicp"])
+        return _coded_profile(*info["cicp"][:2])
     if info.get("icc_profile"):
         return bytes(info["icc_profile"])
     if nclx := info.get("nclx_profile"):
@@ -108,6 +119,19 @@ def colour_profile(info: dict[Any, Any], exif: Image.Exif) -> bytes | None:
     return None
 
 
+def _hdr_curve(info: dict[Any, Any]) -> str | None:
+    """PQ or HLG. Such a file's profile is only a stand-in for older programs, and gives far too dark skin."""
+    if info.get("cicp"):
+        return _HDR_CURVES.get(info["cicp"][1])
+    if curve := _HDR_CURVES.get((info.get("nclx_profile") or {}).get("transfer_characteristics", 0)):
+        return curve
+    tags = profile_tags(bytes(info.get("icc_profile") or b""))
+    if len(codes := tags.get(b"cicp", b"")) >= 12:
+        return _HDR_CURVES.get(codes[9])
+    named = _HDR_NAME.search(tags.get(b"desc", b"").replace(b"\0", b""))
+    return (named[1] or named[2]).decode() if named else None
+
+
 def _directory(exif: Image.Exif, tag: int) -> dict[int, Any]:
     try:
         return exif.get_ifd(tag)
@@ -116,9 +140,6 @@ def _directory(exif: Image.Exif, tag: int) -> dict[int, Any]:
 
 
 def _coded_profile(primaries: int, transfer: int) -> bytes | None:
-    if transfer in _HDR_CURVES:
-        reason = f"the photo is in HDR ({_HDR_CURVES[transfer]}): export it as an ordinary JPEG or TIFF"
-        raise PhotoError("unsupported", reason)
     if primaries not in _PRIMARIES:
         raise ProfileError("unknown primaries")
     return _profile_from_chromaticities(

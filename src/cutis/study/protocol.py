@@ -200,6 +200,7 @@ class Protocol:
         closeup: The photos are patches of skin.
         mirrored: The photos are flipped selfies.
         chart: A colour chart is in frame.
+        chart_edition: `current`, or `before-2014` for a chart that was made before November 2014.
         mm_per_px: The scale of the photos.
         measures: The measures or groups to take from photos.
         detector: `network` or `classical`.
@@ -253,6 +254,7 @@ class Protocol:
     closeup: bool = False
     mirrored: bool = False
     chart: bool = False
+    chart_edition: Literal["current", "before-2014"] = "current"
     mm_per_px: Positive | None = None
     measures: Names = ()
     detector: str = "network"

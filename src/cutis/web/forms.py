@@ -37,6 +37,9 @@ class PhotoOptions(Form):
     mm_per_px: float | None = Field(None, description="The scale, if you know it.")
     mirrored: bool = Field(False, description="A flipped selfie.")
     chart: bool = Field(False, description="Correct colour by the 24-patch chart in frame.")
+    chart_edition: Literal["current", "before-2014"] = Field(
+        "current", description="When the chart was made."
+    )
 
 
 class MeasuringOptions(PhotoOptions):
@@ -53,7 +56,7 @@ class MeasuringOptions(PhotoOptions):
 
 
 class PhotoForm(MeasuringOptions):
-    photo: File = Field(description="JPEG, PNG, HEIC, WebP or TIFF.")
+    photo: File = Field(description="JPEG, PNG, HEIC, AVIF, WebP, TIFF or raw.")
     parallel: File | None = Field(None, description="The parallel-polarised twin of a cross-polarised photo.")
     uv: File | None = Field(None, description="The photo's twin in UV light.")
 

@@ -132,6 +132,18 @@ def test_every_format_gives_the_same_lesion(case, photo, tmp_path):
     assert_is_the_disc(read(tmp_path))
 
 
+@pytest.mark.parametrize(
+    ("crowd", "lesions"), [(0, [[21.5, 14.5, 8]]), (1, [[14.5, 14.5, 5.6], [28.5, 14.5, 5.6]])]
+)
+def test_the_rings_of_one_coco_annotation_are_one_lesion(photo, tmp_path, crowd, lesions):
+    photo("a.jpg")
+    rings = [[x, 10, x + 10, 10, x + 10, 20, x, 20] for x in (10, 24)]
+    write(tmp_path, {"c.json": coco(segmentation=rings, iscrowd=crowd)})
+    marks = read(tmp_path)["acne"]
+    np.testing.assert_allclose(marks.lesions[:, :3], lesions, atol=0.1)
+    assert marks.mask.sum() == 200
+
+
 def test_an_export_is_read_from_its_zip(photo, tmp_path):
     write(tmp_path / "export", SAME_LESION["mask with a legend"])
     archive = shutil.make_archive(tmp_path / "job", "zip", tmp_path / "export")

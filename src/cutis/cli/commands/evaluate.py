@@ -19,7 +19,7 @@ RATING_FILES = ("agreement.csv", "rated_photos.csv")
 
 @labelled.detector_options()
 @labelled.label_options()
-@cleft.cleft_options(leave_out=["scale", "mirrored", "chart"])
+@cleft.cleft_options(leave_out=["scale", "mirrored", "chart", "chart_edition"])
 def command(
     appraising: CleftOptions,
     data: labelled.Data,

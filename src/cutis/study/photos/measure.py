@@ -33,7 +33,8 @@ from cutis.tables.people import ROW_OPTIONS
 from cutis.visits.pattern import Pattern
 from cutis.visits.registration import Registration, register_series
 
-NEVER_CACHED = ("worker_died", "failed")  # The cause may be the machine, so the next run tries again.
+# The cause may be the machine, so the next run tries again.
+NEVER_CACHED = ("worker_died", "failed", "needs_raw")
 LARGEST_SENT_MB = 500
 SITTING = ["digest", "subject", "day"]
 Progress = Callable[[int, int], None]

@@ -1,6 +1,7 @@
 """COCO instances: polygons, run-length masks and boxes."""
 
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +17,14 @@ def read_coco(path: Path, content: dict[str, Any]) -> list[Drawing]:
     if len(images) != len(content["images"]):
         raise ValueError("two images have the same id")
     shapes: dict[str, list[Shape]] = defaultdict(list)
-    for annotation in content["annotations"]:
+    for number, annotation in enumerate(content["annotations"]):
         image, category = str(annotation["image_id"]), str(annotation["category_id"])
         if image not in images or category not in names:
             raise ValueError(f"an annotation's image {image} or category {category} is not listed")
-        shapes[image] += _shapes(names[category], annotation)
+        # An annotation is one object unless it is a crowd, which run lengths are if they do not say.
+        is_crowd = annotation.get("iscrowd", isinstance(annotation.get("segmentation"), dict))
+        lesion = "" if is_crowd else f"{path} {number}"
+        shapes[image] += [replace(shape, lesion=lesion) for shape in _shapes(names[category], annotation)]
     return [
         Drawing(
             path,

@@ -69,14 +69,22 @@ def _draw(drawing: Drawing, feature: Feature, size: tuple[int, int]) -> tuple[Ar
     if width * height > MAX_PIXELS:
         raise _bad_labels(drawing, f"gives the photo's size as {width}x{height}")
     layers, lesions = np.zeros((2, height, width), bool), [np.empty((0, 3))]
+    pieces: dict[str, list[Array]] = {}
     for shape in drawing.shapes:
         if drawing.relative:
             shape = replace(shape, points=shape.points * size - HALF_PIXEL)
         _check(shape, drawing, (width, height))
         paint(shape, layers[int(shape.name == REGION)], whole_box=shape.name == REGION)
         if shape.name != REGION and kind_of(feature).shape == "lesions":
-            lesions.append(circles(shape, max(width, height)))
-    return layers, np.vstack(lesions)
+            found = pieces.setdefault(shape.lesion, []) if shape.lesion else lesions
+            found.append(circles(shape, max(width, height)))
+    return layers, np.vstack([*lesions, *(_as_one(np.vstack(each)) for each in pieces.values())])
+
+
+def _as_one(pieces: Array) -> Array:
+    """The circle with the area and the centroid of several."""
+    areas = pieces[:, 2] ** 2
+    return np.append(np.average(pieces[:, :2], 0, areas + np.finfo(float).eps), np.sqrt(areas.sum()))
 
 
 def _check(shape: Shape, drawing: Drawing, size: tuple[int, int]) -> None:

@@ -28,6 +28,7 @@ class Shape:
     kind: Literal["oval", "box", "polygon", "line", "point", "bitmap"]
     points: Points
     bitmap: Mask | None = None
+    lesion: str = ""  # Shapes that share this are one lesion, however many pieces they have.
 
     def __post_init__(self) -> None:
         if not (self.points.size and (np.abs(self.points) < 1e6).all()):
