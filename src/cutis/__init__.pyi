@@ -8,6 +8,8 @@ from .report.folder import analyze_photos as analyze_photos, save_analysis as sa
 from .analysis.options import Options as Options
 from .analysis.result import Analysis as Analysis, Lesion as Lesion
 from .measures.withholding import Withheld as Withheld
+from .scores.score import Score as Score
+from .report.maps import mask_pngs as mask_pngs
 from .youthfulness.score import Youthfulness as Youthfulness
 from .measures.catalogue import CATALOGUE as CATALOGUE
 from .measures.measure import Measure as Measure

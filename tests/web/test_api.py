@@ -25,8 +25,9 @@ def test_an_analysis_is_the_librarys_with_masks_on_request(client, face):
     schemas.Analysed.model_validate(answer)
     masks, analysis = answer.pop("masks"), cutis.analyze(face)
     assert answer == analysis.to_dict() | {"photo": ODD_NAME}
-    assert masks.keys() == analysis.masks.keys()
-    assert all(np.array_equal(decoded(masks[name]), analysis.masks[name]) for name in masks)
+    assert masks.keys() == {*analysis.masks, "redness", "pigment"}
+    assert all(np.array_equal(decoded(masks[name]), mask) for name, mask in analysis.masks.items())
+    assert np.array_equal(decoded(masks["redness"]) > 0, analysis.masks["skin"])
 
 
 @pytest.mark.parametrize("where", ["data", "params"])

@@ -27,6 +27,7 @@ from cutis.photo.chart import calibrate
 from cutis.photo.colour import to_lab
 from cutis.photo.load import Source, load_photo
 from cutis.photo.photo import Photo
+from cutis.scores.score import helper_measures
 from cutis.threads import start
 from cutis.youthfulness.rating import plan_rating
 from cutis.youthfulness.reference import read_cohort
@@ -91,10 +92,12 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
 
     # 4. Judge the photo. What its faults spoil in every region is never computed.
     capture, faults = judge_photo(face, skin, options)
-    measures = [*supported([*reported, *rating.inputs], options.regions, faults), *rating.rough_inputs]
+    possible = supported(reported, options.regions, faults)
+    measures = [*possible, *supported(rating.inputs, options.regions, faults), *rating.rough_inputs]
+    helpers = helper_measures(possible)
 
     # 5. Tally.
-    tally, found, later_faults = _tally(face, skin, measures, options)
+    tally, found, later_faults = _tally(face, skin, [*measures, *helpers], options)
     faults += later_faults
     if found:
         models["detector"] = load_detector(options.detector, options.model, options.device).name
@@ -132,6 +135,7 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
         soft_masks={feature: Layer(each.soft_mask, each.view.to_photo) for feature, each in found.items()},
         folds=next((Layer(f.folds, f.view.to_photo) for f in found.values() if f.folds is not None), None),
         tally=tally,
+        score_helpers=summarise(tally, helpers),
         picture=Layer(cv2.convertScaleAbs(finest.rgb, alpha=255), finest.to_photo),
         region_map=Layer(skin.labels, view.to_photo),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from cutis.measures.catalogue import find_measure
 from cutis.measures.tally import Tally
 from cutis.measures.withholding import Withheld
 from cutis.photo.provenance import NOTICE
+from cutis.scores.scales import read_scales
+from cutis.scores.score import NoScore, Score, score_concerns
 from cutis.version import __version__
 from cutis.youthfulness.index import INDEX
 from cutis.youthfulness.score import Youthfulness
@@ -138,6 +141,7 @@ class Analysis:
     soft_masks: dict[str, Layer] = field(repr=False)  # What is counted: faint marks too, but no folds.
     folds: Layer | None = field(repr=False)  # The part of the `wrinkles` mask that is measured as folds.
     tally: Tally = field(repr=False)
+    score_helpers: dict[str, dict[str, float]] = field(repr=False)  # What scores need beyond `regions`
     picture: Layer = field(repr=False)  # 8-bit sRGB
     region_map: Layer = field(repr=False)  # Indices into `face.regions.REGIONS`
     youthfulness: Youthfulness | None = field(default=None, repr=False)
@@ -148,6 +152,27 @@ class Analysis:
             face = self.regions["face"] | {INDEX: rating.index}
             return replace(self, regions=self.regions | {"face": face}, youthfulness=rating)
         return replace(self, withheld=(*self.withheld, rating)) if rating else self
+
+    @property
+    def scores(self) -> dict[str, Score]:
+        """A score from 0 to 100 for each concern, such as `wrinkles`, that has one."""
+        return {name: each for name, each in self._scored.items() if isinstance(each, Score)}
+
+    @property
+    def scores_withheld(self) -> dict[str, NoScore]:
+        """The `code` and the `reason` for each concern that was asked for and has no score."""
+        return {name: each for name, each in self._scored.items() if isinstance(each, NoScore)}
+
+    @cached_property
+    def _scored(self) -> dict[str, Score | NoScore]:
+        return score_concerns(
+            read_scales(),
+            {region: self.score_helpers.get(region, {}) | values for region, values in self.regions.items()},
+            self.withheld,
+            closeup=self.closeup,
+            has_landmarks=self.landmarks is not None,
+            detector=self.models.get("detector"),
+        )
 
     @property
     def pupils(self) -> Points | None:
@@ -173,6 +198,8 @@ class Analysis:
                     "expression": self.expression and asdict(self.expression),
                     "capture": asdict(self.capture),
                     "models": self.models,
+                    "scores": {name: asdict(each) for name, each in self.scores.items()},
+                    "scores_withheld": {name: asdict(each) for name, each in self.scores_withheld.items()},
                     "regions": self.regions,
                     "withheld": [asdict(each) for each in self.withheld],
                     "youthfulness": self.youthfulness and asdict(self.youthfulness),

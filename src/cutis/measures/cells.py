@@ -7,10 +7,18 @@ from functools import cached_property, partial
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Rgb
+from cutis.arrays import SQUARE, Array, Mask, Rgb
 from cutis.face.view import SkinView
 
 Columns = dict[str, Array]  # Sums by name, with one value for each cell.
+# The weight of skin that a measure would rather leave out. It is above zero, so that a region which has no
+# other skin still has a value.
+FALLBACK_WEIGHT = 1e-6
+
+
+def inner_skin(view: SkinView, rim_mm: float) -> Mask:
+    """The skin without its rim."""
+    return cv2.erode(view.skin.view(np.uint8), SQUARE, iterations=round(rim_mm / view.mm_per_px)) > 0
 
 
 class Cells:

@@ -2,14 +2,13 @@
 
 import math
 
-import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, ramp
+from cutis.arrays import Array, ramp
 from cutis.face.regions import cell_centres_mm
 from cutis.face.view import SkinView
 from cutis.features.encoding import skin_mean
-from cutis.measures.cells import Columns, SkinMap
+from cutis.measures.cells import FALLBACK_WEIGHT, Columns, SkinMap, inner_skin
 from cutis.measures.measure import Measure, Sums, ratio
 from cutis.photo.colour import to_linear
 
@@ -17,39 +16,41 @@ SHINE_SURROUND_MM = 12.0
 SHINE_RAMP = (0.1, 0.2)  # White light added, as a share of the luminance around: from none to all shine.
 # Sky light also whitens skin, but broadly. An oily highlight is small, and brighter than the skin beside it.
 GLOSS_SURROUND_MM = 5.0
+WHITENING = 0.75  # On usual skin, white that adds 100% to green adds 135% to blue and 60% to red.
 GLOSS_RIM_MM = 2.0  # At the skin's edge, grey hair passes for a highlight.
 # The T-zone and the cheekbones, in mean-face millimetres. Further out is rim light, and further down stubble.
 GLOSS_ACROSS_MM, GLOSS_DOWN_MM = 48.0, 40.0
-OUTER_WEIGHT = 1e-6  # Above zero, so that a region outside that zone has its plain value.
 
 
-def _added_white(view: SkinView, surround_mm: float) -> tuple[Array, Array]:
-    """For each pixel of skin, the white and the green light added, as shares of the green around it.
-
-    Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white.
-    """
+def _light_and_surround(view: SkinView, surround_mm: float) -> tuple[Array, Array]:
+    """Linear red, green and blue, each with one value for each pixel of skin."""
     linear = to_linear(view.rgb)
-    red, green, blue = view.on_skin(linear).T
-    around = view.on_skin(skin_mean(linear, view.skin, surround_mm / view.mm_per_px)).T + 1e-4
-    shading = (red - blue) / np.maximum(around[0] - around[2], 0.1 * around[0])
-    white = np.minimum(blue - shading * around[2], blue - around[2])
-    return white / around[1], green / around[1] - 1
-
-
-def highlights(view: SkinView) -> Array:
-    """The strength of the highlight at each pixel of skin, from 0 to 1."""
-    inner = cv2.erode(view.skin.view(np.uint8), SQUARE, iterations=round(GLOSS_RIM_MM / view.mm_per_px))
-    return np.minimum(*_added_white(view, GLOSS_SURROUND_MM)).clip(0, 1) * inner[view.skin]
+    around = skin_mean(linear, view.skin, surround_mm / view.mm_per_px)
+    return view.on_skin(linear).T, view.on_skin(around).T + 1e-4
 
 
 def shine_sums(skin: SkinMap) -> Columns:
-    return {"shine": skin.cells.add_skin(ramp(_added_white(skin.view, SHINE_SURROUND_MM)[0], SHINE_RAMP))}
+    """Shading scales the skin's colour, while a highlight adds white: pixel = k * surround + white."""
+    (red, _, blue), around = _light_and_surround(skin.view, SHINE_SURROUND_MM)
+    shading = (red - blue) / np.maximum(around[0] - around[2], 0.1 * around[0])
+    white = np.minimum(blue - shading * around[2], blue - around[2])
+    return {"shine": skin.cells.add_skin(ramp(white / around[1], SHINE_RAMP))}
+
+
+def highlights(view: SkinView) -> Array:
+    """The light that a highlight adds at each pixel of skin, as a share of that around it, up to 1.
+
+    It must be both brighter and whiter. Each channel has its own surround, so a colour cast cancels.
+    """
+    red, green, blue = np.divide(*_light_and_surround(view, GLOSS_SURROUND_MM))
+    added = np.minimum(green - 1, (blue - red) / WHITENING)
+    return added.clip(0, 1) * inner_skin(view, GLOSS_RIM_MM)[view.skin]
 
 
 def gloss_sums(skin: SkinMap) -> Columns:
     x, y = cell_centres_mm(skin.cells.keys)
     inside = ((np.abs(x) < GLOSS_ACROSS_MM) & (y < GLOSS_DOWN_MM)) | (skin.view.landmarks is None)
-    weights = np.where(inside, 1, OUTER_WEIGHT).astype(np.float32)
+    weights = np.where(inside, 1, FALLBACK_WEIGHT).astype(np.float32)
     return {
         "gloss_squares": weights * skin.cells.add_skin(highlights(skin.view) ** 2),
         "gloss_pixels": weights * skin.area_sums["pixels"],

@@ -13,7 +13,7 @@ from cutis.features.encoding import skin_mean
 from cutis.features.kinds import FeatureKind
 from cutis.features.line_zones import FOLDS
 from cutis.features.skeleton import skeleton
-from cutis.measures.cells import Cells, Columns
+from cutis.measures.cells import FALLBACK_WEIGHT, Cells, Columns
 from cutis.measures.measure import Formula, Measure, Sums, percent_of_skin, ratio, total
 from cutis.photo.colour import to_linear
 
@@ -34,7 +34,6 @@ STILL_BOXES = (
     ((0, 32), (88, 112)),  # The chin
 )
 RESTING_GRAIN_MM = 0.6  # Finer dips are mostly glints and JPEG, and read higher on dark skin.
-MOVING_WEIGHT = 1e-6  # Above zero, so that a region with no still skin has its plain mean.
 
 FOLD_NEEDS = ("wrinkles", "scale", "landmarks")
 NASOLABIAL = ("face", "left_nasolabial", "right_nasolabial")
@@ -103,7 +102,7 @@ def stillness(keys: Array) -> Array:
         (left < abs(x)) & (abs(x) < right) & (top < y) & (y < bottom)
         for (left, right), (top, bottom) in STILL_BOXES
     ]
-    return np.where(np.any(inside, axis=0), 1, MOVING_WEIGHT).astype(np.float32)
+    return np.where(np.any(inside, axis=0), 1, FALLBACK_WEIGHT).astype(np.float32)
 
 
 def resting_sums(view: SkinView, evidence: Map, cells: Cells) -> Columns:

@@ -14,6 +14,8 @@ from cutis.arrays import Array
 from cutis.photo.provenance import xmp_packet
 
 JPEG_QUALITY = 90
+PNG_INDEXED = 3  # The colour type
+PNG_SIGNATURE_BYTES = 8
 PNG_HEADER_BYTES = 33  # The signature and the IHDR chunk, which must come first.
 JPEG_HEADER_BYTES = 20  # Likewise the start marker and the JFIF segment.
 
@@ -42,9 +44,26 @@ def labelled_png(image: Array, description: str, icc: bytes | None = None) -> by
     chunks = [b"iCCPprofile\0\0" + zlib.compress(icc)] if icc else []
     chunks.append(b"iTXtDescription\0\0\0\0\0" + description.encode())
     chunks.append(b"iTXtXML:com.adobe.xmp\0\0\0\0\0" + xmp_packet(description))
-    framed = (struct.pack(f">I{len(each)}sI", len(each) - 4, each, zlib.crc32(each)) for each in chunks)
     bare = png_bytes(image)
-    return b"".join([bare[:PNG_HEADER_BYTES], *framed, bare[PNG_HEADER_BYTES:]])
+    return b"".join([bare[:PNG_HEADER_BYTES], *map(_framed, chunks), bare[PNG_HEADER_BYTES:]])
+
+
+def palette_png(indices: Array, palette: Array) -> bytes:
+    """A PNG of 8-bit `indices` into a `palette` of RGBA rows.
+
+    Its pixels are stored as a grey picture's are, and OpenCV writes those several times faster than Pillow.
+    """
+    height, width = indices.shape
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, PNG_INDEXED, 0, 0, 0)
+    palette = palette.astype(np.uint8)
+    chunks = [header, b"PLTE" + palette[:, :3].tobytes(), b"tRNS" + palette[:, 3].tobytes()]
+    grey = png_bytes(indices)
+    return b"".join([grey[:PNG_SIGNATURE_BYTES], *map(_framed, chunks), grey[PNG_HEADER_BYTES:]])
+
+
+def _framed(chunk: bytes) -> bytes:
+    """A PNG chunk's type and data, with its length and checksum."""
+    return struct.pack(f">I{len(chunk)}sI", len(chunk) - 4, chunk, zlib.crc32(chunk))
 
 
 def jpeg_bytes(image: Array, quality: int = JPEG_QUALITY, subsampled: bool = True) -> bytes:

@@ -13,11 +13,11 @@ from cutis.batch.pool import run_each
 from cutis.errors import UsageError
 from cutis.features.kinds import FEATURES
 from cutis.files import write_bytes, write_json, write_text
-from cutis.photo.encode import png_bytes
 from cutis.photo.folders import find_photos
 from cutis.report.analysis import analysis_page
+from cutis.report.maps import MAP_MEASURES, mask_pngs
 
-MASKS = [mask_file(name) for name in ("skin", *FEATURES)]
+MASKS = [mask_file(name) for name in ("skin", *FEATURES, *MAP_MEASURES)]
 ANALYSIS = Layout(None, "measures.csv", COLUMNS, long_rows, MASKS, "an analysis", "a list of measures")
 
 
@@ -36,8 +36,8 @@ def save_analysis(analysis: Analysis, folder: Path | str, overwrite: bool = Fals
         >>> cutis.save_analysis(cutis.analyze("face.jpg"), "results/face")
     """
     with ANALYSIS.output(Path(folder), overwrite, analysis.photo).writing() as scratch:
-        for name, mask in analysis.masks.items():
-            write_bytes(scratch / mask_file(name), png_bytes(mask))
+        for name, content in mask_pngs(analysis).items():
+            write_bytes(scratch / mask_file(name), content)
         write_text(scratch / REPORT, analysis_page(analysis))
         write_json(scratch / RESULT, analysis.to_dict())
 

@@ -20,6 +20,10 @@ def label(name: str) -> str:
     return name.replace("_", " ").replace("crows", "crow's").capitalize()
 
 
+def sentence(reason: str) -> str:
+    return f"{reason[0].upper()}{reason[1:]}."
+
+
 @cache
 def environment(*packages: str) -> Environment:
     """The templates of these packages, with escaping on and the filters above."""
@@ -30,7 +34,7 @@ def environment(*packages: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"number": number, "label": label}
+    templates.filters |= {"number": number, "label": label, "sentence": sentence}
     return templates
 
 

@@ -1,12 +1,16 @@
 """A result in a few lines for a terminal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from cutis.measures.catalogue import find_measure
-from cutis.report.page import number
+from cutis.measures.withholding import NONE_FOUND
+from cutis.report.findings import ages, findings, why_no_age
+from cutis.report.page import label, number
 from cutis.youthfulness.index import INDEX
 
+NOT_LEGAL_AGE = "It is for adults, never reads under 18, and is no check of legal age."
 BRIEF = ("acne_count", "inflamed_count", "spot_count", "wrinkle_score", "pore_count", "ita")
 
 
@@ -18,20 +22,20 @@ def summary(result: Mapping[str, Any], brief: bool = True) -> str:
     if result.get("simulated"):
         name += " (a simulation made by cutis, not a photograph)"
     face = {key: value for key, value in result["regions"]["face"].items() if key != INDEX}
-    index = [printable(line) for line in _index_lines(result[INDEX], brief)] if result[INDEX] else []
-    lost = [each for each in result["withheld"] if "face" in each["regions"]]
-    if brief:
-        shown = [key for key in BRIEF if key in face] or list(face)[: len(BRIEF)]
-        parts = [f"{key} {number(face[key])}" for key in shown] + index
-        if count := sum(len(each["measures"]) for each in lost):
-            parts.append(f"{count} withheld ({', '.join(dict.fromkeys(each['code'] for each in lost))})")
-        return f"{name}: {', '.join(parts)}"
-    lines = [
-        f"  {key:<22}{number(value):>9} {find_measure(key).unit}".rstrip() for key, value in face.items()
+    lost = [
+        each for each in result["withheld"] if "face" in each["regions"] and each["code"] != NONE_FOUND[0]
     ]
-    lines += index
-    lines += [f"Withheld: {', '.join(each['measures'])}\n  {each['reason']}" for each in lost]
-    return "\n".join([name, *lines, "For regions, masks and a report, add -o DIR."])
+    if brief:
+        return f"{name}: {', '.join(_brief_parts(result, face, lost))}"
+    sections = [
+        _age_lines(result),
+        _score_lines(result),
+        _measure_lines(face),
+        _index_lines(result[INDEX]) if result[INDEX] else [],
+        [f"Withheld: {', '.join(each['measures'])}\n  {each['reason']}" for each in lost],
+        ["For regions, masks and a report, add -o DIR."],
+    ]
+    return "\n\n".join(filter(None, [name, *map("\n".join, sections)]))
 
 
 def cohort_limits(result: Mapping[str, Any]) -> str:
@@ -47,19 +51,60 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else "?" for each in text)
 
 
-def _index_lines(found: Mapping[str, Any], brief: bool) -> Iterator[str]:
-    cohort, age = found["cohort"], found["skin_age"]
-    yield f"{INDEX} {found['index']:.1f} ({found['variant']}, against {cohort['description']})"
-    indent = "" if brief else "  "
-    if age:
-        edge = (" or more" if age["years"] == cohort["ages"][1] else " or less") * age["at_limit"]
-        interval = f"{age['coverage']:.0%} interval {age['low']:.0f} to {age['high']:.0f}"
-        yield f"{indent}skin age {age['years']:.0f}{edge} ({interval})"
-    if brief:
-        return
+def _brief_parts(
+    result: Mapping[str, Any], face: Mapping[str, float], lost: Sequence[Mapping[str, Any]]
+) -> Iterator[str]:
+    yield from (f"{age.title.lower()} {age}" for age in ages(result))
+    if scores := result["scores"]:
+        yield "scores: " + ", ".join(
+            f"{label(name).lower()} {each['score']}" for name, each in scores.items()
+        )
+    else:
+        shown = [key for key in BRIEF if key in face] or list(face)[: len(BRIEF)]
+        yield from (f"{key} {number(face[key])}" for key in shown)
+    if found := result[INDEX]:
+        yield printable(f"{INDEX} {found['index']:.1f} ({found['variant']})")
+    if count := sum(len(each["measures"]) for each in lost):
+        yield f"{count} withheld ({', '.join(dict.fromkeys(each['code'] for each in lost))})"
+
+
+def _age_lines(result: Mapping[str, Any]) -> Iterator[str]:
+    if reason := why_no_age(result):
+        yield f"No apparent age: {reason}"
+    if given := ages(result):
+        yield from (f"{age.title:<16}{age}" for age in given)
+        yield f"  {NOT_LEGAL_AGE}"
+
+
+def _score_lines(result: Mapping[str, Any]) -> Iterator[str]:
+    if result["scores"] or result["scores_withheld"]:
+        yield "Scores out of 100; higher is better"
+    for each in findings(result):
+        if each.band:
+            where = each.where and f"worst: {each.where.lower()}"
+            words = f"{each.score:>3}  {each.band:<11} {'; '.join(filter(None, [each.figure, where]))}"
+        else:
+            words = f"  -  {'; '.join(filter(None, [each.figure, each.reason]))}"
+        yield f"  {each.title:<13}{words}".rstrip()
+
+
+def _measure_lines(face: Mapping[str, float]) -> Iterator[str]:
+    """In two columns, so that the scores stay on the screen."""
+    cells = [f"  {key:<25}{number(value):>7} {find_measure(key).unit:<4}" for key, value in face.items()]
+    half = (len(cells) + 1) // 2
+    if cells:
+        yield "Measures of the whole face"
+    yield from ((a + b).rstrip() for a, b in zip_longest(cells[:half], cells[half:], fillvalue=""))
+
+
+def _index_lines(found: Mapping[str, Any]) -> Iterator[str]:
+    cohort = found["cohort"]
     parts = ", ".join(f"{each['measure']} {each['points']:+.1f}" for each in found["contributions"])
-    yield f"  percentile {found['percentile']:.0f}; from the cohort's {found['anchor']:.1f}: {parts}"
-    yield from (f"  without {measure}: {reason}" for measure, reason in found["left_out"].items())
-    if not age:
-        yield f"  no skin age: {found['skin_age_withheld']}"
-    yield from (f"  {limit}" for limit in cohort["limits"])
+    lines = [
+        f"Youthfulness {found['index']:.1f} ({found['variant']}, against {cohort['description']})",
+        f"  percentile {found['percentile']:.0f}; from the cohort's {found['anchor']:.1f}: {parts}",
+        *(f"  without {measure}: {reason}" for measure, reason in found["left_out"].items()),
+        *([] if found["skin_age"] else [f"  no skin age: {found['skin_age_withheld']}"]),
+        *(f"  {limit}" for limit in cohort["limits"]),
+    ]
+    return map(printable, lines)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from cutis.analysis.result import Lesion, Withheld
+from cutis.scores.score import NoScore, Score
 from cutis.simulation.prepare import Refusal
 from cutis.simulation.result import Change
 
@@ -38,6 +39,8 @@ class PhotoAnswer(Answer):
 
 class Analysed(PhotoAnswer):
     mm_per_px: float | None
+    scores: dict[str, Score] = Field(description="From 0 to 100 for each concern; higher is better.")
+    scores_withheld: dict[str, NoScore]
     regions: dict[str, dict[str, float]] = Field(description="Each region's measures, by name.")
     withheld: list[Withheld]
     lesions: dict[str, list[Lesion]]

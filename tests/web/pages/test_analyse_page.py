@@ -23,12 +23,12 @@ def test_a_dropped_photo_is_analysed_and_everything_downloads(page, face):
     expect(part.get_by_role("columnheader", name="Left cheek")).to_be_visible()
     expect(part.get_by_text("Mean CIELAB a*, from green to red.")).to_be_visible()
 
-    expect(part.locator("#overlay-1")).to_be_hidden()
+    expect(part.locator(".of-redness-map")).to_be_hidden()
     part.get_by_label("Redness map").check()
-    expect(part.locator("#overlay-1")).to_be_visible()
+    expect(part.locator(".of-redness-map")).to_be_visible()
     width = part.locator(".picture").bounding_box()["width"]
     part.get_by_role("slider", name="Zoom").fill("3")
-    assert part.locator("#overlay-1").bounding_box()["width"] == pytest.approx(3 * width, abs=2)
+    assert part.locator(".of-redness-map").bounding_box()["width"] == pytest.approx(3 * width, abs=2)
     frame = part.locator(".zoom-frame")
     for _ in range(2):  # Out, and in again on that place.
         frame.dblclick(position={"x": 100, "y": 200})

@@ -6,8 +6,8 @@ from pydantic import Field
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
-from cutis.photo.encode import png_bytes
 from cutis.report.analysis import analysis_page
+from cutis.report.maps import mask_pngs
 from cutis.web.forms import PhotoForm, read_form, request_schema
 from cutis.web.replies import Json, as_base64, csv_bytes, page_answer, zip_bytes
 from cutis.web.schemas import Analysed
@@ -18,7 +18,7 @@ api, for_pages = APIRouter(), APIRouter()
 
 class AnalyzeForm(PhotoForm):
     measures: str | None = Field(None, description="Only these measures or groups, with commas between.")
-    masks: bool = Field(False, description="Add the masks of the skin and of each feature.")
+    masks: bool = Field(False, description="Add the masks of skin and features, and the two maps.")
 
 
 @api.post("/analyze", response_model=Analysed, openapi_extra=request_schema(AnalyzeForm))
@@ -30,7 +30,7 @@ async def analyze(request: Request, service: Serving) -> Response:
         analysis = _analyze(form, service.settings.options)
         if not form.masks:
             return Json(analysis.to_dict())
-        masks = {name: as_base64(png_bytes(mask)) for name, mask in analysis.masks.items()}
+        masks = {name: as_base64(content) for name, content in mask_pngs(analysis).items()}
         return Json(analysis.to_dict() | {"masks": masks})
 
     return await service.run(job, form.photo)
@@ -43,7 +43,7 @@ async def analyze_for_page(request: Request, service: Serving) -> Response:
     def job() -> Response:
         analysis = _analyze(form, service.settings.options)
         result = analysis.to_dict()
-        masks = {f"{name}.png": png_bytes(mask) for name, mask in analysis.masks.items()}
+        masks = {f"{name}.png": content for name, content in mask_pngs(analysis).items()}
         files = {"measures.csv": csv_bytes(COLUMNS, long_rows(result)), "masks.zip": zip_bytes(masks)}
         return page_answer(result, analysis_page(analysis), files)
 

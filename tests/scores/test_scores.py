@@ -1,0 +1,127 @@
+"""From measures to scores, and from a population to the scales."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import cutis
+from cutis.cohort.scales import fit_scales
+from cutis.measures.withholding import Withheld
+from cutis.photo.colour import to_linear, to_srgb
+from cutis.scores.concerns import CONCERNS
+from cutis.scores.scales import Scale, Scales, read_scales
+from cutis.scores.score import NoScore, band_of, score_concerns
+
+SCALE = Scale((1.0, 2.0, 8.0), (85, 70, 40), light_power=1.0, people=100)
+SCALES = Scales("ours", 3.0, dict.fromkeys(CONCERNS.keys() - {"pores"}, SCALE))
+
+
+def scored(regions, withheld=(), shading=3.0, **facts):
+    face = {"shading_contrast": shading} | regions.get("face", {})
+    return score_concerns(SCALES, regions | {"face": face}, withheld, **{"detector": "ours"} | facts)
+
+
+@pytest.fixture(scope="module")
+def result(portrait):
+    return cutis.analyze(portrait)
+
+
+def test_the_anchors_get_their_scores_and_none_at_all_gets_100():
+    assert [SCALE.score(value, 1) for value in (0, *SCALE.values)] == pytest.approx([100, 85, 70, 40])
+    assert [band_of(each) for each in (80, 79, 59, 39)] == ["minimal", "mild", "moderate", "pronounced"]
+
+
+@given(st.floats(1e-3, 1e4), st.floats(1.01, 10))
+def test_more_of_a_concern_always_scores_lower(value, times):
+    assert 0 < SCALE.score(value * times, 1) < SCALE.score(value, 1) < 100
+
+
+def test_hard_light_is_allowed_for_but_only_so_far():
+    def score(gloss, shading):
+        return scored({"face": {"gloss": gloss}}, shading=shading)["shine"].score
+
+    assert score(4, 6) == score(2, 3) == 70
+    assert score(4, 0) == score(4, 0.1) < score(4, 3) < score(4, 100) == score(4, 1000)
+
+
+def test_the_worst_region_holds_the_most_and_was_itself_measured():
+    regions = {
+        "face": {"red_area_percent": 5, "acne_load": 0},
+        "nose": {"red_area_percent": 20, "skin_area_mm2": 1000, "acne_load": 0, "acne_count": 0},
+        "left_cheek": {"red_area_percent": 10, "skin_area_mm2": 5000},
+        "chin": {"acne_count": 3, "acne_area_mm2": 9},  # Its load is withheld.
+    }
+    found = scored(regions)
+    assert found["redness"].worst_region == "left_cheek"
+    assert found["acne"] == cutis.Score(100, "minimal", None, "acne_load", 0)
+
+
+def test_dark_circles_are_the_mean_of_the_eyes_in_view():
+    left, right = {"left_under_eye": {"dark_circles": 2}}, {"right_under_eye": {"dark_circles": 8}}
+    both = scored(left | right)["dark_circles"]
+    assert (both.value, both.worst_region) == (5, "right_under_eye")
+    away = Withheld(("dark_circles",), ("right_under_eye",), "turned_away", "turn")
+    assert scored(left, [away])["dark_circles"].value == 2
+    assert scored({}, [away]) == {"dark_circles": NoScore("turned_away", "turn")}
+
+
+@pytest.mark.parametrize(
+    ("facts", "given"),
+    [
+        ({}, {"acne", "shine"}),
+        ({"closeup": True}, set()),
+        ({"has_landmarks": False}, {"acne"}),
+        ({"detector": "another"}, {"shine"}),
+    ],
+)
+def test_there_is_no_score_where_the_reference_does_not_apply(facts, given):
+    found = scored({"face": {"acne_load": 1, "gloss": 5, "pore_area_percent": 4}}, **facts)
+    assert found.keys() == {"acne", "shine", "pores"}
+    assert {name for name, each in found.items() if isinstance(each, cutis.Score)} == given
+
+
+def test_the_fit_finds_the_effect_of_light_although_the_old_are_lit_harder():
+    random = np.random.default_rng(0)
+    age = random.uniform(18, 85, 400)
+    light = np.exp((age - 50) / 100 + random.normal(0, 0.3, 400))
+    inflamed = random.poisson(0.5, 400)
+    face = {
+        "shading_contrast": 3 * light,
+        "roughness": np.exp(age / 50 + random.normal(0, 0.1, 400)) * light**0.8,
+        "inflamed_count": inflamed,
+        "acne_load": 0.3 * inflamed,
+        "pore_area_percent": np.where(age < 20, 4.0, np.nan),
+    }
+    table = pd.DataFrame(face | {"photo": range(400), "age": age, "region": "face"})
+    scales = fit_scales(table.melt(["photo", "age", "region"], var_name="measure").dropna(), "ours")
+    assert scales.by_concern.keys() == {"texture", "acne"}
+    texture = scales.by_concern["texture"]
+    assert texture.light_power == pytest.approx(0.8, abs=0.05)
+    relative = face["shading_contrast"] / scales.usual_shading
+    scores = list(map(texture.score, face["roughness"], relative))
+    assert np.percentile(scores, [10, 50, 90]) == pytest.approx([40, 70, 85], abs=0.5)
+    # Hayashi's mild grade ends at five inflamed lesions on each half of the face.
+    assert scales.by_concern["acne"].score(10 * 0.3, 1) == pytest.approx(60)
+
+
+def test_a_portrait_has_every_score_but_pores(result):
+    assert read_scales().detector == result.models["detector"], "fit the bundled reference again"
+    assert result.scores.keys() == CONCERNS.keys() - {"pores"}
+    stored = result.to_dict()
+    assert stored["scores"]["wrinkles"]["score"] == result.scores["wrinkles"].score
+    assert stored["scores_withheld"]["pores"]["code"] == "too_coarse"
+
+
+def test_a_measure_alone_gets_the_same_score_and_adds_no_other_measure(result, portrait):
+    alone = cutis.analyze(portrait, measures="resting_wrinkle_score")
+    assert (alone.scores, alone.scores_withheld) == ({"wrinkles": result.scores["wrinkles"]}, {})
+    assert list(alone.regions["face"]) == ["resting_wrinkle_score"]
+
+
+def test_a_third_of_a_stop_and_a_warm_cast_hardly_move_a_score(result, portrait):
+    gains = 2 ** (-1 / 3) * np.array([1.05, 1, 0.95])
+    darker = cutis.analyze(to_srgb(to_linear(portrait / np.float32(255)) * gains)).scores
+    for name, each in result.scores.items():
+        assert darker[name].score == pytest.approx(each.score, abs=5), name
