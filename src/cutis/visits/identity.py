@@ -18,8 +18,8 @@ LEAST_TRIED = 30  # Blocks that both photos show: about a quarter of a face
 # Up to the first turn between the photos, the skin of one person always matched well. By the second, a few
 # confirmed blocks are all that one person may have, and more than different people get.
 TURN_DEGREES = (15.0, 30.0)
-HINT_BLOCKS = (25, 11)  # From both directions together
-LIKENESS = (0.63, 0.42)  # About one pair of different people in a hundred is more alike.
+HINT_BLOCKS = (32, 11)  # From both directions together
+LIKENESS = (0.68, 0.42)  # About one pair of different people in a hundred is more alike.
 MOST_TURN_DEGREES = 55.0
 # Beyond this the skin's pattern is lost. Only the features are left, and they must differ plainly.
 COARSEST_MM_PER_PX, COARSE_LIKENESS = 0.8, 0.45
