@@ -7,8 +7,9 @@ import pytest
 from cutis.cleft.frame import SIDE_MM
 from cutis.cleft.locate import corrected
 from cutis.photo.encode import png_bytes
-from cutis.training.cleft.damage import damage
+from cutis.training.cleft.damage import damage, repair
 from cutis.training.cleft.faces import Face, crop_face, draw_window, is_held_out
+from cutis.training.cleft.looks import any_look, moustache
 from cutis.training.cleft.samples import draw_pair
 
 
@@ -39,6 +40,37 @@ def test_damage_is_seeded_and_keeps_to_the_nose_and_lip(crops):
     assert changed[40:58, 32:64].mean() > 20 * changed[80:].mean()
 
 
+def test_a_repair_changes_the_upper_lip_and_not_the_chin(crops):
+    rng = np.random.default_rng(0)
+    pairs = [draw_pair(rng, crops, draw_window(rng, 0), 96, repair) for _ in range(20)]
+    changed = np.mean([np.abs(clean - seen).max(axis=2) for clean, seen in pairs], axis=0)
+    assert changed[40:58, 32:64].mean() > 20 * changed[76:90].mean()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_look_is_on_both_pictures_of_a_pair_so_that_it_counts_as_normal(crops, seed):
+    rng = np.random.default_rng(seed)
+    clean, seen = draw_pair(rng, crops, draw_window(rng, 0), 96, None, (any_look, moustache))
+    np.testing.assert_allclose(clean[4:-4], seen[4:-4], atol=1e-5)
+
+
+def test_the_generators_second_stage_goes_on_from_the_first(crops, tmp_path, monkeypatch):
+    torch = pytest.importorskip("torch")
+    from cutis.training.cleft import stylegan
+
+    monkeypatch.setattr(stylegan, "ARCHITECTURE", stylegan.Architecture((4,) * 5, (8, 8)))
+    for name, value in {"EXAMPLES": 32, "DRAWN_EXAMPLES": 16, "BATCH": 4, "SAVE_EVERY": 2}.items():
+        monkeypatch.setattr(stylegan, name, value)
+    first, second = (replace(each, steps=2, warm_steps=1) for each in stylegan.STAGES)
+    monkeypatch.setattr(stylegan, "STAGES", [first])
+    start = stylegan.train_generator(crops, tmp_path, lambda *_: None).blocks[0].const
+    monkeypatch.setattr(stylegan, "STAGES", [first, second])
+    steps = []
+    end = stylegan.train_generator(crops, tmp_path, lambda step, _: steps.append(step)).blocks[0].const
+    assert steps == [1, 2]  # The first stage is read from its checkpoint.
+    assert 0 < torch.dist(start, end) < 0.1 * start.norm()
+
+
 def test_the_locators_targets_lead_back_to_the_true_window(crops):
     pytest.importorskip("torch")
     from cutis.training.cleft import locator
@@ -54,8 +86,10 @@ def test_the_normalisers_recipe_lowers_its_loss(crops, tmp_path, monkeypatch):
     pytest.importorskip("torch")
     from cutis.training.cleft import normaliser
 
-    plan, harms = normaliser.STAGES[0]
-    monkeypatch.setattr(normaliser, "STAGES", [(replace(plan, steps=16, learning_rate=0.01), harms)])
+    stage = normaliser.STAGES[0]
+    monkeypatch.setattr(
+        normaliser, "STAGES", [replace(stage, plan=replace(stage.plan, steps=16, learning_rate=0.01))]
+    )
     monkeypatch.setattr(normaliser, "WIDTHS", (8, 8))
     losses = []
     normaliser.train_normaliser(crops, tmp_path, lambda step, loss: losses.append(loss))

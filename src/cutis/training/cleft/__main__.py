@@ -36,7 +36,7 @@ def main(work: Path, names: list[str]) -> None:
             train_locator(crops, other_photos(train), work / "locator.pt", _report), LOCATOR_FILE, inputs=3
         )
     if "stylegan2" in names:
-        write_checkpoint(train_generator(crops, work / "stylegan2.pt", _report), GENERATOR_FILE)
+        write_checkpoint(train_generator(crops, work, _report), GENERATOR_FILE)
 
 
 if __name__ == "__main__":

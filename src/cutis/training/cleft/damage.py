@@ -15,8 +15,10 @@ from cutis.arrays import Array, Map, Points, Rgb
 from cutis.synthetic.fields import log_uniform
 
 UPPER_LIP_EDGE = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308]  # Where it meets the mouth's opening
-NOSE_BASE, LOWER_LIP_MIDDLE = 2, 15
+MOUTH_OPENING = [*UPPER_LIP_EDGE, 324, 318, 402, 317, 14, 87, 178, 88, 95]
+NOSE_BASE, LOWER_LIP_MIDDLE, BOW_PEAKS = 2, 15, [37, 267]
 FLESH = np.array([1.0, 0.55, 0.55], np.float32)
+SCAR_TINTS = np.array([(0.85, 1, 1.1), (-0.2, -1.1, -1), (-0.9, -1.1, -1.2)], np.float32)  # Pale, red, brown
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,19 @@ class Site:
     mm_per_px: float
 
 
-def draw_site(rng: Generator, landmarks: Points, pixels: int, mm_per_px: float, side: int) -> Site:
+def draw_site(
+    rng: Generator,
+    landmarks: Points,
+    pixels: int,
+    mm_per_px: float,
+    side: int,
+    offsets_mm: tuple[float, float] = (1, 12),
+) -> Site:
     steps = np.arange(pixels, dtype=np.float32)
     x, y = np.meshgrid(steps, steps)
     edge = landmarks[UPPER_LIP_EDGE][np.argsort(landmarks[UPPER_LIP_EDGE, 0])]
     edge_y = np.interp(steps, *edge.T).astype(np.float32)
-    offset = side * rng.uniform(1, 12) / mm_per_px
+    offset = side * rng.uniform(*offsets_mm) / mm_per_px
     top = landmarks[NOSE_BASE] + (offset, rng.uniform(-3, 1) / mm_per_px)
     foot_x = edge[len(edge) // 2, 0] + offset + rng.normal(0, 2.5) / mm_per_px
     foot = np.array([foot_x, max(np.interp(foot_x, steps, edge_y), top[1] + 4)])
@@ -78,6 +87,19 @@ def scar(rng: Generator, picture: Rgb, landmarks: Points, mm_per_px: float, dono
     return _stroke(rng, picture, site, strongest=0.2).clip(0, 1)
 
 
+def repair(rng: Generator, picture: Rgb, landmarks: Points, mm_per_px: float, donor: Rgb) -> Rgb:
+    """What surgery leaves: a scar along a philtral ridge, often with a stepped lip or an uneven nostril."""
+    site = draw_site(rng, landmarks, len(picture), mm_per_px, int(rng.choice([-1, 1])), (3.5, 9))
+    stepped = rng.random() < 0.45
+    if stepped:
+        picture = _step(rng, picture, site, float(landmarks[BOW_PEAKS, 1].mean()))
+    if rng.random() < 0.25:
+        picture = _push(rng, picture, site, rng.uniform(0.2, 0.6))
+    if not stepped or rng.random() < 0.85:
+        picture = _healed_line(rng, picture, site)
+    return picture.clip(0, 1)
+
+
 def blend(picture: Rgb, over: Array, opacity: Map) -> Rgb:
     return picture + (over - picture) * opacity.clip(0, 1)[..., None]
 
@@ -86,7 +108,7 @@ def _wave(rng: Generator, along: Array) -> Array:
     return np.sin(along * rng.uniform(2, 9) + rng.uniform(0, 2 * math.pi))
 
 
-def _mottle(rng: Generator, pixels: int) -> Map:
+def mottle(rng: Generator, pixels: int) -> Map:
     coarse = rng.standard_normal((rng.integers(8, 30),) * 2, np.float32)
     return cv2.resize(coarse, (pixels, pixels), interpolation=cv2.INTER_CUBIC)
 
@@ -105,16 +127,36 @@ def _filling(rng: Generator, picture: Rgb, donor: Rgb, lip: Array) -> Rgb:
         piece = cv2.warpAffine(donor, turn, (pixels, pixels), borderMode=cv2.BORDER_REFLECT)
         return piece * FLESH ** rng.uniform(0, 0.8) * rng.uniform(0.3, 1.1)
     colour = lip if rng.random() < 0.3 else (level + 0.7) / 2 * FLESH ** rng.uniform(0.3, 2)
-    shade = float(log_uniform(rng, 0.08, 1)) * np.exp(_mottle(rng, pixels) * rng.uniform(0, 0.6))
+    shade = float(log_uniform(rng, 0.08, 1)) * np.exp(mottle(rng, pixels) * rng.uniform(0, 0.6))
     return np.minimum(shade, 1.2)[..., None] * colour
 
 
-def _push(rng: Generator, picture: Rgb, site: Site) -> Rgb:
+def _push(rng: Generator, picture: Rgb, site: Site, strength: float = 1.0) -> Rgb:
     """Drags a nostril outwards and down."""
     x, y = site.top + np.array([site.side * rng.uniform(3, 12), rng.uniform(-6, 0)]) / site.mm_per_px
     bump = np.exp(-((site.x - x) ** 2 + (site.y - y) ** 2) * (site.mm_per_px / rng.uniform(8, 13)) ** 2)
-    bump /= site.mm_per_px
+    bump /= site.mm_per_px / strength
     return _moved(picture, site.x - site.side * rng.uniform(1, 7) * bump, site.y - rng.uniform(-1, 5) * bump)
+
+
+def _step(rng: Generator, picture: Rgb, site: Site, border_y: float) -> Rgb:
+    """Slides the border of the lip up or down on one side of the site."""
+    beside_mm = site.across_mm * rng.choice([1, 1, -1])
+    along = (beside_mm / site.mm_per_px + 0.5).clip(0, 1) * np.exp(-np.abs(beside_mm) / rng.uniform(4, 12))
+    near = np.exp(-np.square((site.y - border_y) * site.mm_per_px / rng.uniform(3.5, 6)))
+    lift_px = rng.uniform(1, 3) * rng.choice([1, 1, 1, -1]) / site.mm_per_px
+    return _moved(picture, site.x, site.y + lift_px * along * near)
+
+
+def _healed_line(rng: Generator, picture: Rgb, site: Site) -> Rgb:
+    """A faint line of uneven strength that is pale, red or brown, and may be raised or sunken."""
+    across = site.across_mm / float(log_uniform(rng, 0.6, 1.5))
+    start, end = rng.uniform(-0.1, 0.2), rng.uniform(0.6, 1.0)
+    line = np.exp(-np.square(across)) * (np.minimum(site.down - start, end - site.down) * 8).clip(0, 1)
+    line *= 1 + rng.uniform(0, 0.3) * _wave(rng, site.down)
+    tint = SCAR_TINTS[rng.choice(3, p=[0.5, 0.35, 0.15])] + rng.normal(0, 0.12, 3).astype(np.float32)
+    relief = np.float32(rng.normal(0, 1) * (rng.random() < 0.3)) * across[..., None]
+    return picture * (1 + float(log_uniform(rng, 0.06, 0.22)) * line[..., None] * (tint + relief))
 
 
 def _pull(rng: Generator, picture: Rgb, site: Site, reach: float, filling: Rgb) -> Rgb:
@@ -133,7 +175,7 @@ def _span(rng: Generator, site: Site, reach: float, half_mm: float) -> Map:
     height = (site.down - 1 + reach) / reach
     taper = rng.uniform(0, 1) ** 0.5
     half = half_mm * (1 - taper + taper * height.clip(0, 1.2) ** rng.uniform(0.5, 2))
-    inside = half - np.abs(site.across_mm) + _mottle(rng, len(height)) * rng.uniform(0, 0.12) * half_mm
+    inside = half - np.abs(site.across_mm) + mottle(rng, len(height)) * rng.uniform(0, 0.12) * half_mm
     lip_mm = (site.foot[1] - site.top[1]) * site.mm_per_px
     return np.minimum(inside, np.minimum(height * reach, rng.uniform(1, 1.25) - site.down) * lip_mm)
 

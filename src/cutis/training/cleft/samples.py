@@ -12,26 +12,35 @@ from cutis.cleft.frame import pad
 from cutis.face import anatomy
 from cutis.face.window import Window, transform
 from cutis.synthetic.fields import log_uniform
-from cutis.training.cleft.damage import UPPER_LIP_EDGE, blend
+from cutis.training.cleft.damage import MOUTH_OPENING, blend
 from cutis.training.cleft.faces import Crop, draw_window, relight, to_pixels
 
-MOUTH_OPENING = [*UPPER_LIP_EDGE, 324, 318, 402, 317, 14, 87, 178, 88, 95]
 LIPSTICK_SHARE = 0.07
 
 Harm = Callable[[Generator, Rgb, Points, float, Rgb], Rgb]
+Look = Callable[[Generator, Rgb, Points, float], Rgb]
 
 
 def pick(rng: Generator, crops: Sequence[Crop]) -> Crop:
     return crops[int(rng.integers(len(crops)))]
 
 
-def draw_pair(rng: Generator, crops: Sequence[Crop], window: Window, pixels: int, harm: Harm | None) -> Rgb:
+def draw_pair(
+    rng: Generator,
+    crops: Sequence[Crop],
+    window: Window,
+    pixels: int,
+    harm: Harm | None,
+    looks: Sequence[Look] = (),
+) -> Rgb:
     """(2, pixels, pixels, 3): a normal face, and the same after `harm`, with the same light and noise."""
     crop = pick(rng, crops)
     clean = crop.view(window, pixels)
     landmarks = transform(to_pixels(window, pixels), crop.landmarks_mm)
     if rng.random() < LIPSTICK_SHARE:
         clean = _paint_lips(rng, clean, landmarks)
+    for look in looks:
+        clean = look(rng, clean, landmarks, window.side / pixels).astype(np.float32).clip(0, 1)
     seen = clean
     if harm:
         donor = pick(rng, crops).view(draw_window(rng), pixels)

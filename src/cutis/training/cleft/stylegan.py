@@ -1,23 +1,30 @@
 """Trains the shipped StyleGAN2 of the nose and mouth.
 
-It has to learn on one core in minutes. So beside the adversarial loss (non-saturating, with lazy R1), half
-of each batch is asked to redraw a training picture from its whitened principal components, which are close
-to Gaussian. That gives a mouth's layout within a few hundred steps and keeps every kind of face in reach.
+It has to learn on one core within an hour. So beside the adversarial loss (non-saturating, with lazy R1),
+half of each batch redraws a training picture from its whitened principal components, which are close to
+Gaussian. That gives a mouth's layout within a few hundred steps and keeps every kind of face in reach.
+
+The first stage sees faces in their own colours. The second, with a new discriminator, sees them as the
+projection does: brought to one skin colour and an even light.
 """
 
 import copy
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
+from scipy.linalg import orthogonal_procrustes
 from sklearn.decomposition import PCA
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cutis.arrays import Rgb
 from cutis.cleft.stylegan2.generator import GAIN, LEAK, Architecture, Dense, Generator
+from cutis.cleft.stylegan2.tone import even_tone
 from cutis.files import replacing
 from cutis.inference.pytorch import half_precision
 from cutis.training.cleft.faces import Crop, draw_window, relight
@@ -67,37 +74,80 @@ def augment(images: Tensor) -> Tensor:
 
 
 ARCHITECTURE = Architecture(widths=(128, 96, 64, 32, 16), mapping=(128, 128, 128))
-STEPS, WARM_STEPS = 7000, 1000  # The warm steps only redraw.
 BATCH = 16
-SEED = 7
-RATE, WARM_RATE_SHARE = 0.006, 3
 REDRAW_WEIGHT = 12.0
 R1_WEIGHT, R1_EVERY = 0.5, 16
 AVERAGE = 0.997
 SAVE_EVERY = 250
+EXAMPLES, DRAWN_EXAMPLES = 4000, 1024  # From which the encoder is fitted, and then rotated
 
 
-def draw_pictures(rng: np.random.Generator, crops: Sequence[Crop], count: int) -> Tensor:
+@dataclass(frozen=True)
+class Stage:
+    steps: int
+    rate: float
+    warm_steps: int  # These only redraw.
+    warm_rate: float
+    even_tone: bool
+    seed: int
+
+    def rate_at(self, step: int) -> float:
+        if step < self.warm_steps:
+            return self.warm_rate
+        return self.rate * min(1, 0.1 + 3 * (1 - step / self.steps))
+
+
+STAGES = (
+    Stage(steps=7000, rate=0.006, warm_steps=1000, warm_rate=0.018, even_tone=False, seed=7),
+    Stage(steps=4700, rate=0.005, warm_steps=200, warm_rate=0.008, even_tone=True, seed=8),
+)
+Encoder = Callable[[Tensor], Tensor]
+
+
+def _as_batch(pictures: Sequence[Rgb], stage: Stage) -> Tensor:
+    shown = [even_tone(each) for each in pictures] if stage.even_tone else pictures
+    return torch.from_numpy(np.array(shown, np.float32) * 2 - 1).permute(0, 3, 1, 2)
+
+
+def draw_pictures(rng: np.random.Generator, crops: Sequence[Crop], count: int, stage: Stage) -> Tensor:
     views = [
         relight(rng, crops[index].view(draw_window(rng, 0.5), ARCHITECTURE.pixels), 0.6)
         for index in rng.integers(len(crops), size=count)
     ]
-    return torch.from_numpy(np.array(views) * 2 - 1).permute(0, 3, 1, 2)
+    return _as_batch(views, stage)
 
 
-def _encoder(crops: Sequence[Crop], generator: Generator) -> Callable[[Tensor], Tensor]:
-    """A whitening PCA encoder. It also scales the mapping's first layer to favour the main components."""
+def _fit_encoder(crops: Sequence[Crop], stage: Stage) -> tuple[Encoder, Tensor]:
+    """A whitening PCA encoder, and the variance of each of its components."""
 
     def coarse(pictures: Tensor) -> Tensor:
         return functional.avg_pool2d(pictures, 2).flatten(1)
 
-    examples = coarse(draw_pictures(np.random.default_rng(SEED), crops, 4000))
-    pca = PCA(ARCHITECTURE.mapping[0], svd_solver="randomized", random_state=SEED).fit(examples.numpy())
+    examples = coarse(draw_pictures(np.random.default_rng(stage.seed), crops, EXAMPLES, stage))
+    pca = PCA(ARCHITECTURE.mapping[0], svd_solver="randomized", random_state=stage.seed).fit(examples.numpy())
     axes = torch.from_numpy(pca.components_ / np.sqrt(pca.explained_variance_)[:, None])
-    spread = torch.from_numpy(pca.explained_variance_**0.35)
-    with torch.no_grad():
-        generator.get_parameter("mapping.fc0.weight").mul_(spread / spread.square().mean().sqrt())
-    return lambda pictures: (coarse(pictures) - torch.from_numpy(pca.mean_)) @ axes.T
+    mean, variances = torch.from_numpy(pca.mean_), torch.from_numpy(pca.explained_variance_)
+    return lambda pictures: (coarse(pictures) - mean) @ axes.T, variances
+
+
+@torch.no_grad()
+def _new_generator(variances: Tensor) -> Generator:
+    """Random weights, with the mapping's first layer scaled to favour the encoder's main components."""
+    generator, spread = Generator(ARCHITECTURE), variances**0.35
+    generator.get_parameter("mapping.fc0.weight").mul_(spread / spread.square().mean().sqrt())
+    return generator
+
+
+@torch.no_grad()
+def _rotated(encode: Encoder, generator: Generator, stage: Stage) -> Encoder:
+    """The encoder, rotated so that its codes mean to a trained generator what they meant before."""
+    z = torch.randn(DRAWN_EXAMPLES, ARCHITECTURE.mapping[0])
+    drawn = torch.cat(
+        [generator(generator.map(some), generator.draw_noise(BATCH)) for some in z.split(BATCH)]
+    )
+    pictures = list((drawn / 2 + 0.5).clamp(0, 1).permute(0, 2, 3, 1).numpy())
+    rotation = torch.from_numpy(orthogonal_procrustes(encode(_as_batch(pictures, stage)), z)[0])
+    return lambda pictures: encode(pictures) @ rotation
 
 
 def _discriminator_loss(discriminator: Discriminator, real: Tensor, fake: Tensor, step: int) -> Tensor:
@@ -112,25 +162,42 @@ def _discriminator_loss(discriminator: Discriminator, real: Tensor, fake: Tensor
     return loss
 
 
-def _take_step(optimiser: torch.optim.Optimizer, loss: Tensor, step: int) -> None:
-    share = WARM_RATE_SHARE if step < WARM_STEPS else min(1, 0.1 + 3 * (1 - step / STEPS))
-    optimiser.param_groups[0]["lr"] = RATE * share
-    optimiser.param_groups[0]["betas"] = (0.9 if step < WARM_STEPS else 0.0, 0.99)
+def _take_step(optimiser: torch.optim.Optimizer, loss: Tensor, stage: Stage, step: int) -> None:
+    optimiser.param_groups[0]["lr"] = stage.rate_at(step)
+    optimiser.param_groups[0]["betas"] = (0.9 if step < stage.warm_steps else 0.0, 0.99)
     optimiser.zero_grad()
     loss.backward(inputs=optimiser.param_groups[0]["params"])
     optimiser.step()
 
 
-def train_generator(
-    crops: Sequence[Crop], checkpoint: Path, on_step: Callable[[int, float], None]
+def train_generator(crops: Sequence[Crop], work: Path, on_step: Callable[[int, float], None]) -> Generator:
+    generator = None
+    for index, stage in enumerate(STAGES, 1):
+        generator = train_stage(crops, stage, generator, work / f"stylegan2-{index}.pt", on_step)
+    assert generator is not None
+    return generator
+
+
+def train_stage(
+    crops: Sequence[Crop],
+    stage: Stage,
+    start: Generator | None,
+    checkpoint: Path,
+    on_step: Callable[[int, float], None],
 ) -> Generator:
     """The moving average of the generator. Training goes on from `checkpoint` if that exists."""
-    torch.manual_seed(SEED)
-    generator, discriminator = Generator(ARCHITECTURE), Discriminator()
-    encode = _encoder(crops, generator)
+    encode, variances = _fit_encoder(crops, stage)
+    torch.manual_seed(stage.seed)
+    if start is None:
+        generator = _new_generator(variances)
+    else:
+        # Rounded as in a stored file, so that a stage can also begin from shipped weights.
+        generator = copy.deepcopy(start).half().float().requires_grad_()
+        encode = _rotated(encode, generator, stage)
+    discriminator = Discriminator()
     average = copy.deepcopy(generator).requires_grad_(False)
     generator_adam, discriminator_adam = (
-        torch.optim.Adam(each.parameters(), RATE, betas=(0.0, 0.99), fused=True)
+        torch.optim.Adam(each.parameters(), stage.rate, betas=(0.0, 0.99), fused=True)
         for each in (generator, discriminator)
     )
     parts: tuple[torch.nn.Module | torch.optim.Optimizer, ...] = (
@@ -146,24 +213,24 @@ def train_generator(
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
 
-    for step in range(first, STEPS):
-        rng = step_rng(SEED, step)
+    for step in range(first, stage.steps):
+        rng = step_rng(stage.seed, step)
         torch.manual_seed(int(rng.integers(2**31)))
-        real = draw_pictures(rng, crops, BATCH)
-        redrawn = BATCH if step < WARM_STEPS else BATCH // 2
+        real = draw_pictures(rng, crops, BATCH, stage)
+        redrawn = BATCH if step < stage.warm_steps else BATCH // 2
         z = torch.cat([encode(real[:redrawn]), torch.randn(BATCH - redrawn, ARCHITECTURE.mapping[0])])
         w = generator.map(z)
         with half_precision(z.device):
             fake = generator(w, generator.draw_noise(BATCH))
         error = functional.l1_loss(fake[:redrawn], real[:redrawn])
         loss = REDRAW_WEIGHT * error
-        if step >= WARM_STEPS:
+        if step >= stage.warm_steps:
             _take_step(
-                discriminator_adam, _discriminator_loss(discriminator, real, fake.detach(), step), step
+                discriminator_adam, _discriminator_loss(discriminator, real, fake.detach(), step), stage, step
             )
             with half_precision(z.device):
                 loss = loss + weighted_mean(functional.softplus(-discriminator(augment(fake))))
-        _take_step(generator_adam, loss, step)
+        _take_step(generator_adam, loss, stage, step)
         for mean, weight in zip(average.parameters(), generator.parameters(), strict=True):
             mean.lerp_(weight.detach(), 1 - min(AVERAGE, step / (step + 10)))
         if (step + 1) % SAVE_EVERY == 0:
