@@ -15,13 +15,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from cleft_anomalies import GRADES, draw_anomaly
+from cleft_anomalies import GRADES, REPAIR, draw_anomaly
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from cutis.cleft.frame import PIXELS, NormalisedPair, cut
 from cutis.cleft.locate import locate
-from cutis.cleft.options import CleftOptions, Scoring
+from cutis.cleft.options import EARLIER_WEIGHTS, CleftOptions, Scoring
 from cutis.cleft.reference import REFERENCE_FILE, Reference, read_references
 from cutis.cleft.scoring import score
 from cutis.errors import PhotoError
@@ -36,10 +36,10 @@ from cutis.training.cleft.faces import FOLDERS, find_faces, is_held_out, is_real
 DATA = Path(os.environ.get("CUTIS_DATA", ""))
 PEAK_TOLERANCE_MM = 1.0
 BLUR_MM = 2.0
-WIDE_EROSION_MM = 2.4  # Two pixels of the shipped StyleGAN2
+KINDS = (*GRADES, REPAIR)  # A table's `grade` is an index into these. A repair is not among "all grades".
 RESHOT_EVERY = 4  # Faces
 NOISE_GROUP = 60  # Re-shoots for each point of the noise curve
-TOGETHER = 6  # Photos that StyleGAN2 projects at once
+TOGETHER = 16  # Photos that StyleGAN2 projects at once
 CHEEKS = np.s_[60:100, np.r_[4:30, 162:188]]
 # Model-labelled by eye among the held-out faces with the shortest noses: under about six years old.
 CHILDREN = (12, 64, 122, 135, 137, 141, 142, 156, 204, 205, 219, 53, 66, 537, 542, 569, 605, 606)
@@ -79,14 +79,14 @@ def cases(faces, source, grades_of, reshot):
         }
         for grade in grades_of(number):
             rng = np.random.default_rng([number, grade])
-            drawn, mask = draw_anomaly(pixels, face.mesh, GRADES[grade], rng)
+            drawn, mask = draw_anomaly(pixels, face.mesh, KINDS[grade], rng)
             yield about | {"grade": grade, "reshot": False}, load_photo(drawn), mask
             if reshot(number, grade):
                 yield about | {"grade": grade, "reshot": True}, load_photo(reshoot(drawn, rng)), None
 
 
-def measure(pair, photo, mask, **steps):
-    scored = score(pair, photo.size, Scoring(**steps))
+def measure(pair, photo, mask):
+    scored = score(pair, photo.size, Scoring())
     if mask is None or not mask.any():
         return scored.severity, np.nan
     peak = transform(pair.window.to_photo(pair.pixels), scored.peak)
@@ -114,18 +114,17 @@ def run(normaliser, every_case):
                 "mirror": NormalisedPair(placement, placement.window, plain, plain[:, ::-1].copy()),
             }
             if pair.unadapted is not None:
-                pairs["unadapted"] = replace(pair, normalised=pair.unadapted)
+                pairs["unadapted"] = pair.unadapted
+                pairs["unweighted"] = replace(pair, weights=None)
             row = about | {"lightness": np.median(to_lab(plain[CHEEKS])[..., 0])}
             for name, each in pairs.items():
                 row[name], row[f"{name}_hit"] = measure(each, photo, mask)
-            if pair.unadapted is not None:
-                row["eroded"], row["eroded_hit"] = measure(pair, photo, mask, erosion_mm=WIDE_EROSION_MM)
             rows.append(row)
     return pd.DataFrame(rows)
 
 
 def figures(table, column):
-    normal = table[table.grade == 0]
+    normal, graded = table[table.grade == 0], table[table.grade < len(GRADES)]
 
     def auc(grades):
         part = table[table.grade.isin([0, *grades])]
@@ -137,13 +136,14 @@ def figures(table, column):
         "anomalous": len(table) - len(normal),
         "auc_all": auc(range(1, 6)),
         "auc_gaps": auc(range(2, 6)),
-        **{f"auc_{GRADES[grade]}": auc([grade]) for grade in range(1, 6)},
-        "spearman": stats.spearmanr(table.grade, table[column]).statistic,
-        "peak_all": table[f"{column}_hit"].mean(),
-        "peak_gaps": table[table.grade > 1][f"{column}_hit"].mean(),
+        **{f"auc_{KINDS[grade]}": auc([grade]) for grade in range(1, len(KINDS))},
+        "spearman": stats.spearmanr(graded.grade, graded[column]).statistic,
+        "peak_all": graded[f"{column}_hit"].mean(),
+        "peak_gaps": graded[graded.grade > 1][f"{column}_hit"].mean(),
         "peak_scar": table[table.grade == 1][f"{column}_hit"].mean(),
         "normal_mean": normal[column].mean(),
         "normal_sd": normal[column].std(),
+        "normal_highest": normal[column].max(),
         "dark_minus_light_sd": (thirds[0] - thirds[2]) / normal[column].std(),
     }
 
@@ -154,9 +154,13 @@ def upper_limit(differences):
 
 
 def store_reference(reference):
-    """Saves `reference`, replacing that of the same kind of normaliser."""
+    """Saves `reference`, replacing that of the same kind of normaliser, unless that is still shipped."""
     kind = reference.normaliser.partition("-")[0]
-    kept = [each for each in read_references() if not each.normaliser.startswith(kind)]
+    kept = [
+        each
+        for each in read_references()
+        if each.normaliser in EARLIER_WEIGHTS or not each.normaliser.startswith(kind)
+    ]
     write_json(REFERENCE_FILE, {"schema": 1, "references": [asdict(each) for each in (*kept, reference)]})
 
 
@@ -185,7 +189,7 @@ def report(table, normaliser, reference):
     first = table[~table.reshot].dropna(subset="normaliser")
     columns = {
         name: figures(first, name)
-        for name in ("normaliser", "unadapted", "eroded", "blur", "mirror")
+        for name in ("normaliser", "unadapted", "unweighted", "blur", "mirror")
         if name in first
     }
     groups = {
@@ -212,7 +216,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument(
-        "--stylegan2", type=int, nargs="?", const=10, metavar="FACES", help="each with one anomaly"
+        "--stylegan2", type=int, nargs="?", const=120, metavar="FACES", help="each with one anomaly"
     )
     parser.add_argument("--write-reference", action="store_true")
     asked = parser.parse_args()
@@ -220,14 +224,18 @@ def main():
     normaliser = CleftOptions(normaliser="stylegan2" if asked.stylegan2 else "network").load_normaliser()
     if asked.stylegan2:
         faces = [held_out[index] for index in np.linspace(0, len(held_out) - 1, asked.stylegan2).astype(int)]
-        table = run(normaliser, cases(faces, None, lambda n: (0, 1 + n % 5), lambda n, grade: n % 6 == 0))
+        table = run(normaliser, cases(faces, None, lambda n: (0, 1 + n % 5), lambda n, grade: n % 8 == 0))
     else:
         wild = find_faces(DATA / "eval", ("spots",), asked.work / "wild.npz")
         own = run(
-            normaliser, cases(held_out, None, lambda n: range(6), lambda n, grade: n % RESHOT_EVERY == 0)
+            normaliser,
+            cases(held_out, None, lambda n: range(len(KINDS)), lambda n, grade: n % RESHOT_EVERY == 0),
         )
         table = pd.concat(
-            [own, run(normaliser, cases(wild, "ffhq", lambda n: (0, 1 + n % 5), lambda *_: False))]
+            [
+                own,
+                run(normaliser, cases(wild, "ffhq", lambda n: (0, 1 + n % 5, len(GRADES)), lambda *_: False)),
+            ]
         )
     table.to_csv(asked.work / f"{normaliser.name}.csv", index=False)
     reference = make_reference(normaliser.name, table.dropna(subset="normaliser"))

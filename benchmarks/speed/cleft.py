@@ -5,7 +5,7 @@ from functools import partial
 from inputs import ENDS
 
 import cutis
-from cutis.cleft.options import ADAPTATION_STEPS, PROJECTION_STEPS
+from cutis.cleft.options import STEPS
 
 
 def run(bench):
@@ -40,4 +40,4 @@ def _paper_seconds(bench):
 
     projection = one_step(partial(project, generator, lpips, target, spread))
     adaptation = one_step(lambda steps: adapt(generator, lpips, target, latents, steps, ADAPTATION_RATE))
-    return PROJECTION_STEPS * projection + ADAPTATION_STEPS * adaptation
+    return STEPS["lpips"][0] * projection + STEPS["lpips"][1] * adaptation

@@ -3,12 +3,14 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import permutations
 
 import cv2
 import numpy as np
 import pytest
 
 import cutis
+from cutis.cleft import locate
 from cutis.cleft.asymmetry import measure_asymmetry
 from cutis.cleft.frame import cut, distance_outside
 from cutis.face.shape import Pose
@@ -54,8 +56,10 @@ def test_sides_are_the_persons_own(appraised, drawn):
     assert as_mirrored.severity == pytest.approx(appraised["complete"].severity, abs=0.1)
 
 
-def test_asymmetry_tells_one_cleft_from_none(appraised):
-    assert appraised["complete"].asymmetry.percent > 1.5 * appraised["normal"].asymmetry.percent
+def test_the_mirror_picture_marks_a_cleft_but_gives_no_number(appraised):
+    cleft, normal = (appraised[grade].asymmetry.difference.mean() for grade in ("complete", "normal"))
+    assert cleft > 1.5 * normal
+    assert "asymmetry_percent" not in appraised["complete"].to_dict()
 
 
 @pytest.mark.parametrize(
@@ -87,6 +91,38 @@ def test_points_stand_in_for_the_search(appraised, drawn, points):
     by_hand = cutis.appraise_cleft(drawn["complete"][0], points=points)
     assert by_hand.to_dict()["found_by"] == "points"
     assert by_hand.severity == pytest.approx(appraised["complete"].severity, abs=0.7)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_points_in_another_order_give_the_same_side_or_are_refused(drawn, points, order):
+    places = list(points.values())
+    shuffled = {name: places[index] for name, index in zip(points, order, strict=True)}
+    if order[0] == 0:
+        assert cutis.appraise_cleft(drawn["complete"][0], points=shuffled).side == "left"
+    else:
+        assert refusal(drawn["complete"][0], points=shuffled) == "bad_points"
+
+
+def test_points_on_something_else_are_refused(face, points):
+    patches = np.random.default_rng(0).integers(0, 256, (8, 8, 3), np.uint8)
+    chart = cv2.resize(patches, face.shape[:2], interpolation=cv2.INTER_NEAREST)
+    assert refusal(chart, points=points) == "bad_points"
+    assert refusal(face, points={name: (x, y - 130) for name, (x, y) in points.items()}) == "bad_points"
+
+
+def test_the_face_confirms_points_that_the_locator_does_not(face, points, monkeypatch):
+    monkeypatch.setattr(locate, "look", lambda photo, view: (-9.0, view))
+    assert cutis.appraise_cleft(face, points=points).pair.placement.found_by == "points"
+    assert refusal(face, points=points, closeup=True) == "bad_points"
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_points_of_a_result_give_that_result_again(drawn, mirrored):
+    first = cutis.appraise_cleft(drawn["complete"][0], mirrored=mirrored)
+    points = first.to_dict()["points"]
+    again = cutis.appraise_cleft(drawn["complete"][0], points=points, mirrored=mirrored)
+    assert again.severity == pytest.approx(first.severity, abs=0.02)
+    assert (points["left_mouth_corner"][0] < points["right_mouth_corner"][0]) == mirrored
 
 
 def test_points_whose_window_leaves_the_photo(drawn, points):
@@ -168,7 +204,7 @@ def test_the_generated_cleft_scores_above_normal_faces(data):
 def test_a_slightly_turned_head_has_a_score_but_no_asymmetry(appraised, face):
     placement = replace(appraised["normal"].pair.placement, pose=Pose(20, 0, 0))
     turned = replace(appraised["normal"], asymmetry=measure_asymmetry(load_photo(face), placement))
-    assert [each["measures"] for each in turned.to_dict()["withheld"]] == [["asymmetry_percent"]]
+    assert [each["measures"] for each in turned.to_dict()["withheld"]] == [["asymmetry"]]
     assert list(mask_files(turned)) == ["masks/heat.png"]
     assert "asymmetry is withheld" in cleft_page(turned)
 

@@ -1,4 +1,5 @@
 import io
+import json
 from dataclasses import replace
 from datetime import datetime
 
@@ -60,6 +61,15 @@ def test_the_date_comes_from_exif(face, written, read):
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = written
     Image.fromarray(face).save(file := io.BytesIO(), "JPEG", exif=exif)
     assert load_photo(file.getvalue()).taken == read
+
+
+def test_a_saved_comparison_holds_both_photos_maps(appraised, tmp_path):
+    cutis.save_appraisal(compare_appraisals(appraised["complete"], appraised["normal"]), tmp_path)
+    for folder, grade in ((tmp_path / "before", "complete"), (tmp_path, "normal")):
+        assert json.loads((folder / "result.json").read_bytes())["severity"] == round(
+            appraised[grade].severity, 4
+        )
+        assert (np.array(Image.open(folder / "masks/heat.png")).max() > 200) == (grade == "complete")
 
 
 def test_scores_made_in_different_ways_are_not_compared(appraised, face, points):

@@ -55,12 +55,25 @@ def test_before_and_after(run, tmp_path, points):
         text in page for text in ("Wide age gap", "Re-shoot noise", "a&amp;b.png", "not a medical device")
     )
     assert "a&b" not in page
+    assert after["before"] == before
+    row = pd.read_csv("out/cleft.csv").iloc[1]
+    assert (row["before"], row["verdict"]) == ("complete.png", "better")
+    assert row["change"] == pytest.approx(after["severity"] - before["severity"], abs=1e-3)
+
+
+def test_each_photo_has_its_own_scale(run):
+    words = ["cleft", "complete.png", "--after", "complete.png", "--mm-per-px", "0.2", "--json"]
+    assert ["redrawn_mm2" in each for each in lines(run(*words))] == [True, False]
+    before, after = lines(run(*words, "--after-mm-per-px", "0.4"))
+    assert after["redrawn_mm2"] == pytest.approx(4 * before["redrawn_mm2"], rel=0.01)
 
 
 @pytest.mark.parametrize(
     "words",
     [
         "notch.png --ages 1,2",
+        "notch.png --after-mm-per-px 0.2",
+        "notch.png --after scar.png --after-mm-per-px 0",
         "notch.png scar.png --after normal.png",
         "notch.png --after scar.png --ages 2y,3m",
     ],

@@ -11,7 +11,7 @@ from cutis.cleft.points import parse_points
 from cutis.photo.encode import png_bytes
 from cutis.report.cleft.folder import appraise_photos
 
-# It names the shipped normaliser: new weights would leave every team's scale unusable.
+# It names the normaliser of 0.1.0 and 0.2.0, which is still shipped so that such scales can be used.
 SCALE = """
 {"version": 1, "normaliser": "network-be911fd2ad41",
  "scoring": {"heat_map": "pse", "colour": "ycbcr", "erosion": "heat", "erosion_mm": 0.8, "mask": "mouth",
@@ -41,6 +41,7 @@ def test_a_scale_of_version_1_rates_as_it_did(face, tmp_path):
     (tmp_path / "scale.json").write_text(SCALE)
     found = cutis.appraise_cleft(face, scale=tmp_path / "scale.json")
     assert found.rating == pytest.approx(6.3744 - 0.4902 * found.severity)
+    assert (found.normaliser, found.percentile is not None) == ("network-be911fd2ad41", True)
 
 
 def test_points_of_schema_1(points):
@@ -52,7 +53,7 @@ def test_points_of_schema_1(points):
 def test_a_result_keeps_the_fields_of_schema_1(appraised):
     assert fields(compare_appraisals(appraised["complete"], appraised["scar"]).to_dict()) >= fields(
         json.loads(RESULT)
-    )
+    ) - {("asymmetry_percent",)}  # Withdrawn
 
 
 def test_a_folder_of_schema_1_is_reused(face, tmp_path):

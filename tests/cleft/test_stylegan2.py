@@ -1,3 +1,4 @@
+import argparse
 import math
 import pickle
 
@@ -137,6 +138,20 @@ def test_a_pickle_is_never_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_rosinalitys_training_checkpoint_opens_with_its_arguments_and_nothing_else(generator, tmp_path):
+    optimiser = torch.optim.Adam([torch.zeros(1, requires_grad=True)]).state_dict()
+    stored = {"g_ema": rosinality_state(generator), "g_optim": optimiser, "ada_aug_p": 0.0}
+    torch.save(stored | {"args": argparse.Namespace(size=32, path="faces")}, tmp_path / "g.pt")
+    torch.testing.assert_close(
+        read_checkpoint(tmp_path / "g.pt").generator.state_dict(), generator.state_dict()
+    )
+    assert argparse.Namespace not in torch.serialization.get_safe_globals()
+    torch.save(stored | {"args": argparse.Namespace(path=Trap(tmp_path / "ran"))}, tmp_path / "g.pt")
+    with pytest.raises(cutis.UsageError, match="export its weights"):
+        read_checkpoint(tmp_path / "g.pt")
+    assert not (tmp_path / "ran").exists()
+
+
 @pytest.mark.parametrize(
     ("key", "value", "message"),
     [
@@ -181,14 +196,16 @@ def test_projection_and_then_adaptation_draw_nearer(generator, lpips):
     torch.testing.assert_close(together.of(0).w, alone.w, atol=1e-3, rtol=0)
 
 
+@pytest.mark.parametrize("loss", ["pixels", "lpips"])
 @pytest.mark.parametrize("draws_mouths", [True, False])
 def test_the_route_uses_the_generators_own_frame(
-    generator, lpips, face, points, tmp_path, monkeypatch, draws_mouths
+    generator, lpips, face, points, tmp_path, monkeypatch, draws_mouths, loss
 ):
     monkeypatch.setattr(normaliser, "search_lpips", lambda device: lpips)
     path = tmp_path / "g.safetensors"
     write_checkpoint(generator, path) if draws_mouths else save_file(generator.state_dict(), path)
     options = {"normaliser": "stylegan2", "checkpoint": path, "projection_steps": 2, "adaptation_steps": 1}
+    options["loss"] = loss
     found = cutis.appraise_cleft(face, points=points, **options)
     assert found.pair.pixels * found.pair.mm_per_px == pytest.approx(76.8 if draws_mouths else 252, abs=1)
     assert found.percentile is None

@@ -73,6 +73,24 @@ def test_a_cleft_takes_points_and_a_later_photo(client, face):
     assert answer["change"]["age_gap"]["wide"]
 
 
+def test_each_photo_of_a_cleft_comparison_has_its_own_result_masks_and_scale(client, face, portrait):
+    files = {"photo": ("a.png", face), "after": ("b.png", png_bytes(portrait[:-40]))}
+    answer = client.post("/api/cleft", files=files, data={"masks": "on", "after_mm_per_px": "0.2"}).json()
+    schemas.Appraised.model_validate(answer)
+    before = answer["before"]
+    assert (before["photo"], before["height"]) == ("a.png", answer["height"] + 40)
+    assert ["redrawn_mm2" in each for each in (before, answer)] == [False, True]
+    for each in (before, answer):
+        assert decoded(each["masks"]["heat"]).shape == (each["height"], each["width"])
+
+
+def test_points_in_the_wrong_order_name_their_photo(client, face):
+    points = {"left_mouth_corner": [295, 345], "nose_tip": [225, 395], "right_mouth_corner": [355, 400]}
+    files = {"photo": ("a.png", face), "after": ("b.png", face)}
+    answer = client.post("/api/cleft", files=files, data={"after_points": json.dumps(points)})
+    assert (answer.status_code, answer.json()["code"], answer.json()["field"]) == (422, "bad_points", "after")
+
+
 @pytest.mark.parametrize("endpoint", ["analyze", "simulate?pores=0.5", "cleft"])
 @pytest.mark.parametrize(
     ("content", "code"), [(b"", "empty"), (b"text", "not_an_image"), (b"\x89PNG.", "damaged")]

@@ -12,7 +12,7 @@ from cutis.cleft.asymmetry import TURNED, Asymmetry, measure_asymmetry
 from cutis.cleft.frame import NormalisedPair, Placement
 from cutis.cleft.locate import locate
 from cutis.cleft.options import CleftOptions
-from cutis.cleft.points import HandPoints
+from cutis.cleft.points import HandPoints, checked, implied_points
 from cutis.cleft.reference import Reference, find_reference
 from cutis.cleft.scale import read_scale
 from cutis.cleft.scoring import Score, score
@@ -26,8 +26,10 @@ SCHEMA, KIND = 1, "cleft"
 UNUSUAL_PERCENTILE = 95.0  # Below this, normal faces have such peaks too, so the peak's side is not given.
 MIDLINE_MM = 2.0
 VISIBLE_CHANGE = 0.05  # On a scale of 0 to 1, in any channel
-NO_REFERENCE = "enough normal faces have been scored only with the default normaliser and steps"
-WITHHOLDABLE = (("percentile", "no_reference", NO_REFERENCE), ("asymmetry_percent", "turned", TURNED))
+NO_REFERENCE = (
+    "enough normal faces have been scored only with the shipped normalisers and their default steps"
+)
+WITHHOLDABLE = (("percentile", "no_reference", NO_REFERENCE), ("asymmetry", "turned", TURNED))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +41,11 @@ class Appraisal:
         size: Its width and height, upright.
         taken: When it was taken, by the camera's clock.
         options: How it was appraised.
+        points: The points that were given, or else three estimated ones that can be corrected and given.
         normaliser: Identifies the weights that redrew the lip.
         pair: The `original` picture and its `normalised` version.
         score: The `heat` map of their difference, and the `mask` that was scored.
-        asymmetry: The difference from the mirror image, or None if the head is turned.
+        asymmetry: A map of the difference from the mirror image, or None if the head is turned.
         reference: The scores of normal faces, or None if there are none for these options.
         rating: On a team's scale from 1 (least normal) to 7, if `scale` was given.
     """
@@ -51,6 +54,7 @@ class Appraisal:
     size: tuple[int, int]
     taken: datetime | None
     options: CleftOptions
+    points: HandPoints
     normaliser: str
     pair: NormalisedPair
     score: Score
@@ -104,7 +108,6 @@ class Appraisal:
         placement = self.pair.placement
         optional = {
             "percentile": self.percentile,
-            "asymmetry_percent": self.asymmetry.percent if self.asymmetry else None,
             "rating": self.rating,
             "redrawn_mm2": self.redrawn_mm2,
         }
@@ -121,7 +124,7 @@ class Appraisal:
             "withheld": [
                 {"measures": [name], "code": code, "reason": reason}
                 for name, code, reason in WITHHOLDABLE
-                if optional[name] is None
+                if getattr(self, name) is None
             ],
             "width": self.size[0],
             "height": self.size[1],
@@ -129,6 +132,7 @@ class Appraisal:
             "window": {
                 name: round(float(getattr(placement.window, name)), 3) for name in ("x", "y", "side", "angle")
             },
+            "points": {name: [round(value, 1) for value in place] for name, place in self.points.items()},
             "normaliser": self.normaliser,
             "scoring": asdict(self.options.scoring),
         }
@@ -147,7 +151,8 @@ def appraise_cleft(source: Source, *, points: HandPoints | None = None, **option
         The appraisal, with its `severity` and `percentile`.
 
     Raises:
-        PhotoError: The photo cannot be scored. The code is `needs_points` if `points` would help.
+        PhotoError: The photo cannot be scored. The code is `needs_points` if `points` would help, and
+            `bad_points` if those given do not frame a nose and mouth.
         UsageError: An option or a point is wrong.
 
     Example:
@@ -163,8 +168,8 @@ def open_photo(source: Source, options: CleftOptions, points: HandPoints | None)
 
 
 def appraise_with(source: Source, options: CleftOptions, points: HandPoints | None = None) -> Appraisal:
-    normaliser = options.load_normaliser()
     scale = read_scale(Path(options.scale)) if options.scale else None
+    normaliser = options.load_normaliser(scale.normaliser if scale else "")
     if scale:
         scale.check_fits(normaliser.name, options.scoring)
     photo, placement = open_photo(source, options, points)
@@ -175,6 +180,7 @@ def appraise_with(source: Source, options: CleftOptions, points: HandPoints | No
         size=photo.size,
         taken=photo.taken,
         options=options,
+        points=implied_points(placement, photo.size, options.mirrored) if points is None else checked(points),
         normaliser=normaliser.name,
         pair=pair,
         score=scored,

@@ -1,4 +1,7 @@
-"""How the nose and lips differ from their own mirror image."""
+"""A picture of where the nose and lips differ from their mirror image.
+
+It follows the light as much as the shape, so it is not summed into a number.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import product
@@ -27,10 +30,6 @@ class Asymmetry:
     picture: Rgb
     difference: Map  # From the mirror image, in log colour, so 0.1 is about 10%. Zero outside the mask.
     mask: Mask
-
-    @property
-    def percent(self) -> float:
-        return 100 * float(self.difference[self.mask].mean())
 
 
 def measure_asymmetry(photo: Photo, placement: Placement) -> Asymmetry | None:

@@ -74,7 +74,7 @@ class CleftChange:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        """The later photo's result, with the `change`."""
+        """The later photo's result, with the `change`, and the earlier photo's result as `before`."""
         known = (
             {"withheld": NO_REFERENCE}
             if self.noise is None
@@ -83,7 +83,7 @@ class CleftChange:
         gap = self.age_gap
         ages = {"wide": gap.wide, "basis": gap.basis, "years": gap.years, "warning": gap.warning}
         change = {"before": self.before.photo, "severity": round(self.severity, 4), **known, "age_gap": ages}
-        return self.after.to_dict() | {"change": change}
+        return self.after.to_dict() | {"change": change, "before": self.before.to_dict()}
 
 
 def compare_appraisals(

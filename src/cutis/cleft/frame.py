@@ -149,7 +149,8 @@ class NormalisedPair:
     window: Window  # What the pictures show: the nose and mouth, or the whole of FFHQ's frame.
     original: Rgb
     normalised: Rgb
-    unadapted: Rgb | None = None  # StyleGAN2's projection, before the generator was adapted.
+    weights: Map | None = None  # Of the heat at each place, where the normaliser is not equally exact in all.
+    unadapted: "NormalisedPair | None" = None  # StyleGAN2's projection, before the generator was adapted.
 
     @property
     def pixels(self) -> int:

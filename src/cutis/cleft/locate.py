@@ -12,7 +12,7 @@ import numpy as np
 from cutis.arrays import Array, Mask, Rgb
 from cutis.cleft.frame import Placement, distance_outside, place_by_mesh, region
 from cutis.cleft.network import WEIGHTS, encode, mean_colour
-from cutis.cleft.points import HandPoints, place_by_points
+from cutis.cleft.points import HandPoints, other_orders, place_by_points
 from cutis.errors import PhotoError
 from cutis.face.search import QUARTER_TURNS, find_mesh
 from cutis.face.window import Window, transform
@@ -29,6 +29,9 @@ MARGIN = 1.3  # A refining view is this many times the size of the nose-and-mout
 FIRST_VIEWS = (1.3, 1.0, 0.7, 0.5)  # Their sizes, as multiples of the photo's longer edge
 CANDIDATES, PASSES = 3, 4
 MIN_LOGIT = 3.0
+# Sound points, 2 mm astray, gave 2.6 or more on 98% of faces and crops. Under 1% on other things reached 2.
+MIN_POINTS_LOGIT = 2.0
+LARGEST_TURN = 0.4  # Radians, between two placements that agree
 
 
 def locate(photo: Photo, points: HandPoints | None = None, closeup: bool = False) -> Placement:
@@ -47,7 +50,32 @@ def locate(photo: Photo, points: HandPoints | None = None, closeup: bool = False
     inside = distance_outside(photo.size, placement.window, CHECK_PIXELS) == 0
     if inside[region("mouth", placement, placement.window, CHECK_PIXELS)].mean() < LEAST_SEEN:
         raise PhotoError("cut_off", "the nose or mouth is cut off: include both nostrils and both lips")
+    if points is not None:
+        _check_points(photo, points, placement, closeup)
     return placement
+
+
+def _check_points(photo: Photo, points: HandPoints, placement: Placement, closeup: bool) -> None:
+    """Raises PhotoError unless the points frame an upright nose and mouth."""
+    logit = _support(photo, placement)
+    if any(
+        _support(photo, other) > max(logit, MIN_POINTS_LOGIT) for other in other_orders(points, photo.size)
+    ):
+        raise PhotoError("bad_points", "the points are in the wrong order: check the name of each")
+    if logit >= MIN_POINTS_LOGIT:
+        return
+    # Tape or a tube can hide the lip from the locator, while the rest of the face still confirms the points.
+    mesh = None if closeup else find_mesh(photo)
+    if mesh is None or not _agree(place_by_mesh(mesh.points), placement, LARGEST_TURN):
+        raise PhotoError(
+            "bad_points", "the points do not frame a nose and mouth: check the place and the name of each"
+        )
+
+
+def _support(photo: Photo, placement: Placement) -> float:
+    """The locator's logit that a nose and mouth lie where they are said to."""
+    logit, window = look(photo, placement.window.grown(MARGIN))
+    return logit if _agree(placement, Placement(window, "crop"), LARGEST_TURN) else -math.inf
 
 
 def _find(photo: Photo, closeup: bool) -> Placement:
@@ -67,8 +95,12 @@ def _find(photo: Photo, closeup: bool) -> Placement:
     )
 
 
-def _agree(one: Placement, other: Placement) -> bool:
-    return one.window.grown(0.4).holds(other.window) and 0.7 < one.mm_per_px / other.mm_per_px < 1.4
+def _agree(one: Placement, other: Placement, largest_turn: float = math.pi) -> bool:
+    return (
+        one.window.grown(0.4).holds(other.window)
+        and 0.7 < one.mm_per_px / other.mm_per_px < 1.4
+        and abs(math.remainder(one.window.angle - other.window.angle, math.tau)) <= largest_turn
+    )
 
 
 def locator_input(picture: Rgb, inside: Mask) -> Array:

@@ -19,7 +19,12 @@ CHOICES = {
 }
 LARGEST_EROSION_MM = 10.0
 NORMALISERS = ("network", "stylegan2")
-PROJECTION_STEPS, ADAPTATION_STEPS = 450, 50
+STEPS = {"pixels": (60, 25), "lpips": (450, 50)}  # Of StyleGAN2's projection and adaptation, under each loss
+# The normalisers of release 0.2.0. A rating scale holds only for the weights that it was fitted with.
+EARLIER_WEIGHTS = {
+    "network-be911fd2ad41": "0.2.0/normaliser.onnx",
+    "stylegan2-2cf7f2da534b": "0.2.0/stylegan2.safetensors",
+}
 
 
 @dataclass(frozen=True)
@@ -68,8 +73,9 @@ class CleftOptions:
     Attributes:
         normaliser: What redraws the lip: `network`, or `stylegan2`, which needs PyTorch.
         checkpoint: Your own StyleGAN2 of FFHQ, instead of the shipped one of the nose and mouth.
-        projection_steps: Steps of StyleGAN2's search for the nearest face.
-        adaptation_steps: Steps of StyleGAN2's adaptation to the photo; 0 switches it off.
+        projection_steps: Steps of StyleGAN2's search for the nearest face: 60 under the loss `pixels`, and
+            450 under `lpips`.
+        adaptation_steps: Steps of StyleGAN2's adaptation to the photo: 25 and 50. With 0 there is none.
         device: `cpu` or `cuda`.
         scoring: How the two pictures are compared.
         scale: A team's rating scale, from `cutis evaluate --ratings`.
@@ -78,6 +84,8 @@ class CleftOptions:
         chart: Corrects colour by a 24-patch chart in the photo.
         chart_edition: `current`, or `before-2014` for a chart that was made before November 2014.
         mm_per_px: The photo's scale, if it is known.
+        loss: What StyleGAN2's steps lower: `pixels`, the default for the shipped generator, or the paper's
+            `lpips`, the default for a `checkpoint`.
 
     Raises:
         UsageError: A value is wrong, or belongs to the other normaliser.
@@ -88,8 +96,8 @@ class CleftOptions:
 
     normaliser: str = "network"
     checkpoint: Path | None = None
-    projection_steps: int = PROJECTION_STEPS
-    adaptation_steps: int = ADAPTATION_STEPS
+    projection_steps: int | None = None
+    adaptation_steps: int | None = None
     device: str = "cpu"
     scoring: Scoring = field(default_factory=Scoring)
     scale: Path | None = None
@@ -98,17 +106,20 @@ class CleftOptions:
     chart: bool = False
     mm_per_px: float | None = None
     chart_edition: str = "current"
+    loss: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("normaliser", self.normaliser, NORMALISERS)
         check_choice("chart edition", self.chart_edition, ("current", "before-2014"))
         check_choice("device", self.device, ("cpu", "cuda"))
-        if self.projection_steps < 1 or self.adaptation_steps < 0:
+        check_choice("loss", self.loss or "pixels", tuple(STEPS))
+        least = ((self.projection_steps, 1), (self.adaptation_steps, 0))
+        if any(steps is not None and steps < fewest for steps, fewest in least):
             raise UsageError("projection takes 1 step or more, and adaptation 0 or more")
-        of_stylegan2 = self.checkpoint, self.projection_steps, self.adaptation_steps
-        if self.normaliser != "stylegan2" and of_stylegan2 != (None, PROJECTION_STEPS, ADAPTATION_STEPS):
+        of_stylegan2 = self.checkpoint, self.loss, self.projection_steps, self.adaptation_steps
+        if self.normaliser != "stylegan2" and any(each is not None for each in of_stylegan2):
             raise UsageError(
-                "a checkpoint and numbers of steps belong to StyleGAN2: add --normaliser stylegan2"
+                "a checkpoint, a loss and numbers of steps belong to StyleGAN2: add --normaliser stylegan2"
             )
         if self.mm_per_px is not None and not 0 < self.mm_per_px < math.inf:
             raise UsageError(f"millimetres per pixel must be above 0, not {self.mm_per_px}")
@@ -121,24 +132,33 @@ class CleftOptions:
             raise UsageError(f"unknown option {min(unknown)!r}")
         return cls(scoring=Scoring(**steps), **options)
 
-    def load_normaliser(self) -> "Normaliser":
-        path = Path(self.checkpoint) if self.checkpoint else None
-        changed = path.stat().st_mtime_ns if path and path.exists() else 0
-        return _load(
-            self.normaliser, self.device, path, changed, self.projection_steps, self.adaptation_steps
+    def load_normaliser(self, wanted: str = "") -> "Normaliser":
+        """`wanted` names the normaliser that a scale was fitted with, which may be an earlier one."""
+        from cutis.cleft.network import WEIGHTS
+
+        earlier = (
+            WEIGHTS / file
+            for name, file in EARLIER_WEIGHTS.items()
+            if wanted.startswith(name) and name.startswith(self.normaliser)
         )
+        path = Path(self.checkpoint) if self.checkpoint else next(earlier, None)
+        changed = path.stat().st_mtime_ns if path and path.exists() else 0
+        steps = self.projection_steps, self.adaptation_steps
+        return _load(self.normaliser, self.device, path, changed, self.loss, *steps)
 
 
 NAMES = {each.name for each in (*fields(CleftOptions), *fields(Scoring))} - {"scoring"}
 
 
 @lru_cache(maxsize=3)
-def _load(kind: str, device: str, path: Path | None, _changed: int, *steps: int) -> "Normaliser":
+def _load(
+    kind: str, device: str, path: Path | None, _changed: int, loss: str | None, *steps: int | None
+) -> "Normaliser":
     if kind == "network":
-        from cutis.cleft.network import NetworkNormaliser
+        from cutis.cleft.network import NETWORK_FILE, NetworkNormaliser
 
-        return NetworkNormaliser(device)
+        return NetworkNormaliser(device, path or NETWORK_FILE)
     with needs_extra("stylegan2"):
         from cutis.cleft.stylegan2.normaliser import StyleGan2Normaliser
 
-        return StyleGan2Normaliser(path, device, *steps)
+        return StyleGan2Normaliser(path, device, loss, *steps)

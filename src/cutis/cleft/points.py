@@ -1,7 +1,8 @@
 """Points placed by hand, for a photo in which no nose and mouth are found."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -70,8 +71,28 @@ def place_by_points(points: HandPoints, size: tuple[int, int]) -> Placement:
     fits = [np.polyfit(each, given, 1, full=True)[:2] for each in (mean, -mean.conj())]
     (turn, centre), squares = min(fits, key=lambda fit: fit[1].sum())
     if abs(turn) < 1e-6 or np.sqrt(squares.sum() / len(given)) > LARGEST_MISFIT_MM * abs(turn):
-        raise PhotoError("bad_points", "the points do not lie as a face's do: check their names, and x and y")
+        raise PhotoError("bad_points", "the points do not lie as a face's do: check their order, and x and y")
     return Placement(Window(centre.real, centre.imag, SIDE_MM * abs(turn), float(np.angle(turn))), "points")
+
+
+def other_orders(points: HandPoints, size: tuple[int, int]) -> Iterator[Placement]:
+    """The placements that three points would give under each other's names.
+
+    The tip of the nose and the corners of the mouth are so nearly equilateral that they fit in any order.
+    With more points, a wrong order shows as a misfit.
+    """
+    places = list(points.values())
+    for shift in (1, 2) if len(points) == FEWEST else ():
+        with suppress(PhotoError):
+            yield place_by_points(dict(zip(points, places[shift:] + places[:shift], strict=True)), size)
+
+
+def implied_points(placement: Placement, size: tuple[int, int], mirrored: bool) -> HandPoints:
+    """The three main points, where the mean face has them, for the user to correct."""
+    names = list(POINTS)[:FEWEST]
+    means = np.array([POINTS[name][:2] for name in names]) * (-1 if mirrored else 1, 1)
+    places = placement.to_photo(means).clip(0, np.array(size) - 1)
+    return dict(zip(names, places.tolist(), strict=True))
 
 
 def read_points(path: Path | None, photos: Sequence[Path]) -> dict[Path, HandPoints]:

@@ -46,6 +46,8 @@ def score(pair: NormalisedPair, photo_size: tuple[int, int], scoring: Scoring, d
         gain = exposure_gain(pair.normalised, region("mouth", pair.placement, pair.window, pair.pixels))
         pictures = [each * gain for each in pictures]
     heat = heat_map(pictures[0], pictures[1], pair.mm_per_px, scoring, device) * mask
+    if pair.weights is not None:
+        heat *= pair.weights
     smooth = cv2.GaussianBlur(heat, (0, 0), PEAK_SMOOTHING_MM / pair.mm_per_px)
     peak = np.array(cv2.minMaxLoc(smooth, mask.view(np.uint8))[3], float)
     return Score(heat, mask, float(heat.sum(dtype=float) / whole.sum()) + ERROR_FLOOR, peak)

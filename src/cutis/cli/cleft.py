@@ -33,11 +33,12 @@ def _options(
     ] = CleftOptions.normaliser,
     checkpoint: Annotated[Path | None, _option(metavar="FILE", help="Your own StyleGAN2 of FFHQ.")] = None,
     projection_steps: Annotated[
-        int, _option(metavar="N", help="Steps of StyleGAN2's search for the nearest face.")
+        int | None, _option(metavar="N", help="Steps of StyleGAN2's search for the nearest face.")
     ] = CleftOptions.projection_steps,
     adaptation_steps: Annotated[
-        int, _option(metavar="N", help="Steps of StyleGAN2's adaptation; 0 switches it off.")
+        int | None, _option(metavar="N", help="Steps of StyleGAN2's adaptation; 0 switches it off.")
     ] = CleftOptions.adaptation_steps,
+    loss: Annotated[str | None, _name("What StyleGAN2's steps lower: pixels, or the paper's lpips.")] = None,
     heat_map: Annotated[str, _name("pse (squared error by pixel), ssim or lpips.")] = Scoring.heat_map,
     colour: Annotated[str, _name("Compare the pictures in ycbcr or rgb.")] = Scoring.colour,
     erosion: Annotated[str, _name("What is eroded: heat, images or none.")] = Scoring.erosion,

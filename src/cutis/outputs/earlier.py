@@ -16,7 +16,7 @@ SAME_RUN_S = 60  # An output's files were written within a few seconds. Copying 
 START_BYTES = 1 << 20  # A picture's colour profile comes before its description.
 
 _VERSION = rb'"version": "0\.[12]\.0",\s+'
-_RESULT = rb'\{\s+"schema": 1,\s+' + _VERSION
+_RESULT = rb'\s*\{\s*"schema": 1,\s+' + _VERSION
 _PAGE = (
     rb"<!doctype html>.*<footer>cutis 0\.[12]\.0 is a research tool[^<]*</footer>\s*</body>\s*</html>\s*\Z"
 )

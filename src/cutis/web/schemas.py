@@ -57,6 +57,7 @@ class Appraised(PhotoAnswer):
     severity: float = Field(description="Higher is more anomalous.")
     normality: float
     masks: dict[str, str] = MASKS
+    before: "Appraised | None" = Field(None, description="With `after`: the earlier photo's own result.")
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {

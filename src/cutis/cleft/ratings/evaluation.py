@@ -41,9 +41,9 @@ def score_variants(options: CleftOptions, job: tuple[Path, HandPoints | None]) -
     photo, placement = open_photo(job[0], options, job[1])
     pair = normaliser(photo, placement)
     pairs = {True: pair}
-    if pair.unadapted is not None and options.adaptation_steps:
-        pairs[False] = replace(pair, normalised=pair.unadapted)
-    with_lpips = options.normaliser == "stylegan2" or options.scoring.heat_map == "lpips"
+    if pair.unadapted is not None:
+        pairs[False] = pair.unadapted
+    with_lpips = "lpips" in (options.scoring.heat_map, options.loss) or options.checkpoint is not None
     scorings = [options.scoring] + [
         replace(options.scoring, mask=mask, heat_map=heat_map, colour=colour, erosion=erosion)
         for mask, heat_map in product(("mouth", "face"), CHOICES["heat_map"])

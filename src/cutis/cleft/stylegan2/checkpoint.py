@@ -1,5 +1,6 @@
 """Reads a generator from a plain state dict or safetensors, in NVIDIA's or rosinality's key layout."""
 
+import argparse
 import pickle
 import re
 import warnings
@@ -22,6 +23,7 @@ from cutis.formats import check_version
 VERSION = 1
 # Keys beside the weights. The first marks a generator of the nose and mouth, and holds the format's version.
 MOUTH_KEY, CLAMP_KEY = "cutis_nose_and_mouth", "conv_clamp"
+EVEN_TONE_KEY = "cutis_even_tone"
 SMALLEST_PX, LARGEST_PX = 16, 1024  # VGG16 halves a picture four times.
 WRAPPERS = ("g_ema", "G_ema", "state_dict", "g", "G")  # The moving average of the weights is preferred.
 IGNORED = re.compile(r".*\.(resample_filter|kernel|w_avg)")  # Constants, and a mean that is recomputed.
@@ -38,17 +40,19 @@ ROSINALITY_LEAVES = {
 class Checkpoint:
     generator: Generator
     draws_mouths: bool  # Otherwise it draws whole faces in FFHQ's frame.
+    even_tone: bool  # It draws every face in the standard skin colour.
 
 
 def write_checkpoint(generator: Generator, path: Path) -> None:
-    """Stores a generator of the nose and mouth."""
+    """Stores a generator of the nose and mouth in the standard skin colour."""
     state = {name: value.half().contiguous() for name, value in generator.state_dict().items()}
-    write_bytes(path, save({**state, MOUTH_KEY: torch.tensor(VERSION)}))
+    write_bytes(path, save({**state, MOUTH_KEY: torch.tensor(VERSION), EVEN_TONE_KEY: torch.tensor(1)}))
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
     state = _tensors(path)
     version, clamp = state.pop(MOUTH_KEY, None), state.pop(CLAMP_KEY, None)
+    even_tone = state.pop(EVEN_TONE_KEY, None) is not None
     if version is not None:
         check_version(int(version), VERSION, path)
     state = {name: value for name, value in state.items() if not IGNORED.fullmatch(name)}
@@ -66,14 +70,18 @@ def read_checkpoint(path: Path) -> Checkpoint:
         )
     generator = Generator(architecture).requires_grad_(False)
     _fill(generator, state, path)
-    return Checkpoint(generator, version is not None)
+    return Checkpoint(generator, version is not None, even_tone)
 
 
 def _tensors(path: Path) -> dict[str, Tensor]:
     if not path.is_file():
         raise UsageError(f"{path} is not a file")
     try:
-        with warnings.catch_warnings(action="ignore"):  # About the protocol of a pickle that is then refused.
+        with (
+            warnings.catch_warnings(action="ignore"),  # About the protocol of a pickle that is then refused.
+            # rosinality's training stores its arguments. That class only holds attributes, and runs nothing.
+            torch.serialization.safe_globals([argparse.Namespace]),
+        ):
             is_safetensors = path.suffix.lower() == ".safetensors"
             stored: Any = load_file(path) if is_safetensors else torch.load(path, "cpu", weights_only=True)
     except (

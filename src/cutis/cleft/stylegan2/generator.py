@@ -92,7 +92,8 @@ class ToRgb(nn.Module):
 
     def forward(self, x: Tensor, w: Tensor) -> Tensor:
         mixes = self.weight[:, :, 0, 0] * self.affine(w)[:, None] / math.sqrt(x.shape[1])
-        rgb = (mixes @ x.flatten(2)).unflatten(2, x.shape[2:])
+        # Pixels come first so that the gradient is channels-last like `x`. Mixed layouts are much slower.
+        rgb = (x.flatten(2).mT @ mixes.mT).mT.unflatten(2, x.shape[2:])
         return rgb.float() + self.bias[:, None, None]
 
 

@@ -1,23 +1,29 @@
 """Normalises a face by projecting it into a StyleGAN2, and then adapting the generator to it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from cutis.arrays import Rgb
 from cutis.cleft.frame import PIXELS, NormalisedPair, Placement, cut, resized
 from cutis.cleft.network import WEIGHTS, weights_name
+from cutis.cleft.options import STEPS
 from cutis.cleft.stylegan2.checkpoint import read_checkpoint
 from cutis.cleft.stylegan2.generator import Generator
+from cutis.cleft.stylegan2.misfit import corrected, heat_weights
 from cutis.cleft.stylegan2.perceptual import Lpips, as_batch, load_lpips
-from cutis.cleft.stylegan2.projection import Latents, adapt, latent_spread, project
+from cutis.cleft.stylegan2.pixel_fit import adapt_pixels, project_pixels
+from cutis.cleft.stylegan2.projection import Latents, adapt, latent_spread, project, sample_latents
+from cutis.cleft.stylegan2.tone import even_tone, tone_gain
+from cutis.face.window import Window
 from cutis.inference.pytorch import fast_at_bfloat16, torch_device
 from cutis.photo.photo import Photo
 
 GENERATOR_FILE = WEIGHTS / "stylegan2.safetensors"
 # The paper gives no rate for its adaptation. This is that of pivotal tuning (Roich et al., 2022).
-# At 0.001 the shipped generator has already begun to draw the cleft.
 ADAPTATION_RATE = 3e-4
 
 
@@ -27,43 +33,66 @@ def search_lpips(device: str) -> Lpips:
 
 
 class StyleGan2Normaliser:
-    def __init__(self, path: Path | None, device: str, projection_steps: int, adaptation_steps: int) -> None:
+    """A loss or a number of steps that is None takes the value that suits the generator."""
+
+    def __init__(
+        self, path: Path | None, device: str, loss: str | None, projection: int | None, adaptation: int | None
+    ) -> None:
         path = path or GENERATOR_FILE
         self._device = torch_device(device)
-        checkpoint = read_checkpoint(path)
-        self.name = f"{weights_name('stylegan2', path)}-{projection_steps}+{adaptation_steps}"
-        self.generator = checkpoint.generator.to(self._device)
-        self._draws_mouths = checkpoint.draws_mouths
-        self._steps = projection_steps, adaptation_steps
-        self._spread = latent_spread(self.generator)
-        self._lpips = search_lpips(device)
+        self._checkpoint = read_checkpoint(path)
+        self.generator = self._checkpoint.generator.to(self._device)
+        loss = loss or ("pixels" if self._checkpoint.even_tone else "lpips")
+        self._lpips = search_lpips(device) if loss == "lpips" else None
+        self._projection = STEPS[loss][0] if projection is None else projection
+        self._adaptation = STEPS[loss][1] if adaptation is None else adaptation
+        steps = f"{self._projection}+{self._adaptation}{'' if self._lpips else '-pixels'}"
+        self.name = f"{weights_name('stylegan2', path)}-{steps}"
 
     def __call__(self, photo: Photo, placement: Placement) -> NormalisedPair:
         return self.normalise_all([(photo, placement)])[0]
 
     def normalise_all(self, faces: Sequence[tuple[Photo, Placement]]) -> list[NormalisedPair]:
         """Projects the faces together, which is quicker for a small generator."""
-        pixels = self.generator.architecture.pixels
-        windows = [place.window if self._draws_mouths else place.ffhq_window() for _, place in faces]
+        pixels, kind = self.generator.architecture.pixels, self._checkpoint
+        windows = [place.window if kind.draws_mouths else place.ffhq_window() for _, place in faces]
         originals = [
             cut(photo, window, pixels, place.mm_per_px)
             for (photo, place), window in zip(faces, windows, strict=True)
         ]
-        targets = as_batch(originals, self._device)
-        found = project(self.generator, self._lpips, targets, self._spread, self._steps[0])
+        targets = as_batch([even_tone(each) if kind.even_tone else each for each in originals], self._device)
+        found = self._project(targets)
         pairs = []
-        for index, ((_, placement), window) in enumerate(zip(faces, windows, strict=True)):
+        for index, (_, placement) in enumerate(faces):
             latents = found.of(index)
-            tuned = adapt(
-                self.generator, self._lpips, targets[index, None], latents, self._steps[1], ADAPTATION_RATE
-            )
-            pictures = originals[index], _draw(tuned, latents), _draw(self.generator, latents)
-            # The photo is compared at the generator's resolution, so that finer detail is no error.
-            enlarged = max(pixels, round(PIXELS * window.side / placement.window.side))
-            pairs.append(
-                NormalisedPair(placement, window, *(resized(each, enlarged).clip(0, 1) for each in pictures))
-            )
+            drawn = _draw(self._adapt(targets[index, None], latents), latents)
+            pair = self._pair(placement, windows[index], originals[index], drawn)
+            plain = self._pair(placement, windows[index], originals[index], _draw(self.generator, latents))
+            pairs.append(replace(pair, unadapted=plain) if self._adaptation else pair)
         return pairs
+
+    def _project(self, targets: Tensor) -> Latents:
+        if self._lpips is None:
+            return project_pixels(self.generator, targets, sample_latents(self.generator), self._projection)
+        return project(self.generator, self._lpips, targets, latent_spread(self.generator), self._projection)
+
+    def _adapt(self, target: Tensor, latents: Latents) -> Generator:
+        if self._lpips is None:
+            return adapt_pixels(self.generator, target, latents, self._adaptation)
+        return adapt(self.generator, self._lpips, target, latents, self._adaptation, ADAPTATION_RATE)
+
+    def _pair(self, placement: Placement, window: Window, original: Rgb, drawn: Rgb) -> NormalisedPair:
+        # The photo is compared at the generator's resolution, so that finer detail is no error.
+        enlarged = max(len(original), round(PIXELS * window.side / placement.window.side))
+        weights = None
+        if self._checkpoint.even_tone:
+            target = even_tone(original)
+            drawn = corrected(drawn, target).clip(0, 1)
+            weights = resized(heat_weights(drawn, target), enlarged).clip(0)
+            # Only the difference goes back to the photo's tone, so that teeth clipped to white are no error.
+            drawn = original + (drawn - target) / tone_gain(original)
+        original, drawn = (resized(each, enlarged).clip(0, 1) for each in (original, drawn))
+        return NormalisedPair(placement, window, original, drawn, weights)
 
 
 def _draw(generator: Generator, latents: Latents) -> Rgb:

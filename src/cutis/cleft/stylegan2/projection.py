@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -30,11 +30,15 @@ class Latents:
         return Latents(self.w[index, None], [each[index, None] for each in self.noise])
 
 
-def latent_spread(generator: Generator) -> tuple[Tensor, float]:
-    """The mean latent, and the root-mean-square distance from it."""
+def sample_latents(generator: Generator) -> Tensor:
     z = torch.randn(MEAN_OF, generator.architecture.mapping[0], generator=torch.Generator().manual_seed(SEED))
     with torch.no_grad():
-        w = generator.map(z.to(generator.blocks[0].const.device))
+        return generator.map(z.to(generator.blocks[0].const.device))
+
+
+def latent_spread(generator: Generator) -> tuple[Tensor, float]:
+    """The mean latent, and the root-mean-square distance from it."""
+    w = sample_latents(generator)
     return w.mean(dim=0, keepdim=True), float(w.var(dim=0, correction=0).sum().sqrt())
 
 
@@ -91,12 +95,22 @@ def adapt(
     rate: float,
 ) -> Generator:
     """A copy of the generator, tuned under LPIPS and L2 to draw one target from its frozen latents."""
+    wanted = lpips.features(target)
+
+    def loss(drawn: Tensor) -> Tensor:
+        return lpips.distances(drawn, wanted).sum() + functional.mse_loss(drawn, target)
+
+    return tune(generator, latents, loss, steps, rate)
+
+
+def tune(
+    generator: Generator, latents: Latents, loss: Callable[[Tensor], Tensor], steps: int, rate: float
+) -> Generator:
+    """A copy of the generator, tuned to lower the `loss` of what it draws from `latents`."""
     tuned = copy.deepcopy(generator)
     optimiser = torch.optim.Adam(tuned.synthesis.requires_grad_().parameters(), rate, fused=True)
-    wanted = lpips.features(target)
     for _ in range(steps):
-        drawn = tuned(latents.w, latents.noise)
         optimiser.zero_grad()
-        (lpips.distances(drawn, wanted).sum() + functional.mse_loss(drawn, target)).backward()
+        loss(tuned(latents.w, latents.noise)).backward()
         optimiser.step()
     return tuned.requires_grad_(False)

@@ -22,6 +22,7 @@ def command(
     as_json: shared.JsonLines = False,
     after: Annotated[Path | None, Option(metavar="PHOTO", help="The same person after surgery.")] = None,
     ages: Annotated[str | None, Option(metavar="A,B", help="At the two photos, as in 3m,5y.")] = None,
+    after_mm_per_px: Annotated[float | None, Option(metavar="X", help="The later photo's own scale.")] = None,
     overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
     points: cleft.Points = None,
@@ -30,14 +31,16 @@ def command(
     from cutis.report.cleft.folder import appraise_change, appraise_photos
     from cutis.report.cleft.page import cleft_summary
 
-    if ages is not None and after is None:
-        raise UsageError("--ages belongs to a comparison: add --after PHOTO")
+    if after is None and (ages, after_mm_per_px) != (None, None):
+        raise UsageError("--ages and --after-mm-per-px belong to a comparison: add --after PHOTO")
     refused = 0
     with progress_bar("Appraising") as progress:
         if after is None:
             results = appraise_photos(photos, appraising, points, output, workers, progress, overwrite)
         else:
-            results = appraise_change(photos, after, ages, appraising, points, output, progress, overwrite)
+            results = appraise_change(
+                photos, after, ages, appraising, points, output, progress, overwrite, after_mm_per_px
+            )
         for result in results:
             refused += result["status"] == "refused"
             print_result(result, cleft_summary, as_json)

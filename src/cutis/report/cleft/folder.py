@@ -1,6 +1,7 @@
 """Appraises files and folders of photos, and writes the folder of results."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,21 @@ from cutis.photo.folders import find_photos
 from cutis.report.cleft.page import cleft_page
 from cutis.report.cleft.pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
 
-COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "asymmetry_percent", "reason")
+OWN_COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "reason")
+CHANGE_COLUMNS = {"before": "before", "change": "severity", "noise": "noise", "verdict": "verdict"}
+COLUMNS = (*OWN_COLUMNS, *CHANGE_COLUMNS)
+EARLIER_FOLDER = "before"
+
+
+def _rows(result: dict[str, Any]) -> list[list[Any]]:
+    return [[*map(result.get, OWN_COLUMNS), *map(result.get("change", {}).get, CHANGE_COLUMNS.values())]]
+
+
 LAYOUT = Layout(
     KIND,
     "cleft.csv",
     COLUMNS,
-    lambda result: [map(result.get, COLUMNS)],
+    _rows,
     (HEAT_FILE, ASYMMETRY_FILE),
     "a cleft appraisal",
     "a list of appraisals",
@@ -33,6 +43,8 @@ Progress = Callable[[int, int], None]
 
 def save_appraisal(shown: Appraisal | CleftChange, folder: Path | str, overwrite: bool = False) -> None:
     """Writes an appraisal's `result.json`, `report.html` and `masks/`.
+
+    For a comparison these are the later photo's, and the earlier photo's go in the subfolder `before`.
 
     Args:
         shown: From `appraise_cleft` or `compare_appraisals`.
@@ -45,7 +57,14 @@ def save_appraisal(shown: Appraisal | CleftChange, folder: Path | str, overwrite
     Example:
         >>> cutis.save_appraisal(cutis.appraise_cleft("photo.jpg"), "appraisal")
     """
-    with LAYOUT.output(Path(folder), overwrite).writing() as scratch:
+    if isinstance(shown, CleftChange):
+        LAYOUT.output(Path(folder), overwrite).check()
+        _save(shown.before, Path(folder, EARLIER_FOLDER), overwrite)
+    _save(shown, Path(folder), overwrite)
+
+
+def _save(shown: Appraisal | CleftChange, folder: Path, overwrite: bool = False) -> None:
+    with LAYOUT.output(folder, overwrite).writing() as scratch:
         for file, content in mask_files(shown).items():
             write_bytes(scratch / file, content)
         write_text(scratch / REPORT, cleft_page(shown))
@@ -96,17 +115,22 @@ def appraise_change(
     output: Path | None = None,
     progress: Progress = lambda done, total: None,
     overwrite: bool = False,
+    after_mm_per_px: float | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """As `appraise_photos`, for two photos. The later one's result and report hold the comparison."""
+    """As `appraise_photos`, for two photos. The later one's result and report hold the comparison.
+
+    The scale in `options` is that of the earlier photo alone.
+    """
     if len(before) > 1 or before[0].is_dir() or after.is_dir():
         raise UsageError("--after compares two photos: give one photo before and one after")
     years = None if ages is None else read_ages(ages)
     photos = find_photos([*before, after])
     points = read_points(points_file, [path for path, _ in photos])
+    own_options = iter([options, replace(options, mm_per_px=after_mm_per_px)])
     done: list[Appraisal] = []
 
     def work(job: Job) -> dict[str, Any]:
-        done.append(appraise_with(job[0], options, points.get(job[0])))
+        done.append(appraise_with(job[0], next(own_options), points.get(job[0])))
         return _recorded(compare_appraisals(done[0], done[1], years) if len(done) == 2 else done[0], job[1])
 
     both = [photos[0], photos[-1]]  # One photo given twice is found once.
@@ -122,5 +146,5 @@ def _appraise_one(options: CleftOptions, points: Mapping[Path, HandPoints], job:
 
 def _recorded(shown: Appraisal | CleftChange, folder: Path | None) -> dict[str, Any]:
     if folder is not None:
-        save_appraisal(shown, folder)
+        _save(shown, folder)
     return shown.to_dict()

@@ -1,5 +1,6 @@
 """Appraising a cleft lip, and its change after surgery."""
 
+import json
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -19,7 +20,7 @@ from cutis.report.cleft.page import cleft_page
 from cutis.report.cleft.pictures import mask_files
 from cutis.simulation.display import crop
 from cutis.web.forms import File, Form, PhotoOptions, Upload, read_form, request_schema
-from cutis.web.replies import Json, as_base64, csv_bytes, page_answer, zip_bytes
+from cutis.web.replies import Json, as_base64, csv_bytes, zip_bytes
 from cutis.web.schemas import Appraised
 from cutis.web.service import Service, Serving
 
@@ -35,7 +36,8 @@ class CleftForm(PhotoOptions):
     ages: str | None = Field(None, description="At the two photos, as in 3m,5y.")
     points: FileOrText | None = Field(None, description='JSON, as in {"nose_tip": [x, y], ...}.')
     after_points: FileOrText | None = None
-    masks: bool = Field(False, description="Add the heat map and the map of asymmetry.")
+    after_mm_per_px: float | None = Field(None, description="The later photo's own scale.")
+    masks: bool = Field(False, description="Add the heat map and the map of asymmetry, for each photo.")
     # LPIPS and StyleGAN2 download a network, which no request may cause.
     heat_map: Literal["pse", "ssim"] | None = None
     normaliser: Literal["network"] | None = None
@@ -52,14 +54,20 @@ class UprightForm(Form):
 
 @api.post("/cleft", response_model=Appraised, openapi_extra=request_schema(CleftForm))
 async def cleft(request: Request, service: Serving) -> Response:
-    """Returns what `cutis cleft --json` prints. With `after`: the later photo's result and the change."""
+    """Returns what `cutis cleft --json` prints.
+
+    With `after`, that is the later photo's result, with the `change` and the earlier result as `before`.
+    """
     form = await read_form(request, CleftForm)
     shown = await _appraise(form, service)
-    if not form.masks:
-        return Json(shown.to_dict())
-    files = await service.run(lambda: _masks(shown))
-    masks = {name.removesuffix(".png"): as_base64(content) for name, content in files.items()}
-    return Json(shown.to_dict() | {"masks": masks})
+
+    def with_masks() -> Response:
+        result = shown.to_dict()
+        if isinstance(shown, CleftChange):
+            result["before"]["masks"] = _encoded_masks(shown.before)
+        return Json(result | {"masks": _encoded_masks(shown)})
+
+    return await service.run(with_masks) if form.masks else Json(shown.to_dict())
 
 
 @for_pages.post("/cleft")
@@ -67,11 +75,24 @@ async def cleft_for_page(request: Request, service: Serving) -> Response:
     shown = await _appraise(await read_form(request, CleftForm), service)
 
     def job() -> Response:
-        results = [shown.before.to_dict()] if isinstance(shown, CleftChange) else []
-        results.append(shown.to_dict())
-        table = csv_bytes(LAYOUT.columns, (row for each in results for row in LAYOUT.rows(each)))
-        files = {"cleft.csv": table, "masks.zip": zip_bytes(_masks(shown))}
-        return page_answer(results[-1], cleft_page(shown), files)
+        parts: dict[str, Appraisal | CleftChange] = (
+            {"before-": shown.before, "after-": shown} if isinstance(shown, CleftChange) else {"": shown}
+        )
+        results = {prefix: each.to_dict() for prefix, each in parts.items()}
+        rows = (row for each in results.values() for row in LAYOUT.rows(each))
+        files, sources = {"cleft.csv": as_base64(csv_bytes(LAYOUT.columns, rows))}, {}
+        for prefix, result in results.items():
+            own = {
+                "masks.zip": zip_bytes(_masks(parts[prefix])),
+                "result.json": json.dumps(result, indent=1).encode(),
+            }
+            files |= {prefix + name: as_base64(content) for name, content in own.items()}
+            sources |= {
+                prefix + name: result["photo"] for name in own
+            }  # Each download is named after its photo.
+        return Json(
+            {"result": shown.to_dict(), "report": cleft_page(shown), "files": files, "sources": sources}
+        )
 
     return await service.run(job)
 
@@ -94,23 +115,28 @@ async def _appraise(form: CleftForm, service: Service) -> Appraisal | CleftChang
     options = CleftOptions.named(
         device=service.settings.options.device, scale=service.settings.scale, **given
     )
-    if form.after is None and (form.ages or form.after_points):
-        raise UsageError("ages and after_points belong to a comparison: add the photo after")
+    if form.after is None and (form.ages or form.after_points or form.after_mm_per_px is not None):
+        raise UsageError("ages, after_points and after_mm_per_px belong to a comparison: add the photo after")
+    later = replace(options, mm_per_px=form.after_mm_per_px)
     ages = None if form.ages is None else read_ages(form.ages)
 
-    async def one(photo: Upload, points: bytes | None) -> Appraisal:
+    async def one(photo: Upload, points: bytes | None, options: CleftOptions) -> Appraisal:
         def job() -> Appraisal:
             placed = None if points is None else parse_points(points)
             return replace(appraise_with(photo.content, options, placed), photo=photo.name)
 
         return await service.run(job, photo)
 
-    before = await one(form.photo, form.points)
+    before = await one(form.photo, form.points, options)
     return (
         before
         if form.after is None
-        else compare_appraisals(before, await one(form.after, form.after_points), ages)
+        else compare_appraisals(before, await one(form.after, form.after_points, later), ages)
     )
+
+
+def _encoded_masks(shown: Appraisal | CleftChange) -> dict[str, str]:
+    return {name.removesuffix(".png"): as_base64(content) for name, content in _masks(shown).items()}
 
 
 def _masks(shown: Appraisal | CleftChange) -> dict[str, bytes]:

@@ -183,14 +183,14 @@ export class Page {
     });
   }
 
-  showReport(html, files, stem) {
+  showReport(html, files, stem, sources) {
     embedReport(this.find(".report"), html, text => this.inOwnWords(text));
-    offerDownloads(this.find("[data-stage=result] .downloads"), files, stem);
+    offerDownloads(this.find("[data-stage=result] .downloads"), files, stem, sources);
     this.show("result");
   }
 
   showResult(answer, photo) {
-    this.showReport(answer.report, resultFiles(answer), photo.name);
+    this.showReport(answer.report, resultFiles(answer), photo.name, answer.sources);
     this.tell([...(answer.notes ?? []), ...this.#notes(answer.result)]);
   }
 }

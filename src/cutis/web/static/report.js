@@ -7,6 +7,10 @@ const TITLES = {
   "result.json": "JSON",
   "lesions.csv": "Lesions",
   "masks.zip": "Masks",
+  "before-result.json": "JSON before",
+  "before-masks.zip": "Masks before",
+  "after-result.json": "JSON after",
+  "after-masks.zip": "Masks after",
   "simulation.png": "Picture",
   "animation.webp": "Animation",
   "results.xlsx": "Workbook",
@@ -41,11 +45,11 @@ export function fileAddresses(contents) {
   return Object.fromEntries(contents.map(([name, content]) => [name, address(content)]));
 }
 
-/** Each file's name is prefixed with that of `source`. */
-export function offerDownloads(host, files, source = "") {
+/** Each file's name is prefixed with that of `source`, or of its own in `sources`. */
+export function offerDownloads(host, files, source = "", sources = {}) {
   for (const old of host.children) URL.revokeObjectURL(old.href);
   const links = Object.entries(files).map(([name, href]) => {
-    const download = `${source.replace(/\.[^.]*$/, "")}-${name}`;
+    const download = `${(sources[name] ?? source).replace(/\.[^.]*$/, "")}-${name}`;
     const link = Object.assign(document.createElement("a"), { className: "button", href, download, title: `Download ${name}` });
     link.innerHTML = '<svg class="icon" aria-hidden="true"><use href="/static/icons.svg#download"/></svg>';
     link.append(TITLES[name] ?? "CSV");
