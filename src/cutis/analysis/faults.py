@@ -1,12 +1,15 @@
 """Judges a photo: which faults it has, which measures they spoil, and how to retake it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.face.aligned import AlignedFace
 from cutis.face.complexion import SWAPPED_ADVICE, TINTED_SKIN_HUES, is_skin_colour, looks_swapped
 from cutis.face.quality import MIN_HIGHLIGHT, Capture, Exposure, assess_capture, assess_exposure
-from cutis.face.regions import REGIONS, facing
+from cutis.face.regions import REGIONS, facing, in_drawn, region_of
 from cutis.face.shape import mean_face
 from cutis.features.kinds import FEATURES, CaptureLimit, Feature, kind_of
 from cutis.measures.acne import shows_half_a_face
@@ -23,6 +26,8 @@ MAX_CRUSHED = 0.5
 MAX_SIDE_LIGHT_STOPS = 1.3
 MIN_FACING = 0.45  # Of what the region shows in a front view.
 MIN_REGION_MM2 = 60.0
+MIN_DRAWN_MM2 = 4.0  # A user may outline a single mark.
+MOST_SPOILT_SHARE = 0.25  # Of the skin of a user's region
 
 
 def capture_limits(features: Iterable[Feature] = FEATURES) -> dict[Need, CaptureLimit]:
@@ -71,6 +76,20 @@ def framing_faults(face: AlignedFace, area_mm2: Mapping[str, float]) -> Iterator
         yield Fault("hidden", reason, regions=hidden)
     if not face.scale_known:
         yield Fault("no_scale", "the scale is unknown: measure it, and give --mm-per-px", ["scale"])
+
+
+def with_drawn_regions(faults: Iterable[Fault], tally: Tally) -> Iterator[Fault]:
+    """`faults`, each extended to those of the user's regions that lie largely in the regions it spoils."""
+    areas = {
+        name: np.bincount(region_of(tally.keys), tally.area_mm2 * in_drawn(tally.keys, index), len(REGIONS))
+        for index, name in enumerate(tally.drawn)
+    }
+    reason = "this photo shows almost no bare skin inside the outline: uncover it, or draw it elsewhere"
+    yield Fault("hidden", reason, regions=[name for name, mm2 in areas.items() if mm2.sum() < MIN_DRAWN_MM2])
+    for fault in faults:
+        spoilt = [region in fault.regions for region in REGIONS]
+        hit = [name for name, mm2 in areas.items() if mm2[spoilt].sum() > MOST_SPOILT_SHARE * mm2.sum()]
+        yield replace(fault, regions=[*fault.regions, *hit])
 
 
 def light_faults(

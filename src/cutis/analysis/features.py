@@ -9,7 +9,7 @@ from cutis.analysis.result import Lesion
 from cutis.analysis.softness import softness_fault
 from cutis.arrays import Mask
 from cutis.face.aligned import AlignedFace
-from cutis.face.regions import REGIONS, region_of
+from cutis.face.regions import REGIONS, drawn_at, region_of
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection, Detector
 from cutis.features.kinds import Feature, FeatureKind, kind_of
@@ -69,7 +69,9 @@ def _found(
     kind = kind_of(feature)
     sums = FEATURE_SUMS[kind.shape](kind, view, seen, cells)
     faults = (softness_fault(face, view, detector),) if feature == "pores" else ()
-    return Found(view, seen.mask, soft_mask, folds, sums, _lesions(kind, view, seen, cells), faults)
+    return Found(
+        view, seen.mask, soft_mask, folds, sums, _lesions(kind, view, seen, cells, face.drawn.names), faults
+    )
 
 
 def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feature]]:
@@ -77,10 +79,14 @@ def _by_scale(detector: Detector, features: Sequence[Feature]) -> list[list[Feat
     return [[feature for feature in features if detector.mm_per_px(feature) == scale] for scale in scales]
 
 
-def _lesions(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> tuple[Lesion, ...]:
+def _lesions(
+    kind: FeatureKind, view: SkinView, found: Detection, cells: Cells, drawn: Sequence[str]
+) -> tuple[Lesion, ...]:
     x, y, radius, score = found.lesions.T
     photo_px = np.hypot(*view.to_photo[0, :2])
     table = np.column_stack([view.photo_points(found.lesions[:, :2]), radius * photo_px, score])
-    regions = [REGIONS[label] for label in region_of(cells.keys_at(view, x, y))]
-    rows = zip(table.tolist(), regions, lesion_kinds(kind, found), strict=True)
-    return tuple(Lesion(a, b, c, d, region, name) for (a, b, c, d), region, name in rows)
+    rows = zip(table.tolist(), cells.keys_at(view, x, y), lesion_kinds(kind, found), strict=True)
+    return tuple(
+        Lesion(a, b, c, d, REGIONS[region_of(key)], name, drawn_at(key, drawn))
+        for (a, b, c, d), key, name in rows
+    )

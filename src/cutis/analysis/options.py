@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypedDict
 
+from cutis.analysis.own_regions import RegionSource
 from cutis.errors import UsageError
 from cutis.face.regions import REGIONS
 from cutis.features.kinds import FEATURES, Feature
@@ -35,6 +36,7 @@ class OptionsDict(TypedDict, total=False):
     model: Path | str | None
     device: str
     cohort: Path | str | None
+    regions: RegionSource | None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Options:
         model: A folder from `cutis train`. The shipped networks find whatever it lacks.
         device: `cpu` or `cuda`.
         cohort: The reference for youthfulness, from `cutis cohort`. None means the bundled one.
+        regions: Your own regions to measure and areas to exclude: a LabelMe file, its bytes, or a folder
+            with a file for each photo.
 
     Raises:
         UsageError: A value is out of range, a measure is unknown, or the model or cohort cannot be read.
@@ -74,6 +78,7 @@ class Options:
     device: str = "cpu"
     cohort: Path | str | None = None
     chart_edition: str = CURRENT
+    regions: RegionSource | None = None
 
     def __post_init__(self) -> None:
         check_edition(self.chart_edition)
@@ -95,7 +100,7 @@ class Options:
         return catalogue_with(self.features)
 
     @property
-    def regions(self) -> tuple[str, ...]:
+    def region_names(self) -> tuple[str, ...]:
         return REGIONS[:1] if self.closeup else REGIONS
 
     @property

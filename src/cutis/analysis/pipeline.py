@@ -7,15 +7,17 @@ from typing import Unpack
 
 import cv2
 
-from cutis.analysis.faults import judge_photo
+from cutis.analysis.faults import judge_photo, with_drawn_regions
 from cutis.analysis.features import Found, measure_features
 from cutis.analysis.options import Options, OptionsDict
+from cutis.analysis.own_regions import regions_for, with_regions
 from cutis.analysis.paired import with_paired_photos
 from cutis.analysis.result import Analysis, Layer, Masks
 from cutis.face.aligned import MAP_MM, AlignedFace, align_face
 from cutis.face.expression import read_expression
 from cutis.face.eyes import crop_eyes
 from cutis.face.models import LANDMARK_MODELS
+from cutis.face.regions import in_drawn
 from cutis.face.skin import skin_model_name
 from cutis.features.choose import load_detector
 from cutis.features.kinds import Feature, kind_of
@@ -70,12 +72,13 @@ def open_photo(source: Source, options: Options) -> Photo:
 
 def open_face(source: Source, options: Options) -> AlignedFace:
     # 2. Find the face.
-    return align_face(
+    face = align_face(
         open_photo(source, options),
         closeup=options.closeup,
         mm_per_px=options.mm_per_px,
         mirrored=options.mirrored,
     )
+    return with_regions(face, *regions_for(options.regions, [source], options.mirrored))
 
 
 def measure_face(face: AlignedFace, options: Options, name: str | None = None) -> Analysis:
@@ -92,8 +95,8 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
 
     # 4. Judge the photo. What its faults spoil in every region is never computed.
     capture, faults = judge_photo(face, skin, options)
-    possible = supported(reported, options.regions, faults)
-    measures = [*possible, *supported(rating.inputs, options.regions, faults), *rating.rough_inputs]
+    possible = supported(reported, options.region_names, faults)
+    measures = [*possible, *supported(rating.inputs, options.region_names, faults), *rating.rough_inputs]
     helpers = helper_measures(possible)
 
     # 5. Tally.
@@ -102,14 +105,16 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
     if found:
         models["detector"] = load_detector(options.detector, options.model, options.device).name
     # What is withheld everywhere gets no mask.
-    found = {feature: each for feature, each in found.items() if not each.is_spoilt(options.regions)}
+    found = {feature: each for feature, each in found.items() if not each.is_spoilt(options.region_names)}
 
     # 6. Summarise.
     values = summarise(tally, measures)
-    given, withheld = apply_faults(faults, values, reported, options.regions)
+    regions = [*options.region_names, *tally.drawn]
+    given, withheld = apply_faults([*with_drawn_regions(faults, tally)], values, reported, regions)
 
     finest = min((view, *(each.view for each in found.values())), key=lambda each: each.mm_per_px)
     masks = {feature: Layer(each.mask, each.view.to_photo) for feature, each in found.items()}
+    drawn = {name: Layer(in_drawn(face.keys, at), view.to_photo) for at, name in enumerate(tally.drawn)}
     analysis = Analysis(
         photo=name,
         size=face.photo.size,
@@ -138,6 +143,7 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
         score_helpers=summarise(tally, helpers),
         picture=Layer(cv2.convertScaleAbs(finest.rgb, alpha=255), finest.to_photo),
         region_map=Layer(skin.labels, view.to_photo),
+        drawn=Masks(drawn, face.photo.size),
     )
     return analysis.with_rating(rating.rate(values, faults, reported, analysis.polarised, models))
 
@@ -162,4 +168,4 @@ def _tally(
     for each in found.values():
         columns |= each.sums
         faults += each.faults
-    return Tally(skin.cells.keys, skin.area_sums | columns), found, faults
+    return Tally(skin.cells.keys, skin.area_sums | columns, face.drawn.names), found, faults

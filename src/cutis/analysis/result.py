@@ -43,6 +43,7 @@ class Lesion:
         score: From 0 to 1. It rises with how plain the mark is, and is not a probability.
         region: The smallest region that holds its centre.
         kind: `inflamed` or `comedone` for acne, `spot` for a spot, or the name of a lab's own class.
+        drawn: Those of your own regions that hold its centre.
 
     Example:
         >>> [(each.x, each.y) for each in cutis.analyze("face.jpg").lesions["spots"]]
@@ -54,6 +55,7 @@ class Lesion:
     score: float
     region: str
     kind: str
+    drawn: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,7 @@ class Analysis:
         lesions: For each class of lesion that was looked for, its lesions, strongest first.
         landmarks: 468 points in the pixels of the upright photo, or None.
         masks: `skin` and each feature that was looked for, as boolean images of the photo's size.
+        drawn: Each of your own regions, as a boolean image of the photo's size.
         youthfulness: The index with its parts, percentiles and skin age, or None.
 
     Example:
@@ -144,6 +147,7 @@ class Analysis:
     score_helpers: dict[str, dict[str, float]] = field(repr=False)  # What scores need beyond `regions`
     picture: Layer = field(repr=False)  # 8-bit sRGB
     region_map: Layer = field(repr=False)  # Indices into `face.regions.REGIONS`
+    drawn: Masks = field(repr=False)
     youthfulness: Youthfulness | None = field(default=None, repr=False)
 
     def with_rating(self, rating: Youthfulness | Withheld | None) -> "Analysis":

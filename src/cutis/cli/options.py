@@ -55,6 +55,13 @@ Measures = Annotated[
 Cohort = Annotated[
     Path | None, Option(metavar="FILE", help="Your own reference for youthfulness, from cutis cohort.")
 ]
+Regions = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE",
+        help="Your own regions and exclusions, drawn in LabelMe. A folder holds a file for each photo.",
+    ),
+]
 Scale = Annotated[
     Path | None, Option(metavar="FILE", help="Your cleft rating scale, from cutis evaluate --ratings.")
 ]
@@ -74,6 +81,7 @@ Workers = Annotated[
 def _options(
     measures: Measures = None,
     cohort: Cohort = None,
+    regions: Regions = None,
     closeup: Closeup = False,
     mm_per_px: MmPerPx = None,
     mirrored: Mirrored = False,

@@ -10,9 +10,10 @@ import numpy as np
 
 from cutis.arrays import SQUARE, Affine, Array, Map, Mask, Points, Rgb
 from cutis.errors import PhotoError
+from cutis.face.drawn import EXCLUDED, Drawn
 from cutis.face.expression import read_expression
 from cutis.face.locate import Located, locate_closeup, locate_face
-from cutis.face.regions import REGIONS, cell_keys, region_labels
+from cutis.face.regions import FIRST_DRAWN_BIT, REGIONS, cell_keys, region_labels
 from cutis.face.shape import Pose, fit_mean_face, mirror_order
 from cutis.face.skin import in_frame, outlines_mask
 from cutis.face.surface import face_coordinates, surface_slope
@@ -49,6 +50,7 @@ class AlignedFace:
     rgb: Rgb = field(repr=False)  # On the map
     closeup: bool = False  # It is measured as a patch of skin, not as a face.
     covered: Mask | None = field(default=None, repr=False)  # On the map of a face with a mesh
+    drawn: Drawn = field(default=Drawn(), repr=False)  # The user's own regions
 
     @cached_property
     def colour(self) -> Array:
@@ -103,6 +105,21 @@ class AlignedFace:
             covered=None if self.covered is None else resized(self.covered.astype(np.float32)) > 0.5,
         )
 
+    def with_drawn(self, drawn: Drawn) -> Self:
+        """The face with a user's regions, and without the skin that they exclude."""
+        if drawn == self.drawn:
+            return self
+        skin = self.skin * ~drawn.inside(EXCLUDED, self.face_mm)
+        if not (skin > 0.5).any():
+            raise PhotoError("no_skin", "your regions exclude all of its skin: draw a smaller exclusion")
+        return replace(self, skin=skin, drawn=drawn)
+
+    def face_mm_at(self, points: Points) -> Points:
+        """The place on the face of each point of the photo. Points off the map move to its edge."""
+        on_map = transform(cv2.invertAffineTransform(self.to_photo), points)
+        places = on_map.clip(0, np.subtract(self.skin.shape[::-1], 1)).astype(np.float32)[None]
+        return cv2.remap(self.face_mm.astype(np.float32), places, None, cv2.INTER_LINEAR)[0]  # type: ignore[call-overload]
+
     def view(self, mm_per_px: float) -> SkinView:
         step = mm_per_px / MAP_MM
         size = (round(self.skin.shape[1] / step), round(self.skin.shape[0] / step))
@@ -136,7 +153,10 @@ class AlignedFace:
     @cached_property
     def keys(self) -> Array:
         """On the map, the cell that each pixel is tallied in."""
-        return cell_keys(self.face_mm, self.labels)
+        keys = cell_keys(self.face_mm, self.labels)
+        for bit, name in enumerate(self.drawn.names, FIRST_DRAWN_BIT):
+            keys = keys + (self.drawn.inside(name, self.face_mm).astype(np.int64) << bit)
+        return keys
 
     @cached_property
     def slope(self) -> Array | None:

@@ -1,11 +1,12 @@
 """The named regions, drawn once on the mean face, and the cells that skin is tallied in."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Points
+from cutis.arrays import Array, Mask, Points
 from cutis.face.surface import facets
 
 # Outlines in mean-face millimetres (see `shape.mean_face`), for the person's left half.
@@ -35,6 +36,9 @@ CELL_MM = 4.0
 _REACH_MM = 160  # Of the drawing, each way from between the pupils.
 _DRAWN_PER_MM = 2
 _CELLS_ACROSS = 1024
+# Above its cell and its region, a key has one bit for each of the user's own regions that it lies in.
+FIRST_DRAWN_BIT = 28
+MOST_DRAWN = 32
 
 
 @cache
@@ -65,9 +69,19 @@ def region_of(keys: Array) -> Array:
     return keys % REGION_SLOTS
 
 
+def in_drawn(keys: Array, index: int) -> Mask:
+    """True for the cells in the user's region number `index`."""
+    return (keys.astype(np.int64) >> (FIRST_DRAWN_BIT + index)) % 2 == 1
+
+
+def drawn_at(key: Array, names: Sequence[str]) -> tuple[str, ...]:
+    """Those of the user's regions, `names`, that hold one cell."""
+    return tuple(name for index, name in enumerate(names) if in_drawn(key, index))
+
+
 def cell_indices(keys: Array) -> tuple[Array, Array]:
     """The column and the row."""
-    row, column = np.divmod(keys // REGION_SLOTS, _CELLS_ACROSS)
+    row, column = np.divmod(keys % 2**FIRST_DRAWN_BIT // REGION_SLOTS, _CELLS_ACROSS)
     return column, row
 
 

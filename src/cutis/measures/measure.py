@@ -63,6 +63,10 @@ class Measure:
     regions: tuple[str, ...] = REGIONS
     sums: Callable[[SkinMap], Columns] | None = None
 
+    def applies_to(self, region: str) -> bool:
+        """A measure that applies in every region of the face also applies in a user's own."""
+        return region in self.regions or (region not in REGIONS and self.regions == REGIONS)
+
     @property
     def noise(self) -> Noise | None:
         """How much the measure moves over the whole face, at the least, when nothing has changed."""

@@ -7,12 +7,12 @@ the part that two visits share, without the photo.
 import io
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cutis.arrays import Array
-from cutis.face.regions import REGION_SLOTS, REGIONS, region_of
+from cutis.face.regions import REGION_SLOTS, REGIONS, in_drawn, region_of
 from cutis.formats import check_version
 from cutis.measures.measure import Measure, Sums
 
@@ -32,6 +32,7 @@ Factor = float | Array  # For all cells, or for each
 class Tally:
     keys: Array  # Sorted. With landmarks, equal keys are the same piece of skin in any photo.
     sums: Mapping[str, Array]  # One value a key. A name that ends in `_mm` or `_mm2` follows the scale.
+    drawn: tuple[str, ...] = ()  # The names of the user's own regions, in the order of their bits in the keys
 
     @property
     def area_mm2(self) -> Array:
@@ -44,7 +45,9 @@ class Tally:
 
     def only(self, cells: Array) -> "Tally":
         """The cells that a mask or a list of places picks."""
-        return Tally(self.keys[cells], {name: column[cells] for name, column in self.sums.items()})
+        return Tally(
+            self.keys[cells], {name: column[cells] for name, column in self.sums.items()}, self.drawn
+        )
 
     def scaled(self, totals: Factor = 1.0, lengths: Factor = 1.0, areas: Factor = 1.0) -> "Tally":
         """`totals` multiplies every sum, `lengths` those in mm as well, and `areas` those in mm²."""
@@ -52,12 +55,16 @@ class Tally:
         def factor(name: str) -> Factor:
             return totals * (areas if name.endswith("_mm2") else lengths if name.endswith("_mm") else 1.0)
 
-        return Tally(self.keys, {name: sums.astype(float) * factor(name) for name, sums in self.sums.items()})
+        return replace(
+            self, sums={name: sums.astype(float) * factor(name) for name, sums in self.sums.items()}
+        )
 
     def to_bytes(self) -> bytes:
         buffer = io.BytesIO()
         sums = np.array(list(self.sums.values()), np.float32)
-        np.savez_compressed(buffer, format=FORMAT, keys=self.keys, names=list(self.sums), sums=sums)
+        np.savez_compressed(
+            buffer, format=FORMAT, keys=self.keys, names=list(self.sums), sums=sums, drawn=self.drawn
+        )
         return buffer.getvalue()
 
     @classmethod
@@ -68,7 +75,9 @@ class Tally:
             if stored["format"] == 1:
                 keys = keys // FORMAT_1_SLOTS * REGION_SLOTS + keys % FORMAT_1_SLOTS
                 names = [FORMAT_1_NAMES.get(name, name) for name in names]
-            return cls(keys, dict(zip(names, stored["sums"], strict=True)))
+            return cls(
+                keys, dict(zip(names, stored["sums"], strict=True)), tuple(map(str, stored.get("drawn", ())))
+            )
 
 
 def region_sums(tally: Tally) -> dict[str, dict[str, float]]:
@@ -78,10 +87,16 @@ def region_sums(tally: Tally) -> dict[str, dict[str, float]]:
     for name, column in tally.sums.items():
         totals[name] = np.bincount(regions, column, len(REGIONS))
         totals[name][0] = totals[name].sum()
-    return {
+    by_region = {
         region: {name: float(total[index]) for name, total in totals.items()}
         for index, region in enumerate(REGIONS)
     }
+    for index, region in enumerate(tally.drawn):
+        inside = in_drawn(tally.keys, index)
+        by_region[region] = {
+            name: float(column[inside].sum(dtype=float)) for name, column in tally.sums.items()
+        }
+    return by_region
 
 
 def summarise(tally: Tally, measures: Iterable[Measure]) -> dict[str, dict[str, float]]:
@@ -92,7 +107,7 @@ def summarise(tally: Tally, measures: Iterable[Measure]) -> dict[str, dict[str, 
     totals = region_sums(tally)
     summary: dict[str, dict[str, float]] = {key: {} for key, sums in totals.items() if sums["area_mm2"] > 0}
     for measure in measures:
-        for region in summary.keys() & measure.regions:
+        for region in filter(measure.applies_to, summary):
             with suppress(ZeroDivisionError):  # There is nothing to average.
                 summary[region][measure.name] = measure.formula(Sums(region, totals))
     return summary

@@ -69,7 +69,7 @@ def apply_faults(
     groups: dict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for region in regions:
         lost, here = defaultdict(list), [each for each in faults if region in each.regions]
-        for measure in (each for each in measures if region in each.regions):
+        for measure in (each for each in measures if each.applies_to(region)):
             name = measure.name
             if fault := next((each for each in here if each.hits(measure, region)), None):
                 lost[fault.code, fault.reason].append(name)

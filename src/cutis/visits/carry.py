@@ -63,7 +63,7 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
         seen = _within(positions, baseline) & (np.hypot(errors[..., 0], errors[..., 1]) < HIDDEN_BEYOND_MM)
     positions[~seen] = NOWHERE
     own = {each.name: getattr(face, each.name) for each in fields(AlignedFace)}
-    return CarriedFace(
+    carried = CarriedFace(
         **own | {"scale_source": baseline.scale_source},
         places_mm=places,
         surface=slope,
@@ -71,6 +71,7 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
         positions=positions,
         anchors=anchors,
     )
+    return carried.with_drawn(baseline.drawn)
 
 
 def baseline_positions(face: CarriedFace) -> Array:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -40,7 +40,7 @@ def unsupported(withheld: Iterable[Withheld]) -> set[tuple[str, str]]:
 
 @dataclass(frozen=True)
 class View:
-    """One view of a face with landmarks. All the views that are merged must be at one scale.
+    """One view of a face with landmarks. Merged views must share one scale, and the same drawn regions.
 
     Attributes:
         tallies: The view at one or more visits, with equal keys. The first says how well it sees each cell.
@@ -76,8 +76,9 @@ def merge_views(views: Sequence[View], measures: Iterable[Measure]) -> Merged:
     # Measures that the same views support share one choice of cells.
     groups = defaultdict(list)
     for measure in measures:
+        where = [*filter(measure.applies_to, (*REGIONS, *views[0].tallies[0].drawn))]
         support = tuple(
-            frozenset(each for each in measure.regions if (each, measure.name) not in view.unsupported)
+            frozenset(each for each in where if (each, measure.name) not in view.unsupported)
             for view in views
         )
         groups[support, _lesion_column(measure, views)].append(measure)
@@ -95,7 +96,7 @@ def merge_views(views: Sequence[View], measures: Iterable[Measure]) -> Merged:
                 for region, found in summarise(tally, group).items():
                     if region in regions:
                         values.setdefault(region, {}).update(found)
-            totals = region_sums(Tally(tallies[0].keys, {"area_mm2": tallies[0].area_mm2}))
+            totals = region_sums(replace(tallies[0], sums={"area_mm2": tallies[0].area_mm2}))
             for measure in group:
                 merged.areas.update({(each, measure.name): totals[each]["area_mm2"] for each in regions})
                 merged.keys[measure.name] = [face.keys[owners == index] for index in range(len(views))]
@@ -107,9 +108,8 @@ def join(tallies: Sequence[Tally]) -> Tally:
     keys = np.concatenate([each.keys for each in tallies])
     order = np.argsort(keys)
     names = [name for name in tallies[0].sums if all(name in each.sums for each in tallies)]
-    return Tally(
-        keys[order], {name: np.concatenate([each.sums[name] for each in tallies])[order] for name in names}
-    )
+    sums = {name: np.concatenate([each.sums[name] for each in tallies])[order] for name in names}
+    return Tally(keys[order], sums, tallies[0].drawn)
 
 
 def _lesion_column(measure: Measure, views: Sequence[View]) -> str | None:

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageOps
 
+from cutis.annotations.shapes import bitmaps, from_runs
 from cutis.errors import PhotoError, UsageError
 from cutis.photo.encode import png_bytes
 from cutis.photo.load import load_photo
 from cutis.training.labels.dataset import DataOptions, open_dataset
 from cutis.training.labels.place import paint
-from cutis.training.labels.shapes import bitmaps, from_runs
 from cutis.training.photos import labelled_marks
 
 # A lesion of radius 6 on the pixel at x = 30, y = 20, in a photo of 120x80.

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _FIT = "The fit"
 
 
-@shared.analysis_options(leave_out=["measures", "cohort", "parallel", "uv"])
+@shared.analysis_options(leave_out=["measures", "cohort", "regions", "parallel", "uv"])
 def command(
     options: "Options",
     source: Annotated[

@@ -37,7 +37,7 @@ _ratios.__signature__ = Signature([*map(_ratio_option, RANGES)])  # type: ignore
 
 
 @option_group("ratios", _ratios)
-@shared.analysis_options(leave_out=["measures", "cohort", "parallel", "uv"])
+@shared.analysis_options(leave_out=["measures", "cohort", "regions", "parallel", "uv"])
 def command(
     ratios: Ratios,
     options: "Options",

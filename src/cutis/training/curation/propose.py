@@ -11,6 +11,8 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import open_face
+from cutis.annotations.labelme import write_labelme
+from cutis.annotations.shapes import CHECKED
 from cutis.errors import PhotoError, UsageError
 from cutis.features.kinds import Feature, kind_of
 from cutis.files import write_bytes, write_json
@@ -18,10 +20,9 @@ from cutis.outputs import Output
 from cutis.photo.encode import png_bytes, to_uint8
 from cutis.photo.folders import find_photos
 from cutis.training.curation.tracing import to_shapes
-from cutis.training.labels.classes import CHECKED, UNCERTAIN, in_order
+from cutis.training.labels.classes import UNCERTAIN, in_order
 from cutis.training.labels.cvat import write_cvat
 from cutis.training.labels.dataset import Sample
-from cutis.training.labels.labelme import write_labelme
 from cutis.training.labels.read import read_json
 from cutis.training.labels.rounds import (
     CVAT_FOLDER,

@@ -6,11 +6,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.spatial import KDTree
 
+from cutis.annotations.shapes import Shape, oval
 from cutis.arrays import Array, Mask, Points
 from cutis.features.kinds import Feature, kind_of
 from cutis.features.skeleton import skeleton
 from cutis.training.labels.place import Marks
-from cutis.training.labels.shapes import Shape, oval
 from cutis.training.metrics import LINE_TOLERANCE
 
 

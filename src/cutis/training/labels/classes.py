@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
+from cutis.annotations.shapes import CHECKED
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, FEATURES, KINDS, LESIONS, Feature
 from cutis.measures.catalogue import catalogue_with
@@ -13,7 +14,6 @@ from cutis.tables import column_key
 UNCERTAIN = "uncertain"  # A lesion of unclear kind. As in the skin-feature paper, it counts for each kind.
 REGION = "region"  # A photo that has regions was labelled only inside them.
 IGNORE = "ignore"
-CHECKED = "checked"  # The flag or tag with which a person approves a proposal without changing it.
 
 _RESERVED = (UNCERTAIN, REGION, IGNORE, CHECKED, "skin")  # "skin" names the skin mask.
 _ALIASES = {kind.name: kind.aliases for kind in KINDS.values()} | {

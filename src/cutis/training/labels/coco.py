@@ -7,8 +7,16 @@ from typing import Any
 
 import rlemasklib
 
-from cutis.training.labels.classes import CHECKED
-from cutis.training.labels.shapes import Drawing, Shape, bitmaps, box, from_runs, stated_size, tool_points
+from cutis.annotations.shapes import (
+    CHECKED,
+    Drawing,
+    Shape,
+    bitmaps,
+    box,
+    from_runs,
+    stated_size,
+    tool_points,
+)
 
 
 def read_coco(path: Path, content: dict[str, Any]) -> list[Drawing]:

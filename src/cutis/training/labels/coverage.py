@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cutis.annotations.shapes import Drawing
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
 from cutis.training.labels.classes import REGION, UNCERTAIN, Vocabulary, features_of, in_order
 from cutis.training.labels.index import PhotoIndex, name_parts
 from cutis.training.labels.rounds import read_proposal
-from cutis.training.labels.shapes import Drawing
 
 # For each feature, its drawings, reduced to that feature's shapes and any regions.
 Labels = Mapping[Feature, tuple[Drawing, ...]]

@@ -7,10 +7,8 @@ from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
-from cutis.errors import UsageError
-from cutis.files import write_bytes
-from cutis.training.labels.classes import CHECKED
-from cutis.training.labels.shapes import (
+from cutis.annotations.shapes import (
+    CHECKED,
     HALF_PIXEL,
     Drawing,
     Shape,
@@ -21,6 +19,8 @@ from cutis.training.labels.shapes import (
     stated_size,
     tool_points,
 )
+from cutis.errors import UsageError
+from cutis.files import write_bytes
 
 
 def read_cvat(path: Path) -> list[Drawing]:

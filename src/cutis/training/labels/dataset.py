@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from cutis.annotations.shapes import Drawing
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
 from cutis.features.model import read_model
@@ -15,7 +16,6 @@ from cutis.training.labels.coverage import Labels, labels_by_photo
 from cutis.training.labels.index import PhotoIndex, as_written
 from cutis.training.labels.read import Source, open_source, read_documents, read_text_files
 from cutis.training.labels.rounds import Proposal, count_kept, is_round, read_proposal
-from cutis.training.labels.shapes import Drawing
 from cutis.training.labels.tables import Subjects
 
 FORMATS = "PNG masks, COCO, LabelMe, CVAT XML, YOLO or a table of circles"

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
+from cutis.annotations.shapes import Drawing, MaskFile, reading
 from cutis.arrays import SQUARE, Array, Mask
 from cutis.errors import PhotoError, UsageError
 from cutis.training.labels.classes import REGION, Vocabulary
-from cutis.training.labels.shapes import Drawing, MaskFile, reading
 
 MAX_COLOURS = 1024  # A mask painted with a soft brush has hundreds of colours. A photo has thousands.
 MAX_CLASS_NUMBER = 31  # A grey level up to this is a class number, not a shade.

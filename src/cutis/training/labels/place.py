@@ -8,15 +8,14 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
+from cutis.annotations.shapes import HALF_PIXEL, MAX_PIXELS, Drawing, Shape, oval, same_aspect
 from cutis.arrays import Array, Mask
 from cutis.errors import PhotoError
 from cutis.features.kinds import Feature, kind_of
 from cutis.training.labels.classes import REGION, features_of
 from cutis.training.labels.masks import read_mask
-from cutis.training.labels.shapes import HALF_PIXEL, MAX_PIXELS, Drawing, Shape, oval
 from cutis.training.metrics import LINE_TOLERANCE
 
-ASPECT_TOLERANCE = 0.01  # Resizing rounds a photo's sides, and so changes their ratio a little.
 # For each EXIF orientation that swaps the sides: after swapping, whether x and y are flipped.
 _FLIPPED_AXES = {5: (False, False), 6: (True, False), 7: (True, True), 8: (False, True)}
 
@@ -111,8 +110,8 @@ def _to_upright(
 ) -> tuple[Array, Array]:
     """Maps labels to the upright photo from the image that was drawn on, which may be resized or rotated."""
     drawn = layers.shape[2], layers.shape[1]
-    if not _same_shape(drawn, size):
-        flipped = _FLIPPED_AXES.get(_orientation(photo)) if _same_shape(drawn[::-1], size) else None
+    if not same_aspect(drawn, size):
+        flipped = _FLIPPED_AXES.get(_orientation(photo)) if same_aspect(drawn[::-1], size) else None
         sizes = f"is for {drawn[0]}x{drawn[1]} pixels, but the upright photo has {size[0]}x{size[1]}"
         if flipped is None:
             raise _bad_labels(drawing, sizes)
@@ -134,10 +133,6 @@ def _to_upright(
     ]
     centres = (lesions[:, :2] + HALF_PIXEL) * scale - HALF_PIXEL
     return np.array(resized) > 127, np.column_stack([centres, lesions[:, 2] * scale.mean()])
-
-
-def _same_shape(one: tuple[int, int], other: tuple[int, int]) -> bool:
-    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) <= ASPECT_TOLERANCE
 
 
 def _orientation(photo: Path) -> int:

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cutis.annotations.labelme import read_labelme
+from cutis.annotations.shapes import Drawing, reading
 from cutis.errors import UsageError
 from cutis.photo.folders import CLUTTER, SUFFIXES, find_photos
 from cutis.training.labels.classes import Vocabulary
 from cutis.training.labels.coco import read_coco
 from cutis.training.labels.cvat import read_cvat
 from cutis.training.labels.index import PhotoIndex
-from cutis.training.labels.labelme import read_labelme
 from cutis.training.labels.masks import find_masks
 from cutis.training.labels.rounds import CVAT_FOLDER, is_round
-from cutis.training.labels.shapes import Drawing, reading
 from cutis.training.labels.tables import open_circles, read_circles
 from cutis.training.labels.yolo import class_names, read_yolo
 

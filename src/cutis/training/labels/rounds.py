@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import BaseModel
 from scipy.spatial import KDTree
 
+from cutis.annotations.shapes import Shape
 from cutis.arrays import Array
 from cutis.features.kinds import Feature
 from cutis.formats import read_versioned
-from cutis.training.labels.shapes import Shape
 
 VERSION = 1
 RECORDS_FOLDER = "proposals"

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from cutis.annotations.shapes import Drawing, Shape, oval
 from cutis.errors import UsageError
 from cutis.tables import Table, keyword, read_table
 from cutis.training.labels.index import name_parts, shared_parts
-from cutis.training.labels.shapes import Drawing, Shape, oval
 
 _SPELLINGS = {
     "photo": "image file filename file_name image_name photo_name path",

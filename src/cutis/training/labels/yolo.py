@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from cutis.annotations.shapes import Drawing, Shape, oval, reading
 from cutis.errors import UsageError
-from cutis.training.labels.shapes import Drawing, Shape, oval, reading
 
 OVERSHOOT = 0.05  # Tools let a box hang a little over the photo's edge.
 

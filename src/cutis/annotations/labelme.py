@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from cutis.files import write_json
-from cutis.training.labels.classes import CHECKED
-from cutis.training.labels.shapes import (
+from cutis.annotations.shapes import (
+    CHECKED,
     HALF_PIXEL,
     Drawing,
     Shape,
@@ -21,6 +20,7 @@ from cutis.training.labels.shapes import (
     stated_size,
     tool_points,
 )
+from cutis.files import write_json
 
 LABELME_VERSION = "5.5.0"  # The release whose layout is written; later ones read it.
 

@@ -15,6 +15,8 @@ from cutis.errors import UsageError
 # Labelling tools put the origin at a pixel's corner, and cutis at its centre.
 HALF_PIXEL = 0.5
 MAX_PIXELS = 250e6  # More than any camera gives, so a file that states a larger size is damaged.
+ASPECT_TOLERANCE = 0.01  # Resizing rounds a photo's sides, and so changes their ratio a little.
+CHECKED = "checked"  # The flag or tag with which a person approves a proposal without changing it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,10 @@ def tool_points(coordinates: Any) -> Points:
 def stated_size(width: Any, height: Any) -> tuple[int, int] | None:
     size = int(float(width or 0)), int(float(height or 0))
     return size if min(size) > 0 else None
+
+
+def same_aspect(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    return abs(one[0] * other[1] / (one[1] * other[0]) - 1) <= ASPECT_TOLERANCE
 
 
 def oval(name: str, centre: Array, radii: Any, degrees: float = 0.0, *, box: bool = False) -> Shape:

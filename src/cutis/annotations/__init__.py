@@ -1,0 +1,1 @@
+"""The shapes that people draw on photos, and LabelMe's files of them."""
