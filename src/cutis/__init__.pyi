@@ -5,6 +5,11 @@
 # Analysis
 from .analysis.pipeline import analyze as analyze
 from .report.folder import analyze_photos as analyze_photos, save_analysis as save_analysis
+from .visits.merged import (
+    analyze_visit as analyze_visit,
+    MergedAnalysis as MergedAnalysis,
+    MergedView as MergedView,
+)
 from .analysis.options import Options as Options
 from .analysis.result import Analysis as Analysis, Lesion as Lesion
 from .measures.withholding import Withheld as Withheld

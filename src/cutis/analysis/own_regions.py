@@ -63,12 +63,15 @@ def with_regions(face: AlignedFace, regions: Placeable | None) -> AlignedFace:
 
 
 def regions_for(
-    source: RegionSource | None, photos: Sequence[Source], mirrored: bool = False
+    source: RegionSource | None,
+    photos: Sequence[Source],
+    mirrored: bool = False,
+    names: Sequence[str | None] = (),
 ) -> list[Placeable | None]:
     """The regions of each of `photos`.
 
     One file serves them all: it is placed by landmarks on those that it was not drawn on. In a folder, each
-    file serves its own photo alone.
+    file serves its own photo alone. `names` are those of photos that are not given as paths.
 
     Raises UsageError if a file is not usable, or if it is not clear which photo it was drawn on.
     """
@@ -76,13 +79,13 @@ def regions_for(
         return [source] * len(photos)
     if isinstance(source, bytes) or not Path(source).is_dir():
         file = _File(source if isinstance(source, bytes) else Path(source))
-        on_photo, own = file.on_photo, file.drawn_on(photos, could_be_any=len(photos) == 1)
+        on_photo, own = file.on_photo, file.drawn_on(photos, names, could_be_any=len(photos) == 1)
         on_face = None if len(own) == len(photos) else file.on_face([photos[each] for each in own], mirrored)
         return [on_photo if index in own else on_face for index in range(len(photos))]
 
     found: dict[int, DrawnOnPhoto] = {}
     for file in _files_in(Path(source)):
-        for index in file.drawn_on(photos):
+        for index in file.drawn_on(photos, names):
             if index in found:
                 raise UsageError(
                     f"{found[index].file} and {file.path.name} are for one photo: keep one of them"
@@ -129,18 +132,21 @@ class _File:
             raise UsageError(f"{name} names {len(drawn.names)} regions: keep to {MOST_DRAWN}")
         return DrawnOnPhoto(drawn, drawing.size, name)
 
-    def drawn_on(self, photos: Sequence[Source], could_be_any: bool = False) -> list[int]:
+    def drawn_on(
+        self, photos: Sequence[Source], names: Sequence[str | None], could_be_any: bool = False
+    ) -> list[int]:
         """Which of `photos` it was drawn on. Visits often reuse a name, so the picture decides if it can."""
-        paths = {
-            index: Path(each) for index, each in enumerate(photos) if isinstance(each, str | os.PathLike)
-        }
+        paths = {index: Path(name) for index, name in enumerate(names) if name}
+        paths |= {at: Path(each) for at, each in enumerate(photos) if isinstance(each, str | os.PathLike)}
         stems = {self._photo_name.stem.casefold(), self.path.stem.casefold()}
         named = [index for index, path in paths.items() if path.stem.casefold() in stems]
-        if same := [index for index in named if paths[index].resolve() == self._photo_path]:
+        if same := [
+            index for index in named if self._photo_path and paths[index].resolve() == self._photo_path
+        ]:
             return same
         if (named or could_be_any) and self._photo is not None:
             return [index for index in named or [0] if _shows(photos[index], self._photo)]
-        if len({paths[index].resolve() for index in named}) > 1:
+        if len({paths[index] for index in named}) > 1:
             raise UsageError(
                 f"{self.path.name} could be for {paths[named[0]]} or {paths[named[-1]]}: "
                 "keep it beside its photo"

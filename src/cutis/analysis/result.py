@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -150,7 +150,7 @@ class Analysis:
     drawn: Masks = field(repr=False)
     youthfulness: Youthfulness | None = field(default=None, repr=False)
 
-    def with_rating(self, rating: Youthfulness | Withheld | None) -> "Analysis":
+    def with_rating(self, rating: Youthfulness | Withheld | None) -> Self:
         """A copy that has the youthfulness index, or the reason why there is none."""
         if isinstance(rating, Youthfulness):
             face = self.regions["face"] | {INDEX: rating.index}

@@ -1,0 +1,285 @@
+"""Several photos of one face, taken at one visit, to one result."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import PurePath
+from typing import Any, Unpack
+
+import cv2
+import numpy as np
+
+from cutis.analysis.options import Options, OptionsDict
+from cutis.analysis.own_regions import DrawnOnPhoto, Placeable, regions_for, with_regions
+from cutis.analysis.pipeline import measure_face, open_face
+from cutis.analysis.result import Analysis, Layer, Lesion, Masks, refusal
+from cutis.arrays import Array
+from cutis.errors import PhotoError, UsageError
+from cutis.face.aligned import MAP_MM, AlignedFace
+from cutis.face.drawn import Drawn
+from cutis.face.window import transform
+from cutis.features.kinds import kind_of
+from cutis.measures.catalogue import CATALOGUE, find_measure
+from cutis.measures.cells import Cells
+from cutis.measures.tally import region_sums
+from cutis.measures.withholding import NONE_FOUND, Fault, Withheld, apply_faults
+from cutis.photo.load import Source
+from cutis.visits.carry import carry
+from cutis.visits.pattern import skin_pattern
+from cutis.visits.registration import register
+from cutis.visits.views import VIEWS, View, join, merge_views, unsupported, view_of
+from cutis.youthfulness.index import INDEX
+from cutis.youthfulness.score import Youthfulness
+
+MOST_VIEWS = 7
+MOST_YAW_DEGREES = 57.0  # Beyond this the landmarks of the near cheek are guesses.
+AREA = CATALOGUE["skin_area_mm2"]
+ABOUT_A_VIEW = (
+    "photo",
+    "status",
+    "width",
+    "height",
+    "mm_per_px",
+    "pose",
+    "expression",
+    "capture",
+    "landmarks",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewLesion(Lesion):
+    view: str  # The view in whose photo `x`, `y` and `radius` are
+
+
+@dataclass(frozen=True, eq=False)
+class MergedView:
+    """One of the photos behind a `MergedAnalysis`.
+
+    Attributes:
+        analysis: What this photo gives alone, at the visit's scale.
+        share: The share of the visit's skin that was taken from it.
+        masks: Its masks, and `used`: the skin that was taken from it.
+        confirmed: Whether its skin was matched to the main photo's. If not, landmarks alone place it.
+
+    Example:
+        >>> visit = cutis.analyze_visit(["face.jpg"])
+        >>> {name: view.share for name, view in visit.views.items()}
+    """
+
+    analysis: Analysis
+    share: float
+    masks: Masks = field(repr=False)
+    confirmed: bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MergedAnalysis(Analysis):
+    """The result of measuring several views of one face. It is an `Analysis`.
+
+    Its `regions`, `withheld` and `lesions` are those of all the views together, and each lesion has a `view`
+    that names the photo it lies in. What belongs to one photo, such as `pose` or `masks`, is that of the main
+    view, which is the one nearest to the front. `youthfulness` comes from the view that the cohort shares.
+
+    Attributes:
+        views: Each photo that was used, under `front`, `left` or `right`. A second of one kind is `left_2`.
+        left_out: For each photo that could not be used, its `photo`, `code` and `reason`.
+
+    Example:
+        >>> visit = cutis.analyze_visit(["face.jpg"])
+        >>> [(each.view, each.x, each.y) for each in visit.lesions["spots"]]
+    """
+
+    views: dict[str, MergedView] = field(repr=False)
+    left_out: tuple[dict[str, Any], ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as `cutis analyze --visit --json` prints it."""
+        views = []
+        for name, view in self.views.items():
+            own = view.analysis.to_dict()
+            about = {"view": name, "share": round(view.share, 4), "confirmed": view.confirmed}
+            views.append(about | {key: own[key] for key in ABOUT_A_VIEW})
+        return super().to_dict() | {"views": views, "left_out": list(self.left_out)}
+
+
+@dataclass(frozen=True)
+class _Shot:
+    name: str | None
+    title: str  # For messages
+    face: AlignedFace
+    regions: Placeable | None
+    confirmed: bool = True
+
+    @property
+    def yaw(self) -> float:
+        assert self.face.pose is not None
+        return self.face.pose.yaw
+
+
+def analyze_visit(photos: Sequence[Source], **options: Unpack[OptionsDict]) -> MergedAnalysis:
+    """Measures one face from several sides, so that each piece of skin and each lesion counts once.
+
+    Args:
+        photos: Up to seven views of one person, in any order: usually the front and both three-quarter views.
+            Each is anything that `analyze` takes. One that cannot be used is left out, with its reason.
+        **options: As for `analyze`. They apply to every photo.
+
+    Returns:
+        A `MergedAnalysis`, which is an `Analysis` of the whole face that also lists its `views`.
+
+    Raises:
+        PhotoError: No photo can be used, or they show different people.
+        UsageError: An option is wrong.
+
+    Example:
+        >>> visit = cutis.analyze_visit(["face.jpg"])
+        >>> visit.regions["face"]["spot_count"], list(visit.views)
+    """
+    if not isinstance(photos, list | tuple):
+        raise UsageError("give the photos of a visit as a list")
+    names = [os.fspath(each) if isinstance(each, str | os.PathLike) else None for each in photos]
+    return merge_photos(photos, names, Options(**options))
+
+
+def merge_photos(photos: Sequence[Source], names: Sequence[str | None], options: Options) -> MergedAnalysis:
+    if not 0 < len(photos) <= MOST_VIEWS:
+        raise UsageError(
+            f"a visit is 1 to {MOST_VIEWS} views of one face, and these are {len(photos)} photos"
+        )
+    if options.closeup or options.parallel is not None or options.uv is not None:
+        raise UsageError("a visit is whole faces in ordinary light: leave out --closeup, --parallel and --uv")
+    shots, left_out = _open(photos, names, options)
+    named = _named(_on_one_face(shots))
+    analyses = [measure_face(shot.face, options, shot.name) for shot in named.values()]
+    return _merged(named, analyses, options, left_out)
+
+
+def _open(
+    photos: Sequence[Source], names: Sequence[str | None], options: Options
+) -> tuple[list[_Shot], list[dict[str, Any]]]:
+    shots, left_out = [], []
+    regions = regions_for(options.regions, photos, options.mirrored, names)
+    for number, (photo, name, own) in enumerate(zip(photos, names, regions, strict=True), 1):
+        title = PurePath(name).name if name else f"photo {number}"
+        try:
+            face = open_face(photo, replace(options, regions=None))
+            if face.pose is None or abs(face.pose.yaw) > MOST_YAW_DEGREES:
+                reason = "a profile or a part face cannot be merged: show a whole face, turned by up to 45°"
+                raise PhotoError("no_landmarks", reason)
+            shots.append(_Shot(name, title, face, own))
+        except PhotoError as error:
+            left_out.append(refusal(name or title, error))
+    if not shots:
+        first = left_out[0]
+        raise PhotoError(
+            first["code"], f"no photo can be used; {PurePath(first['photo']).name}: {first['reason']}"
+        )
+    return shots, left_out
+
+
+def _on_one_face(shots: Sequence[_Shot]) -> list[_Shot]:
+    """The main view, and then the others with its scale and its cells. All get the regions drawn on any."""
+    main, *others = sorted(shots, key=lambda shot: abs(shot.yaw))
+    pattern, placed = skin_pattern(main.face), [main]
+    for shot in others:
+        try:
+            registration = register(skin_pattern(shot.face), pattern)
+        except PhotoError as error:
+            reason = error.reason.replace("the earlier photo", main.title)
+            raise PhotoError(error.code, f"{shot.title}: {reason}") from error
+        face = carry(shot.face, main.face, registration)
+        placed.append(replace(shot, face=face, confirmed=registration.method == "refined"))
+    sources = [shot for shot in placed if isinstance(shot.regions, DrawnOnPhoto)] or [main]
+    drawn = Drawn(
+        tuple(each for shot in sources for each in with_regions(shot.face, shot.regions).drawn.outlines)
+    )
+    return [replace(shot, face=shot.face.with_drawn(drawn)) for shot in placed]
+
+
+def _named(shots: Sequence[_Shot]) -> dict[str, _Shot]:
+    """By the name of their view, with the main one first."""
+    named: dict[str, _Shot] = {}
+    for shot in [shots[0], *sorted(shots[1:], key=lambda shot: VIEWS.index(view_of(shot.yaw)))]:
+        view = view_of(shot.yaw)
+        earlier = sum(name.startswith(view) for name in named)
+        named[f"{view}_{earlier + 1}" if earlier else view] = shot
+    return named
+
+
+def _merged(
+    shots: Mapping[str, _Shot], analyses: Sequence[Analysis], options: Options, left_out: list[dict[str, Any]]
+) -> MergedAnalysis:
+    main, reported = analyses[0], [options.catalogue[name] for name in options.wanted]
+    views = [View([each.tally], unsupported(each.withheld)) for each in analyses]
+    merged = merge_views(views, reported)
+    regions = [*options.region_names, *main.tally.drawn]
+    given, withheld = apply_faults([*_shared_faults(analyses, views)], merged.values[0], reported, regions)
+
+    # A measure that some view withholds comes from other cells, but these are the cells that are best seen.
+    used = merge_views([View(view.tallies) for view in views], [AREA]).keys[AREA.name]
+    parts = [
+        each.tally.only(np.isin(each.tally.keys, keys)) for each, keys in zip(analyses, used, strict=True)
+    ]
+    tally, lesions, by_name = join(parts), dict[str, list[Lesion]](), {}
+    for index, ((name, shot), analysis) in enumerate(zip(shots.items(), analyses, strict=True)):
+        for feature, found in analysis.lesions.items():
+            kept = merged.keys.get(_counted_by(feature, options), [()] * len(analyses))[index]
+            lesions.setdefault(feature, []).extend(
+                ViewLesion(**asdict(each), view=name)
+                for each, counts in zip(found, np.isin(_keys_of(found, shot.face), kept), strict=True)
+                if counts
+            )
+        skin = analysis.masks.layers["skin"]
+        layer = Layer(skin.image & np.isin(shot.face.keys, used[index]), skin.to_photo)
+        masks = Masks(analysis.masks.layers | {"used": layer}, analysis.size)
+        share = float(parts[index].area_mm2.sum() / tally.area_mm2.sum())
+        by_name[name] = MergedView(analysis, share, masks, shot.confirmed)
+
+    own: dict[str, Any] = {each.name: getattr(main, each.name) for each in fields(Analysis)} | {
+        "regions": given,
+        "withheld": withheld,
+        "lesions": {
+            key: tuple(sorted(found, key=lambda each: -each.score)) for key, found in lesions.items()
+        },
+        "models": {kind: model for each in analyses for kind, model in each.models.items()},
+        "simulated": any(each.simulated for each in analyses),
+        "tally": tally,
+    }
+    result = MergedAnalysis(**own, views=by_name, left_out=tuple(left_out))
+    return result.with_rating(_rating(analyses))
+
+
+def _counted_by(feature: str, options: Options) -> str | None:
+    """The measure by whose choice of views the lesions of `feature` are listed."""
+    names = [name for name in options.wanted if feature in find_measure(name).needs]
+    count = f"{kind_of(feature).prefix}_count"
+    return count if count in names else next(iter(names), None)
+
+
+def _keys_of(lesions: Sequence[Lesion], face: AlignedFace) -> Array:
+    """The cells in which `lesions` were tallied."""
+    points = np.reshape([(each.x, each.y) for each in lesions], (-1, 2))
+    view = face.view(MAP_MM)
+    return Cells(view, face.keys).keys_at(
+        view, *transform(cv2.invertAffineTransform(face.to_photo), points).T
+    )
+
+
+def _shared_faults(analyses: Sequence[Analysis], views: Sequence[View]) -> Iterator[Fault]:
+    """What no view supports, with the reason from the view that shows the most of each region."""
+    lost = set.intersection(*(set(view.unsupported) for view in views))
+    shown = [region_sums(each.tally) for each in analyses]
+    for index, analysis in enumerate(analyses):
+        for each in analysis.withheld:
+            for region in each.regions:
+                best = np.argmax([sums[region]["pixels"] for sums in shown])
+                if best == index and each.code != NONE_FOUND[0]:
+                    names = [name for name in each.measures if (region, name) in lost]
+                    yield Fault(each.code, each.reason, names, [region])
+
+
+def _rating(analyses: Sequence[Analysis]) -> Youthfulness | Withheld | None:
+    """The cohort was measured from one side, so only a photo from that side can be set against it."""
+    reasons = (each for each in analyses[0].withheld if INDEX in each.measures)
+    return next((each.youthfulness for each in analyses if each.youthfulness), next(reasons, None))
