@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any, TypeAlias
@@ -37,7 +37,7 @@ class DrawnOnPhoto:
 
     drawn: Drawn
     size: tuple[int, int] | None
-    file: str
+    file: str = field(repr=False)  # For messages. The `repr` is a part of cache keys.
 
 
 Placeable: TypeAlias = DrawnOnPhoto | Drawn  # A plain `Drawn` fits any face that has landmarks.
@@ -67,11 +67,12 @@ def regions_for(
     photos: Sequence[Source],
     mirrored: bool = False,
     names: Sequence[str | None] = (),
+    carried: bool = False,
 ) -> list[Placeable | None]:
-    """The regions of each of `photos`.
+    """The regions of each of `photos`, whose `names` may be given if they are not paths.
 
-    One file serves them all: it is placed by landmarks on those that it was not drawn on. In a folder, each
-    file serves its own photo alone. `names` are those of photos that are not given as paths.
+    One file serves them all: it is placed by landmarks on those that it was not drawn on. If its own photo
+    has none, the others can only have them `carried` by the caller. In a folder, each file serves one photo.
 
     Raises UsageError if a file is not usable, or if it is not clear which photo it was drawn on.
     """
@@ -80,7 +81,14 @@ def regions_for(
     if isinstance(source, bytes) or not Path(source).is_dir():
         file = _File(source if isinstance(source, bytes) else Path(source))
         on_photo, own = file.on_photo, file.drawn_on(photos, names, could_be_any=len(photos) == 1)
-        on_face = None if len(own) == len(photos) else file.on_face([photos[each] for each in own], mirrored)
+        if len(own) == len(photos):
+            return [on_photo] * len(photos)
+        on_face = file.on_face([photos[each] for each in own], mirrored)
+        if on_face is None and not (carried and own):
+            raise UsageError(
+                f"{file.origin}, which has no landmarks to place it on other photos by: draw on each "
+                "photo, or give that one as the baseline of a comparison or a study"
+            )
         return [on_photo if index in own else on_face for index in range(len(photos))]
 
     found: dict[int, DrawnOnPhoto] = {}
@@ -94,6 +102,14 @@ def regions_for(
     if not found:
         raise UsageError(f"no LabelMe file in {source} was drawn on these photos: give each its photo's name")
     return [found.get(index) for index in range(len(photos))]
+
+
+def drawn_names(source: RegionSource | None) -> tuple[str, ...]:
+    """The names of all the regions in a file or a folder. No photo is read."""
+    if not isinstance(source, str | os.PathLike):
+        return ()
+    files = _files_in(Path(source)) if Path(source).is_dir() else [_File(Path(source))]
+    return Drawn.joined(file.on_photo.drawn for file in files).names
 
 
 def _files_in(folder: Path) -> Iterator["_File"]:
@@ -153,23 +169,21 @@ class _File:
             )
         return named or [0] * (could_be_any and not (paths and self._photo_name.stem))
 
-    def on_face(self, own: Sequence[Source], mirrored: bool) -> Drawn:
-        """The regions on the mean face. `own` holds the photo that they were drawn on, if it was given."""
-        start = f"{self.path.name} was drawn on {self._photo_name.name or 'another photo'}"
+    def on_face(self, own: Sequence[Source], mirrored: bool) -> Drawn | None:
+        """The regions on the mean face, if their photo has landmarks. `own` holds it, if it was given."""
         try:
             if (photo := load_photo(own[0]) if own else self._photo) is None:
-                raise UsageError(f"{start}, which cannot be found: keep the two together")
+                raise UsageError(f"{self.origin}, which cannot be found: keep the two together")
             face = with_regions(align_face(photo, mirrored=mirrored), self.on_photo)
         except PhotoError as error:
-            if error.code != "no_face":
-                raise UsageError(f"{start}, which cannot be used: {error.reason}") from error
-        else:
-            if face.mesh is not None:
-                return face.drawn
-        raise UsageError(
-            f"{start}, which has no landmarks to place it on other photos by: give a folder with a file "
-            "for each photo, or let compare or study carry it from the baseline"
-        )
+            if error.code == "no_face":
+                return None
+            raise UsageError(f"{self.origin}, which cannot be used: {error.reason}") from error
+        return None if face.mesh is None else face.drawn
+
+    @property
+    def origin(self) -> str:
+        return f"{self.path.name} was drawn on {self._photo_name.name or 'another photo'}"
 
     @property
     def _photo_name(self) -> PureWindowsPath:
@@ -210,7 +224,9 @@ def _shows(source: Source, photo: Photo) -> bool:
 
 
 def _outline(shape: Shape, file: str) -> Outline:
-    name = "_".join(re.findall(r"[^\W_]+", shape.name.lower()))
+    from cutis.tables.cells import column_key  # A study spells its regions so. The package loads pandas.
+
+    name = column_key(shape.name)
     label = f"{file}: {shape.name[:LONGEST_NAME]!r}"
     if not 0 < len(name) <= LONGEST_NAME:
         raise UsageError(f"{label} cannot name a region: use up to {LONGEST_NAME} letters and digits")

@@ -229,9 +229,16 @@ def refusal(photo: str | None, error: PhotoError) -> dict[str, Any]:
     return _heading(photo, "refused") | {"code": error.code, "reason": error.reason}
 
 
+def photos_of(result: Mapping[str, Any]) -> str | None:
+    """The name of the photo behind a result in its JSON form, or the names of a visit's views."""
+    if "views" in result:
+        return " + ".join(view["photo"] or view["view"] for view in result["views"])
+    return result["photo"]
+
+
 def long_rows(result: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
     """The rows of `COLUMNS` for one result or refusal in its JSON form."""
-    photo = result["photo"]
+    photo = photos_of(result)
     if result["status"] == "refused":
         yield photo, None, None, None, None, "refused", result["reason"]
         return

@@ -1,6 +1,6 @@
 """A user's own regions and exclusions, as outlines."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -32,6 +32,10 @@ class Drawn:
     def names(self) -> tuple[str, ...]:
         """The regions to measure. Outlines of one name are one region, and regions may overlap."""
         return tuple(sorted({each.name for each in self.outlines} - {EXCLUDED}))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Drawn"]) -> "Drawn":
+        return cls(tuple(dict.fromkeys(outline for part in parts for outline in part.outlines)))
 
     def moved(self, move: Callable[[Points], Points]) -> "Drawn":
         return Drawn(

@@ -11,12 +11,12 @@ from cutis.formats import check_version
 from cutis.photo.photo import Photo
 
 FORMAT = 1
-FROM_THE_PHOTO = ("photo", "rgb")
+NOT_STORED = ("photo", "rgb", "drawn")  # They come from the photo and the options.
 
 
 def alignment_bytes(face: AlignedFace) -> bytes:
     values = {each.name: getattr(face, each.name) for each in fields(AlignedFace)}
-    kept = {name: value for name, value in values.items() if name not in FROM_THE_PHOTO and value is not None}
+    kept = {name: value for name, value in values.items() if name not in NOT_STORED and value is not None}
     buffer = io.BytesIO()
     np.savez_compressed(buffer, format=FORMAT, **kept)
     return buffer.getvalue()

@@ -1,24 +1,29 @@
 """Writes the results of analysing one photo or many. `cutis.batch` runs the work."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cutis.analysis.options import Options
+from cutis.analysis.own_regions import Placeable, regions_for
 from cutis.analysis.pipeline import analyze_with
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
 from cutis.batch.outputs import REPORT, RESULT, Job, Layout, mask_file, run_photos
 from cutis.batch.pool import run_each
-from cutis.errors import UsageError
+from cutis.errors import PhotoError, UsageError
 from cutis.features.kinds import FEATURES
 from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.folders import find_photos
 from cutis.report.analysis import analysis_page
 from cutis.report.maps import MAP_MEASURES, mask_pngs
+from cutis.visits.merged import KIND, MergedAnalysis
 
 MASKS = [mask_file(name) for name in ("skin", *FEATURES, *MAP_MEASURES)]
 ANALYSIS = Layout(None, "measures.csv", COLUMNS, long_rows, MASKS, "an analysis", "a list of measures")
+VISIT = replace(ANALYSIS, kind=KIND, masks=[mask_file("*/*")], folder_kind="a visit")
 
 
 def save_analysis(analysis: Analysis, folder: Path | str, overwrite: bool = False) -> None:
@@ -35,7 +40,8 @@ def save_analysis(analysis: Analysis, folder: Path | str, overwrite: bool = Fals
     Example:
         >>> cutis.save_analysis(cutis.analyze("face.jpg"), "results/face")
     """
-    with ANALYSIS.output(Path(folder), overwrite, analysis.photo).writing() as scratch:
+    layout = VISIT if isinstance(analysis, MergedAnalysis) else ANALYSIS
+    with layout.output(Path(folder), overwrite, analysis.photo).writing() as scratch:
         for name, content in mask_pngs(analysis).items():
             write_bytes(scratch / mask_file(name), content)
         write_text(scratch / REPORT, analysis_page(analysis))
@@ -75,15 +81,20 @@ def analyze_photos(
     photos = find_photos([paths] if isinstance(paths, Path | str) else paths)
     if len(photos) > 1 and (options.parallel is not None or options.uv is not None):
         raise UsageError("--parallel and --uv belong to one photo: give that photo alone")
-    work = partial(_analyze_one, options)
-    yield from run_photos(
-        photos, partial(run_each, work, workers=workers), ANALYSIS, output, progress, overwrite
-    )
+    regions = regions_for(options.regions, [path for path, _ in photos], options.mirrored)
+
+    def run(jobs: list[Job]) -> Generator[tuple[Job, dict[str, Any] | PhotoError], None, None]:
+        with closing(
+            run_each(partial(_analyze_one, options), zip(jobs, regions, strict=True), workers)
+        ) as done:
+            yield from ((job, outcome) for (job, _), outcome in done)
+
+    yield from run_photos(photos, run, ANALYSIS, output, progress, overwrite)
 
 
-def _analyze_one(options: Options, job: Job) -> dict[str, Any]:
-    path, folder = job
-    analysis = analyze_with(path, options)
+def _analyze_one(options: Options, work: tuple[Job, Placeable | None]) -> dict[str, Any]:
+    (path, folder), regions = work
+    analysis = analyze_with(path, replace(options, regions=regions) if options.regions else options)
     if folder is not None:
         save_analysis(analysis, folder)
     return analysis.to_dict()

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from cutis.analysis.options import Options
+from cutis.analysis.own_regions import regions_for, with_regions
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import DECIMALS, SCHEMA, Analysis
 from cutis.errors import PhotoError
@@ -41,10 +42,17 @@ class Shot:
     face: AlignedFace = field(repr=False)
     options: Options
     name: str | None
+    source: Source = field(repr=False)
+
+    @cached_property
+    def drawn_face(self) -> AlignedFace:
+        """The face with the user's regions. A later photo gets its baseline's instead."""
+        regions = regions_for(self.options.regions, [self.source], self.options.mirrored)
+        return with_regions(self.face, *regions)
 
     @cached_property
     def analysis(self) -> Analysis:
-        return measure_face(self.face, self.options, self.name)
+        return measure_face(self.drawn_face, self.options, self.name)
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,7 @@ def measure_shot(source: Source, options: Options, name: str | None = None) -> S
     Example:
         >>> before = cutis.measure_shot("day0.jpg", cutis.Options())
     """
-    return Shot(open_face(source, options), options, name)
+    return Shot(open_face(source, replace(options, regions=None)), options, name, source)
 
 
 def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> PairComparison:
@@ -151,7 +159,7 @@ def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> Pair
         >>> differences = cutis.compare_shots(*shots).differences
     """
     registration = register(skin_pattern(after.face), skin_pattern(before.face))
-    baseline = Baseline(before.face, before.options, lambda: before.analysis.lesions)
+    baseline = Baseline(before.drawn_face, before.options, lambda: before.analysis.lesions)
     matched = measure_pair(baseline, after.face, after.options, registration)
     then, now = (
         replace(matched.before or before.analysis, photo=before.name),

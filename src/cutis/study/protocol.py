@@ -204,6 +204,7 @@ class Protocol:
         mm_per_px: The scale of the photos.
         measures: The measures or groups to take from photos.
         detector: `network` or `classical`.
+        regions: A LabelMe file of your own regions, or a folder of them, named from the manifest's folder.
 
     Raises:
         UsageError: A field has a value that it cannot take.
@@ -258,6 +259,7 @@ class Protocol:
     mm_per_px: Positive | None = None
     measures: Names = ()
     detector: str = "network"
+    regions: Text | None = None
 
     def __post_init__(self) -> None:
         for name, adapter in _adapters().items():

@@ -48,6 +48,7 @@ COMMENTS = {
     "time_unit": "What T14 counts, without dates: minutes, hours, days, weeks or months",
     "leading_zeros": "keep if subjects 007 and 7 are two people, ignore if they are one",
     "closeup": "\nHow photos are measured",
+    "regions": "A LabelMe file, or a folder with one for each subject, named from the manifest's folder",
 }
 
 

@@ -1,6 +1,7 @@
 """`Study`: the public way from a manifest to results."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import pandas as pd
 
 from cutis.analysis.options import Options
 from cutis.batch.cluster import checked_address
+from cutis.batch.table import route
 from cutis.errors import CutisError, PhotoError, UsageError
 from cutis.outputs import check_not_input
 from cutis.study.describe import describe_design
@@ -64,7 +66,7 @@ class Study:
         self._protocol_file = None if protocol is None or isinstance(protocol, Protocol) else Path(protocol)
         if not isinstance(protocol, Protocol):
             protocol = Protocol() if protocol is None else read_protocol(protocol)
-        protocol, self.options = _apply(protocol, options)
+        protocol, self.options = _apply(protocol, options, Path(manifest).parent, locate)
         self._exclusions, self._flags = Log(), Log()
         self.manifest = read_manifest(manifest, protocol, self._exclusions, self._flags, locate)
         self.protocol = check_endpoints(self.manifest, self._regions_of_measures())
@@ -191,7 +193,9 @@ class Study:
         return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()
 
 
-def _apply(protocol: Protocol, options: dict[str, Any]) -> tuple[Protocol, Options]:
+def _apply(
+    protocol: Protocol, options: dict[str, Any], folder: Path, locate: Locate | None
+) -> tuple[Protocol, Options]:
     """The protocol with the keywords of `Study` applied, and the options for measuring photos."""
     given = {
         "featured" if name == "feature" else name: value
@@ -203,9 +207,17 @@ def _apply(protocol: Protocol, options: dict[str, Any]) -> tuple[Protocol, Optio
     if given.keys() & set(TWINS):
         raise UsageError("a parallel or UV twin belongs to one photo: name it in the manifest's column")
     machine = {name: given.pop(name) for name in ("model", "device") if name in given}
+    if isinstance(
+        given.get("regions"), str | os.PathLike
+    ):  # The protocol names it as the manifest names photos.
+        given["regions"] = route(folder, Path(given["regions"]))
     protocol = protocol.updated(**given)
     shared = {name: value for name, value in vars(protocol).items() if name in Options.__dataclass_fields__}
     shared["measures"] = protocol.measures or None
+    if protocol.regions:
+        shared["regions"] = folder / protocol.regions if locate is None else locate(protocol.regions)
+        if shared["regions"] is None:
+            raise UsageError(f"the protocol's regions, {protocol.regions}, are not among the files: add them")
     return protocol, with_parameters(Options(**shared, **machine))
 
 

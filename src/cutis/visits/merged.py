@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from pathlib import PurePath
 from typing import Any, Unpack
 
 import cv2
@@ -21,7 +20,6 @@ from cutis.face.window import transform
 from cutis.features.kinds import kind_of
 from cutis.measures.catalogue import CATALOGUE, find_measure
 from cutis.measures.cells import Cells
-from cutis.measures.tally import region_sums
 from cutis.measures.withholding import NONE_FOUND, Fault, Withheld, apply_faults
 from cutis.photo.load import Source
 from cutis.visits.carry import carry
@@ -31,8 +29,10 @@ from cutis.visits.views import VIEWS, View, join, merge_views, unsupported, view
 from cutis.youthfulness.index import INDEX
 from cutis.youthfulness.score import Youthfulness
 
+KIND = "visit"
 MOST_VIEWS = 7
 MOST_YAW_DEGREES = 57.0  # Beyond this the landmarks of the near cheek are guesses.
+OUT_OF_VIEW = ("turned_away", "hidden")
 AREA = CATALOGUE["skin_area_mm2"]
 ABOUT_A_VIEW = (
     "photo",
@@ -100,7 +100,7 @@ class MergedAnalysis(Analysis):
             own = view.analysis.to_dict()
             about = {"view": name, "share": round(view.share, 4), "confirmed": view.confirmed}
             views.append(about | {key: own[key] for key in ABOUT_A_VIEW})
-        return super().to_dict() | {"views": views, "left_out": list(self.left_out)}
+        return super().to_dict() | {"kind": KIND, "views": views, "left_out": list(self.left_out)}
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def analyze_visit(photos: Sequence[Source], **options: Unpack[OptionsDict]) -> M
         A `MergedAnalysis`, which is an `Analysis` of the whole face that also lists its `views`.
 
     Raises:
-        PhotoError: No photo can be used, or they show different people.
+        PhotoError: No photo can be used, or none of the others shows the same person as the main one.
         UsageError: An option is wrong.
 
     Example:
@@ -150,9 +150,10 @@ def merge_photos(photos: Sequence[Source], names: Sequence[str | None], options:
     if options.closeup or options.parallel is not None or options.uv is not None:
         raise UsageError("a visit is whole faces in ordinary light: leave out --closeup, --parallel and --uv")
     shots, left_out = _open(photos, names, options)
-    named = _named(_on_one_face(shots))
+    shots, strangers = _on_one_face(shots)
+    named = _named(_with_regions(shots))
     analyses = [measure_face(shot.face, options, shot.name) for shot in named.values()]
-    return _merged(named, analyses, options, left_out)
+    return _merged(named, analyses, options, left_out + strangers)
 
 
 def _open(
@@ -161,7 +162,7 @@ def _open(
     shots, left_out = [], []
     regions = regions_for(options.regions, photos, options.mirrored, names)
     for number, (photo, name, own) in enumerate(zip(photos, names, regions, strict=True), 1):
-        title = PurePath(name).name if name else f"photo {number}"
+        title = name or f"photo {number}"
         try:
             face = open_face(photo, replace(options, regions=None))
             if face.pose is None or abs(face.pose.yaw) > MOST_YAW_DEGREES:
@@ -172,29 +173,35 @@ def _open(
             left_out.append(refusal(name or title, error))
     if not shots:
         first = left_out[0]
-        raise PhotoError(
-            first["code"], f"no photo can be used; {PurePath(first['photo']).name}: {first['reason']}"
-        )
+        raise PhotoError(first["code"], f"no photo can be used; {first['photo']}: {first['reason']}")
     return shots, left_out
 
 
-def _on_one_face(shots: Sequence[_Shot]) -> list[_Shot]:
-    """The main view, and then the others with its scale and its cells. All get the regions drawn on any."""
+def _on_one_face(shots: Sequence[_Shot]) -> tuple[list[_Shot], list[dict[str, Any]]]:
+    """The main view, then the others with its scale and its cells; and those that do not belong with it."""
     main, *others = sorted(shots, key=lambda shot: abs(shot.yaw))
-    pattern, placed = skin_pattern(main.face), [main]
+    pattern, placed, strangers = skin_pattern(main.face), [main], []
     for shot in others:
         try:
             registration = register(skin_pattern(shot.face), pattern)
         except PhotoError as error:
-            reason = error.reason.replace("the earlier photo", main.title)
-            raise PhotoError(error.code, f"{shot.title}: {reason}") from error
-        face = carry(shot.face, main.face, registration)
-        placed.append(replace(shot, face=face, confirmed=registration.method == "refined"))
-    sources = [shot for shot in placed if isinstance(shot.regions, DrawnOnPhoto)] or [main]
-    drawn = Drawn(
-        tuple(each for shot in sources for each in with_regions(shot.face, shot.regions).drawn.outlines)
-    )
-    return [replace(shot, face=shot.face.with_drawn(drawn)) for shot in placed]
+            strangers.append(
+                (shot, PhotoError(error.code, error.reason.replace("the earlier photo", main.title)))
+            )
+        else:
+            face = carry(shot.face, main.face, registration)
+            placed.append(replace(shot, face=face, confirmed=registration.method == "refined"))
+    if strangers and len(placed) == 1:  # The main photo may be the wrong one.
+        shot, cause = strangers[0]
+        raise PhotoError(cause.code, f"{shot.title}: {cause.reason}")
+    return placed, [refusal(shot.name or shot.title, cause) for shot, cause in strangers]
+
+
+def _with_regions(shots: Sequence[_Shot]) -> list[_Shot]:
+    """Every view gets the regions that were drawn on any of them."""
+    sources = [shot for shot in shots if isinstance(shot.regions, DrawnOnPhoto)] or shots[:1]
+    drawn = Drawn.joined(with_regions(shot.face, shot.regions).drawn for shot in sources)
+    return [replace(shot, face=shot.face.with_drawn(drawn)) for shot in shots]
 
 
 def _named(shots: Sequence[_Shot]) -> dict[str, _Shot]:
@@ -267,16 +274,14 @@ def _keys_of(lesions: Sequence[Lesion], face: AlignedFace) -> Array:
 
 
 def _shared_faults(analyses: Sequence[Analysis], views: Sequence[View]) -> Iterator[Fault]:
-    """What no view supports, with the reason from the view that shows the most of each region."""
+    """What no view supports. The first view that faces a region gives the reason."""
     lost = set.intersection(*(set(view.unsupported) for view in views))
-    shown = [region_sums(each.tally) for each in analyses]
-    for index, analysis in enumerate(analyses):
-        for each in analysis.withheld:
-            for region in each.regions:
-                best = np.argmax([sums[region]["pixels"] for sums in shown])
-                if best == index and each.code != NONE_FOUND[0]:
-                    names = [name for name in each.measures if (region, name) in lost]
-                    yield Fault(each.code, each.reason, names, [region])
+    entries = [each for analysis in analyses for each in analysis.withheld if each.code != NONE_FOUND[0]]
+    for each in sorted(entries, key=lambda each: each.code in OUT_OF_VIEW):
+        for region in each.regions:
+            yield Fault(
+                each.code, each.reason, [name for name in each.measures if (region, name) in lost], [region]
+            )
 
 
 def _rating(analyses: Sequence[Analysis]) -> Youthfulness | Withheld | None:

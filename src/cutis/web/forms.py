@@ -15,6 +15,7 @@ from cutis.errors import UsageError
 MOST_PARTS = 50
 LONGEST_FIELD_BYTES = 10_000
 LONGEST_NAME = 255
+MORE_PHOTOS = "more_photos"  # A form with this field takes `photo` several times.
 SET_AT_START = ("model", "cohort", "device", "scale")
 
 
@@ -74,9 +75,12 @@ Kind = TypeVar("Kind", bound=Form)
 
 async def read_form(request: Request, kind: type[Kind]) -> Kind:
     """Reads and validates a form. Options may also be in the query, and may be spelled like `mm-per-px`."""
-    given: dict[str, str | Upload] = {}
+    given: dict[str, Any] = {}
     for spelled, value in [*request.query_params.multi_items(), *await _parts(request)]:
         name = spelled.lstrip("-").replace("-", "_")
+        if name == "photo" and name in given and MORE_PHOTOS in kind.model_fields:
+            given.setdefault(MORE_PHOTOS, []).extend([value] * (value not in ("", Upload("", b"", spelled))))
+            continue
         if name in given:
             raise UsageError(f"{name[:40]} is given twice: a request takes one")
         if value not in ("", Upload("", b"", spelled)):  # As a browser sends a field that was left empty.

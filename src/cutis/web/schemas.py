@@ -44,6 +44,8 @@ class Analysed(PhotoAnswer):
     regions: dict[str, dict[str, float]] = Field(description="Each region's measures, by name.")
     withheld: list[Withheld]
     lesions: dict[str, list[Lesion]]
+    views: list[dict[str, Any]] = Field([], description="For a visit: each photo that was used.")
+    left_out: list[dict[str, Any]] = Field([], description="For a visit: each that was not, with the reason.")
     masks: dict[str, str] = MASKS
 
 

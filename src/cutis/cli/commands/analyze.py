@@ -1,6 +1,7 @@
 import sys
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -19,6 +20,9 @@ def command(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Write measures, masks and reports here."),
     ] = None,
+    visit: Annotated[
+        bool, typer.Option("--visit", help="The photos are views of one face, and give one result.")
+    ] = False,
     as_json: shared.JsonLines = False,
     overwrite: shared.Overwrite = False,
     workers: shared.Workers = None,
@@ -28,12 +32,22 @@ def command(
     from cutis.report.text import cohort_limits, summary
 
     done, refused, limits = 0, 0, ""
-    brief = output is not None or len(photos) > 1 or photos[0].is_dir()
+    brief = output is not None or (not visit and (len(photos) > 1 or photos[0].is_dir()))
     with progress_bar("Measuring") as progress:
-        for result in analyze_photos(photos, options, output, workers, progress, overwrite):
+        results: Iterable[dict[str, Any]]
+        if visit:
+            from cutis.report.visit import analyze_as_visit
+
+            results = [analyze_as_visit(photos, options, output, overwrite)]
+        else:
+            results = analyze_photos(photos, options, output, workers, progress, overwrite)
+        for result in results:
             done += 1
             refused += result["status"] == "refused"
             print_result(result, lambda each: summary(each, brief), as_json)
+            for each in result.get("left_out", ()):
+                refused += 1
+                print(summary(each), file=sys.stderr)
             if result["status"] == "ok" and not as_json:
                 limits = limits or cohort_limits(result)
     if brief and limits:

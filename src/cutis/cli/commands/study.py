@@ -80,7 +80,7 @@ def _protocol_options(
 
 
 @option_group("stated", _protocol_options)
-@shared.analysis_options(leave_out=["cohort", "regions", "parallel", "uv"])
+@shared.analysis_options(leave_out=["cohort", "parallel", "uv"])
 def command(
     manifest: Annotated[
         Path, typer.Argument(metavar="MANIFEST", help="A CSV or xlsx file.", show_default=False)

@@ -47,7 +47,7 @@ def choose_anchors(site: pd.DataFrame, design: Design, record_of: Callable[[int]
     side, named = site["side"].iloc[0], site["view"] != ""
     views = site["view"].where(named, [PART if pd.isna(yaw) else view_of(yaw) for yaw in site["yaw"]])
     ranks = {
-        entry: (Anchor([record], side).rank, site["digest"][entry])
+        entry: (record.facts.get("has_drawing", False), Anchor([record], side).rank, site["digest"][entry])
         for entry in candidates(site, design)
         if not faces_away(record := record_of(entry), side)
     }

@@ -44,12 +44,16 @@ class Comparison:
     small_regions: list[str]  # Those that share too little skin to be measured.
 
 
-def side_regions(side: str) -> dict[str, str]:
+def side_regions(side: str, drawn: Sequence[str] = ()) -> dict[str, str]:
     """The regions of one side, with the name that both sides know them by. Central ones are halved."""
     if not side:
-        return {region: region for region in REGIONS}
+        return {region: region for region in (*REGIONS, *drawn)}
     other = "right_" if side == "left" else "left_"
-    return {region: region.removeprefix(f"{side}_") for region in REGIONS if not region.startswith(other)}
+    return {
+        region: region.removeprefix(f"{side}_")
+        for region in (*REGIONS, *drawn)
+        if not region.startswith(other)
+    }
 
 
 class Anchor:
@@ -58,6 +62,7 @@ class Anchor:
     def __init__(self, records: Sequence[Record], side: str) -> None:
         self.side, self._by_halves = side, bool(side) and records[0].has_landmarks
         self._records = records
+        self.regions = side_regions(side, records[0].tally.drawn)
 
     @cached_property
     def whole(self) -> Merged:
@@ -69,7 +74,7 @@ class Anchor:
     @property
     def rank(self) -> tuple[int, float]:
         """Of several baseline photos, the best supports the most measures, and then shows the most skin."""
-        record, regions = self._records[0], side_regions(self.side)
+        record, regions = self._records[0], self.regions
         given = sum(region in regions for region, _ in _given(record))
         return given, float(self._own_side(record.tally).area_mm2.sum())
 
@@ -88,7 +93,7 @@ class Anchor:
         shared = _merge([*map(self._shared_cells, pairs)], [(pair.before, pair.after) for pair in pairs])
         (wholes,), (befores, afters) = self.whole.values, shared.values
         values, shifts, small = {}, {}, []
-        for region, name in side_regions(self.side).items():
+        for region, name in self.regions.items():
             own = [each.get(region, {}) for each in (wholes, befores, afters)]
             kept = False
             for measure in (each for each in own[0] if each in own[1] and each in own[2]):
@@ -136,5 +141,6 @@ def _merge(tallies: Sequence[Sequence[Tally]], records: Sequence[Sequence[Record
         absent = names - set.intersection(*({name for _, name in _given(record)} for record in own))
         if len({record.facts["polarised"] for record in own}) > 1:
             absent.add("translucency")
-        views.append(View(own_tallies, lost | {(region, name) for region in REGIONS for name in absent}))
+        lost |= {(region, name) for region in (*REGIONS, *own_tallies[0].drawn) for name in absent}
+        views.append(View(own_tallies, lost))
     return merge_views(views, [find_measure(name) for name in sorted(names)])

@@ -6,11 +6,12 @@ measured in a second job. A photo that may itself be a baseline is measured alon
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from cutis.analysis.options import Options
+from cutis.analysis.own_regions import regions_for, with_regions
 from cutis.analysis.pipeline import measure_face, open_face, open_photo
 from cutis.errors import PhotoError
 from cutis.face.aligned import AlignedFace
@@ -60,7 +61,9 @@ class Surveyed:
     pattern: bytes
 
     def face(self) -> AlignedFace:
-        return restore_face(open_photo(self.source.photo, self.source.options), self.alignment)
+        options = self.source.options
+        face = restore_face(open_photo(self.source.photo, options), self.alignment)
+        return with_regions(face, *regions_for(options.regions, [self.source.photo]))
 
 
 @dataclass(frozen=True)
@@ -83,9 +86,9 @@ class SurveyJob:
         face = open_face(self.source.photo, options)
         if face.photo.simulated:
             raise PhotoError("simulated", SIMULATED)
-        pose = {"yaw": face.pose.yaw} if face.pose else {}
+        facts = {"drawn": asdict(face.drawn)} | ({"yaw": face.pose.yaw} if face.pose else {})
         rows: dict[str, Row] = {
-            self.key + ALIGNMENT: (json.dumps(pose), alignment_bytes(face)),
+            self.key + ALIGNMENT: (json.dumps(facts), alignment_bytes(face)),
             self.key + PATTERN: ("{}", skin_pattern(face).to_bytes()),
         }
         if self.measure:
@@ -127,6 +130,7 @@ def cache_key(digest: str, options: Options, models: list[str]) -> str:
     twins = [file_digest(twin) if isinstance(twin, Path) else None for twin in (options.parallel, options.uv)]
     settings = [options.closeup, options.mm_per_px, options.mirrored, options.chart, options.wanted]
     settings += [options.chart_edition] * options.chart
+    settings += [repr(options.regions)] * (options.regions is not None)
     return joint_key(digest, twins, settings, models)
 
 

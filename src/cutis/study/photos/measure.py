@@ -1,13 +1,14 @@
 """Getting every photo of a manifest into the cache, measured against its anchor."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache as memoise
 
 import pandas as pd
 
 from cutis.analysis.options import Options
+from cutis.analysis.own_regions import Placeable
 from cutis.batch.cluster import run_on_cluster
 from cutis.batch.pool import run_each
 from cutis.errors import PhotoError, UsageError
@@ -29,6 +30,7 @@ from cutis.study.photos.jobs import (
     run_job,
 )
 from cutis.study.photos.record import Pair
+from cutis.study.photos.regions import baseline_regions, shared_regions
 from cutis.tables.people import ROW_OPTIONS
 from cutis.visits.pattern import Pattern
 from cutis.visits.registration import Registration, register_series
@@ -74,13 +76,20 @@ def measure_photos(
     progress: Progress | None = None,
 ) -> Measured:
     """Measures what the cache lacks, once for each content, set of options and anchor."""
-    run = _Run(options, cache, workers, scheduler, progress or (lambda done, total: None))
+    run = _Run(
+        replace(options, regions=None), cache, workers, scheduler, progress or (lambda done, total: None)
+    )
     photos = run.identify(entries[entries["photo"].notna()])
     photos["copy"] = photos.duplicated([*SITTING, "arm", "side"])
+    early = [entry for site in sites(photos[~photos["copy"]], design) for entry in candidates(site, design)]
+    regions = baseline_regions(photos.loc[early], options)
+    run.give_regions(photos, regions)
+    run.survey(photos["key"][~photos["copy"]].unique(), set(photos["key"][early]))
+    if regions:
+        surveyed = photos.loc[[entry for entry in early if run.refusal(photos["key"][entry]) is None]]
+        run.give_regions(photos, dict(shared_regions(surveyed, regions, cache)))
+        run.survey(photos["key"][early].unique(), set(photos["key"][early]))
     wanted = photos[~photos["copy"]]
-
-    early = {wanted["key"][entry] for site in sites(wanted, design) for entry in candidates(site, design)}
-    run.survey(wanted["key"].unique(), early)
     usable = wanted[[run.refusal(key) is None for key in wanted["key"]]]
     usable = usable.assign(yaw=[json.loads(cache.facts(key + ALIGNMENT)).get("yaw") for key in usable["key"]])
     photos["anchor"] = pd.Series(dtype="Int64")
@@ -125,6 +134,17 @@ class _Run:
             self._sources[key] = Source(key, path, own)
             found.append({"digest": digest, "key": key} | {name: getattr(own, name) for name in ROW_OPTIONS})
         return photos.assign(**pd.DataFrame(found, photos.index))
+
+    def give_regions(self, photos: pd.DataFrame, regions: Mapping[int, Placeable]) -> None:
+        """Gives some entries a user's regions, and so another `key`."""
+        for entry, own in regions.items():
+            if (plain := self._sources[photos["key"][entry]]).key not in self.failures:
+                options = replace(plain.options, regions=own)
+                key = photos.loc[entry, "key"] = cache_key(photos["digest"][entry], options, self.models)
+                self._sources[key] = Source(key, plain.photo, options)
+                if plain.key in self.fresh:  # It is still one photo.
+                    self.fresh.remove(plain.key)
+                    self.fresh.add(key)
 
     def refusal(self, key: str) -> PhotoError | None:
         return self.failures.get(key) or self._cache.refusal(key)

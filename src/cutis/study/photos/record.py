@@ -76,7 +76,11 @@ def photo_record(
             withheld += [
                 replace(each, measures=(measure.name,)) for each in withheld if counted in each.measures
             ]
-    facts = {name: getattr(analysis, name) for name in KEPT} | {"regions": regions, "withheld": withheld}
+    facts = {name: getattr(analysis, name) for name in KEPT} | {
+        "regions": regions,
+        "withheld": withheld,
+        "has_drawing": options.regions is not None,
+    }
     return Record(json.loads(json.dumps(facts, default=asdict)), replace(analysis.tally, sums=sums))
 
 

@@ -1,5 +1,6 @@
 """From cached photos to a study's values, one subject at a time."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -7,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from cutis.analysis.options import Options
+from cutis.analysis.own_regions import drawn_names
 from cutis.arrays import Array
-from cutis.errors import PhotoError
+from cutis.errors import PhotoError, UsageError
 from cutis.face.regions import REGIONS
 from cutis.features.kinds import kind_of
 from cutis.measures.catalogue import CATALOGUE
@@ -24,15 +26,13 @@ from cutis.study.photos.tracks import TRACKS, site_tracks
 from cutis.tables.people import ROW_OPTIONS
 from cutis.visits.mismatch import MISMATCHES, plain_mismatches
 
-STUDY_REGIONS = pd.Index(dict.fromkeys([*REGIONS, *side_regions("left").values()]))
+STUDY_REGIONS = tuple(dict.fromkeys([*REGIONS, *side_regions("left").values()]))
 PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day", "view", "photo"]
 OUTCOME = ["status", "is_anchor", "has_landmarks", "shared", "scale", "corrections"]
 PHOTO_COLUMNS = [*PLACE, *ROW_OPTIONS, *OUTCOME]
 VALUE = np.dtype(
     [("entry", "i4"), ("measure", "i2"), ("region", "i2"), ("value", "f8"), ("baseline_shift", "f8")]
 )
-
-_REGION_CODES = {name: code for code, name in enumerate(STUDY_REGIONS)}
 
 
 def study_catalogue(options: Options) -> dict[str, Measure]:
@@ -48,14 +48,16 @@ def possible_series(entries: pd.DataFrame, options: Options) -> dict[str, set[st
     if photos.empty:
         return {}
     faces = photos[~photos["closeup"].map(lambda own: options.closeup if own is None else own).astype(bool)]
-    names = [
-        ("face", "face"),
-        *(pair for side in faces["side"].unique() for pair in side_regions(side).items()),
-    ]
+    drawn, names = drawn_names(options.regions), [("face", "face")]
+    for side in photos["side"].unique():
+        own = side_regions(side, drawn)
+        if twice := [name for name, count in Counter(own.values()).items() if count > 1]:
+            raise UsageError(f"on the {side} side, two regions would be called {twice[0]}: rename your own")
+        names += [pair for pair in own.items() if pair[0] in drawn or side in set(faces["side"])]
     catalogue = study_catalogue(options)
     unwanted = options.catalogue.keys() - (options.measures or options.catalogue)
     return {
-        measure: {name for region, name in names if region in catalogue[measure].regions}
+        measure: {name for region, name in names if catalogue[measure].applies_to(region)}
         for measure in catalogue
         if measure not in unwanted
     }
@@ -78,9 +80,11 @@ def photo_values(measured: Measured, design: Design, exclusions: Log, flags: Log
     _note_duplicates(photos, exclusions, flags)
     comparer = _Comparer(measured, design, exclusions, flags)
     parts = [comparer.site_values(own) for own in sites(photos[~photos["copy"]], design)]
+    comparer.note_undrawn()
     values = pd.DataFrame(np.concatenate([np.empty(0, VALUE), *parts]))
-    for column, names in (("measure", pd.Index(list(comparer.measures), object)), ("region", STUDY_REGIONS)):
-        values[column] = pd.Categorical.from_codes(values[column], names).remove_unused_categories()
+    for column, names in (("measure", comparer.measures), ("region", comparer.regions)):
+        named = pd.Categorical.from_codes(values[column], pd.Index(list(names), object))
+        values[column] = named.remove_unused_categories()
     table = photos.join(pd.DataFrame.from_dict(comparer.outcomes, orient="index")).reindex(
         columns=PHOTO_COLUMNS
     )
@@ -100,8 +104,10 @@ class _Comparer:
         self.outcomes: dict[int, dict[str, object]] = {
             entry: {"status": "excluded"} for entry in measured.photos.index
         }
-        # The measures of a lab's own classes are added as they are met.
+        # The measures of a lab's own classes, and a user's own regions, are added as they are met.
+        self.regions = {name: code for code, name in enumerate(STUDY_REGIONS)}
         self.measures = {name: code for code, name in enumerate(CATALOGUE)}
+        self._drawn: dict[int, tuple[str, ...]] = {}  # For each site's first anchor
         self.tracks: list[dict[str, object]] = []
         self.mismatches: dict[int, dict[str, float]] = {}
 
@@ -112,6 +118,7 @@ class _Comparer:
         rows = []
         if anchors := self._merged_views(usable, pairs):
             anchor = Anchor([pairs[entry].after for entry in anchors], side)
+            self._drawn[anchors[0]] = pairs[anchors[0]].after.tally.drawn
             used = usable.loc[[each for each in pairs if self._admit(each, pairs[each], anchor, anchors)]]
             for entries in _repeats(used):
                 rows += self._rows(entries, anchor.compare([pairs[entry] for entry in entries]))
@@ -123,6 +130,13 @@ class _Comparer:
                 self.outcomes[entry] |= {"is_anchor": False, "has_landmarks": pair.after.has_landmarks}
                 rows += self._rows([entry], Anchor([pair.after], side).compare([pair]))
         return np.array(rows, VALUE)
+
+    def note_undrawn(self) -> None:
+        if any(self._drawn.values()):
+            reason = "none of your regions was drawn on this subject's baseline, so they have no values here"
+            self._flags.add(
+                [entry for entry, names in self._drawn.items() if not names], "no_regions", reason
+            )
 
     def _usable(self, photos: pd.DataFrame) -> dict[int, Pair]:
         side, pairs = photos["side"].iloc[0], {}
@@ -179,7 +193,7 @@ class _Comparer:
             (
                 entries[0],
                 self.measures.setdefault(measure, len(self.measures)),
-                _REGION_CODES[region],
+                self.regions.setdefault(region, len(self.regions)),
                 now,
                 comparison.shifts[region, measure],
             )
@@ -205,7 +219,7 @@ def _repeats(photos: pd.DataFrame) -> Iterator[list[int]]:
 
 def _losses(pair: Pair, side: str, is_only_view: bool) -> Iterator[tuple[str, str]]:
     """A code and a reason for each way in which a photo gives fewer values than it might."""
-    names = side_regions(side)
+    names = side_regions(side, pair.after.tally.drawn)
     lost: dict[tuple[str, str], tuple[set[str], set[str]]] = {}
     for each in pair.after.facts["withheld"]:
         if regions := {names[region] for region in each["regions"] if region in names}:

@@ -2,13 +2,16 @@
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
 from cutis.report.analysis import analysis_page
 from cutis.report.maps import mask_pngs
-from cutis.web.forms import PhotoForm, read_form, request_schema
+from cutis.errors import UsageError
+from cutis.visits.merged import merge_photos
+from cutis.web.forms import File, PhotoForm, read_form, request_schema
 from cutis.web.replies import Json, as_base64, csv_bytes, page_answer, zip_bytes
 from cutis.web.schemas import Analysed
 from cutis.web.service import Serving
@@ -16,7 +19,13 @@ from cutis.web.service import Serving
 api, for_pages = APIRouter(), APIRouter()
 
 
-class AnalyzeForm(PhotoForm):
+class VisitForm(PhotoForm):
+    visit: bool = Field(False, description="The photos are views of one face. Repeat `photo` for each.")
+    more_photos: SkipJsonSchema[list[File]] = Field(default_factory=list)
+    regions: File | None = Field(None, description="Your own regions and exclusions, as LabelMe JSON.")
+
+
+class AnalyzeForm(VisitForm):
     measures: str | None = Field(None, description="Only these measures or groups, with commas between.")
     masks: bool = Field(False, description="Add the masks of skin and features, and the two maps.")
 
@@ -38,7 +47,7 @@ async def analyze(request: Request, service: Serving) -> Response:
 
 @for_pages.post("/analyze")
 async def analyze_for_page(request: Request, service: Serving) -> Response:
-    form = await read_form(request, PhotoForm)
+    form = await read_form(request, VisitForm)
 
     def job() -> Response:
         analysis = _analyze(form, service.settings.options)
@@ -50,6 +59,13 @@ async def analyze_for_page(request: Request, service: Serving) -> Response:
     return await service.run(job, form.photo)
 
 
-def _analyze(form: PhotoForm, server: Options) -> Analysis:
+def _analyze(form: VisitForm, server: Options) -> Analysis:
     options = form.options(server)
+    photos = [form.photo, *form.more_photos]
+    if form.visit:
+        return merge_photos(
+            [each.content for each in photos], [each.name or None for each in photos], options
+        )
+    if form.more_photos:
+        raise UsageError("photo is given twice: send one, or add visit=true if they are views of one face")
     return measure_face(open_face(form.photo.content, options), options, form.photo.name)
