@@ -63,7 +63,7 @@ def test_skin_and_lesions_that_two_photos_show_count_once(folder, alone):
     assert sum(view.share for view in visit.views.values()) == pytest.approx(1)
     for lesion in visit.lesions["spots"]:
         assert visit.views[lesion.view].masks["spots"][round(lesion.y), round(lesion.x)]
-    assert [each["code"] for each in visit.left_out] == ["unreadable"]
+    assert [each["code"] for each in visit.left_out] == ["not_an_image"]
     assert {each.code for each in visit.withheld if "pore_count" in each.measures} >= {"too_coarse"}
     assert json.loads(json.dumps(visit.to_dict()))["views"][1]["view"] == "front_2"
 

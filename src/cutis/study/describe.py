@@ -90,9 +90,7 @@ def _details(manifest: Manifest, protocol: Protocol) -> Iterator[str]:
         yield f"Centres: {_tallied(subjects['centre'])}"
     if photos := entries["photo"].dropna().nunique():
         views = sorted(set(entries["view"]) - {""})
-        yield f"Photos: {photos}" + f", in the views {', '.join(views)}, which are never averaged" * bool(
-            views
-        )
+        yield f"Photos: {photos}" + f", in the views {', '.join(views)}, which are merged" * bool(views)
     if len(manifest.values):
         measures, regions = (list(manifest.values[name].unique()) for name in ("measure", "region"))
         yield f"Values: {len(manifest.values)} of {some(measures)}, on {some(regions)}"

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+import cutis
 from cutis.study.timepoints import visit_name
 
 
@@ -251,3 +252,21 @@ def test_a_measure_with_graders_is_a_scale(study, clean):
     ]
     grades = study(pd.concat([clean, *scores])).manifest.grades
     assert grades.groupby(["scale", "grader"]).size().to_dict() == {("IGA", "Ann"): 36, ("IGA", "Bo"): 36}
+
+
+@pytest.mark.parametrize(
+    ("arms", "control", "sides"),
+    [
+        ("aaa", None, {""}),
+        (("", "", ""), "left", {"left", "right"}),
+        (("", "a", "b"), "b", {"left", "right"}),
+    ],
+)
+def test_sides_that_are_treated_alike_beside_a_front_photo_are_views(tmp_path, arms, control, sides):
+    lines = ["subject,day,side,arm,photo"]
+    for subject, day in ((s, d) for s in "123" for d in (0, 28)):
+        for side, arm in zip(("front", "left", "right"), arms, strict=True):
+            (tmp_path / (photo := f"{subject}{side}{day}.jpg")).touch()
+            lines.append(f"{subject},{day},{side},{arm},{photo}")
+    (tmp_path / "trial.csv").write_text("\n".join(lines))
+    assert set(cutis.Study(tmp_path / "trial.csv", control=control).manifest.entries["side"]) == sides

@@ -34,7 +34,7 @@ def read_arms(table: Table, column: str = "arm") -> pd.Series:
     return table.text(column).mask(phase, "")
 
 
-def one_side_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
+def one_side_each(table: Table, rows: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
     """Adds `arm` and `side`. A photo that serves both sides gets a row for each, with the same index."""
     sides = table.choices(
         "side", SIDES, "is not left or right: correct it, or give --rename 'side:TEXT=left'"
@@ -59,6 +59,8 @@ def one_side_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
         if (armed.groupby("subject")["arm"].nunique() > 1).any() and (each_side == 1).mean() > 0.5:
             rows["side"] = rows["side"].mask(rows["side"] == "", in_region)
     if "photo" in table and "side" in table:
+        if _sides_are_views(rows, protocol):
+            rows = rows.assign(side="")  # Each view is then recognised by its pose.
         rows = _halve_front_photos(rows)
     for region in rows["region"].unique():
         if side := _side_of(region):
@@ -66,6 +68,22 @@ def one_side_each(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
             table.complain(rows.index[sided & (rows["side"] != side)], f"{region} is on the other side")
             rows["region"] = rows["region"].mask(sided, region.removeprefix(f"{side}_"))
     return rows.assign(arm=common_spellings(rows["arm"]))
+
+
+def _sides_are_views(rows: pd.DataFrame, protocol: Protocol) -> bool:
+    """Whether `side` only tells the front, left and right photos of whole faces that are treated alike."""
+    sided = rows[rows["side"] != ""]
+    by_course = sided[sided["arm"] != ""].groupby(["subject", "period"], dropna=False)["arm"]
+    return bool(
+        (rows[rows["photo"].notna()].groupby("subject")["side"].nunique() == len(set(SIDES.values()))).any()
+        and not sided["has_value"].any()
+        and (by_course.nunique() <= 1).all()
+        and not _control_is_a_side(protocol)
+    )
+
+
+def _control_is_a_side(protocol: Protocol) -> bool:
+    return protocol.control is not None and keyword(protocol.control) in ("left", "right")
 
 
 def _halve_front_photos(rows: pd.DataFrame) -> pd.DataFrame:
@@ -91,8 +109,7 @@ def check_arms(table: Table, rows: pd.DataFrame, protocol: Protocol) -> pd.Serie
     """The arms, after a check for typing errors. With no arms there is one, unless the control is a side."""
     arms = rows["arm"]
     if (arms == "").all():
-        by_side = protocol.control is not None and keyword(protocol.control) in ("left", "right")
-        return rows["side"] if by_side else pd.Series(ONLY_ARM, rows.index, dtype=object)
+        return rows["side"] if _control_is_a_side(protocol) else pd.Series(ONLY_ARM, rows.index, dtype=object)
     subjects = rows["subject"][arms != ""].groupby(arms).nunique()
     if len(subjects) > MOST_ARMS:
         raise UsageError(

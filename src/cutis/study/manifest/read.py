@@ -92,7 +92,7 @@ def _read(
     grades = readings.read_grades(layout, values, rows)
     rows["has_value"] = rows.index.isin(values.index)
 
-    rows = arms.one_side_each(table, rows).reset_index(drop=True)
+    rows = arms.one_side_each(table, rows, protocol).reset_index(drop=True)
     rows = rows[(rows["subject"] != "") & rows["count"].notna()]
     if rows.empty:
         table.check()
@@ -121,6 +121,8 @@ def _read(
     if repeats:
         notes.append(
             f"{repeats} rows repeat another reading of the same subject, place and time, and are averaged."
+            + " Photos that prove to be different views are merged instead."
+            * bool(entries["photo"].notna().any())
         )
     if kind == "split-face" and (entries["side"] == "").all():
         notes.append(
