@@ -121,10 +121,8 @@ def test_a_drawn_region_is_an_endpoint_and_the_protocol_keeps_it(folder, tmp_pat
         result["values"].query("region == 'brow_patch' and measure == 'lightness'").set_index("day")["value"]
     )
     assert values[28] < values[0] - 10
-    assert (
-        len(result["tracks"].query("day == 0"))
-        == result["values"].query("day == 0 and region == 'face' and measure == 'spot_count'")["value"].item()
-    )
+    tracked = result["tracks"][["x", "y"]].to_numpy()
+    assert [np.hypot(*(tracked - spot).T).min() < 3 for spot in SPOTS] == [True, False, True, True]
     again = cutis.Study(manifest, protocol=tmp_path / "protocol.yaml")
     assert again.protocol.regions == "."
     assert again.run(cache=tmp_path, workers=1).overview.photos.measured == 0

@@ -209,3 +209,18 @@ def test_a_wrong_path_or_method_is_told_the_endpoints(client, path, status):
 def test_a_comparison_takes_its_noise_from_one_small_table(client, table):
     response = client.post("/app/compare", files={"photo": b"1", "after": b"2", "noise": table})
     assert (response.status_code, "reliability.csv" in response.json()["reason"]) == (400, True)
+
+
+def test_several_photos_are_one_visit_only_if_the_request_says_so(client, portrait):
+    photos = [
+        ("photo", (name, png_bytes(each))) for name, each in (("a.png", portrait), ("b.png", portrait[20:]))
+    ]
+    shape = {"label": "patch", "shape_type": "rectangle", "points": [[270, 190], [340, 220]]}
+    regions = ("regions", ("r.json", json.dumps({"imagePath": "b.png", "shapes": [shape]})))
+    refused = client.post("/api/analyze", files=photos)
+    assert (refused.status_code, "visit=true" in refused.json()["reason"]) == (400, True)
+    fields = {"visit": "true", "measures": "area", "masks": "true"}
+    result = client.post("/api/analyze", files=[*photos, regions], data=fields).json()
+    assert {view["photo"] for view in result["views"]} == {"a.png", "b.png"}
+    assert {"front/skin", "front_2/used"} <= result["masks"].keys()
+    assert 450 < result["regions"]["patch"]["skin_area_mm2"] < 700

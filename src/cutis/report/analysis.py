@@ -1,7 +1,7 @@
 """The HTML report of one photo, or of several views of one face."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -12,13 +12,13 @@ from cutis.report.findings import ages, figure_of, findings, why_no_age
 from cutis.report.page import render_page
 from cutis.report.picture import LAYERS, WASH_COLOURS, draw_picture
 from cutis.scores.score import BANDS
+from cutis.visits.merged import MergedAnalysis
 from cutis.youthfulness.index import INDEX
 
 NOT_LEGAL_AGE = "It is for adults, never reads under 18, and is no check of legal age."
 
 
-def analysis_page(analysis: Analysis, views: Mapping[str, Analysis] | None = None) -> str:
-    """`views` holds the photos behind a merged `analysis`, by title. Each gets its own picture."""
+def analysis_page(analysis: Analysis) -> str:
     given = {name for values in analysis.regions.values() for name in values}
     notes, marks = _notes(analysis)
     groups = defaultdict(list)
@@ -27,13 +27,16 @@ def analysis_page(analysis: Analysis, views: Mapping[str, Analysis] | None = Non
             groups[measure.group].append(measure)
     result = analysis.to_dict()
     found = findings(result)
-    pictures = {title: draw_picture(each) for title, each in (views or {"": analysis}).items()}
+    pictures = {title: draw_picture(each) for title, each in _views(analysis).items()}
     topics = dict.fromkeys(overlay.topic for each in pictures.values() for overlay in each.overlays)
     # On a whole face, thousands of pores would hide the other marks.
     apart = {*LAYERS, *WASH_COLOURS, *(["pores"] * (not analysis.closeup))}
     return render_page(
         "analysis.html",
-        name=PurePath(analysis.photo).name if analysis.photo else "Photo",
+        name=" + ".join(
+            dict.fromkeys(PurePath(each.photo or "Photo").name for each in _views(analysis).values())
+        ),
+        visit=analysis if isinstance(analysis, MergedAnalysis) else None,
         analysis=analysis,
         pictures=pictures,
         layers=[topic for topic in LAYERS if topic in topics],
@@ -54,6 +57,16 @@ def analysis_page(analysis: Analysis, views: Mapping[str, Analysis] | None = Non
         notes=notes,
         marks=marks,
     )
+
+
+def _views(analysis: Analysis) -> dict[str, Analysis]:
+    """The photos to draw, by title. Each view of a visit shows only the lesions that are counted from it."""
+    if not isinstance(analysis, MergedAnalysis):
+        return {"": analysis}
+    return {
+        name.replace("_", " ").capitalize(): replace(view.analysis, lesions=view.lesions)
+        for name, view in analysis.views.items()
+    }
 
 
 def _notes(analysis: Analysis) -> tuple[list[dict[str, Any]], dict[tuple[str, str], int]]:

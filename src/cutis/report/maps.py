@@ -1,5 +1,7 @@
 """The maps of redness and pigment: each place's blood or melanin, against the rest of this skin."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -10,6 +12,7 @@ from cutis.face.view import SkinView
 from cutis.features.encoding import skin_mean
 from cutis.photo.encode import palette_png, png_bytes
 from cutis.photo.optics import optical_density, separate
+from cutis.visits.merged import MergedAnalysis
 
 MAP_MEASURES = {"redness": {"redness", "erythema_index", "red_area_percent"}, "pigment": {"melanin_index"}}
 GRAIN_MM = 0.7
@@ -63,11 +66,17 @@ def mask_pngs(analysis: Analysis) -> dict[str, bytes]:
         analysis: What `analyze` returned.
 
     Returns:
-        The bytes of each of `analysis.masks`, and of `redness` and `pigment` if colour was measured.
+        The bytes of each of `analysis.masks`, and of `redness` and `pigment` if colour was measured. A visit
+        has those of each view, under names such as `left/skin`, and `used` marks the skin that it gave.
 
     Example:
         >>> overlay = cutis.mask_pngs(cutis.analyze("face.jpg"))["redness"]
     """
+    if isinstance(analysis, MergedAnalysis):
+        views = {name: replace(each.analysis, masks=each.masks) for name, each in analysis.views.items()}
+        return {
+            f"{view}/{name}": png for view, each in views.items() for name, png in mask_pngs(each).items()
+        }
     masks = dict(analysis.masks)
     return _map_pngs(analysis, masks["skin"].view(np.uint8)) | {
         name: png_bytes(mask) for name, mask in masks.items()

@@ -24,8 +24,9 @@ from cutis.report.overlays import tint
 from cutis.scores.concerns import CONCERNS
 
 DRAWN_PX = 900  # Masks are drawn up to this size, so that their edges are smooth on a screen.
-LAYERS = ("redness-map", "pigment-map", "skin-mask")  # Each can be shown with any concern.
+LAYERS = ("redness-map", "pigment-map", "skin-mask", "your-regions")  # Each can be shown with any concern.
 FOLD_COLOUR = (150, 90, 230)
+DRAWN_COLOUR = (255, 255, 255)
 NOT_SKIN_COLOUR = (20, 24, 32)
 WASH_COLOURS = {
     "redness": (225, 0, 85),
@@ -89,6 +90,8 @@ def _layers(analysis: Analysis, view: SkinView) -> Iterator[Overlay]:
         yield Overlay(f"{name}-map", f"{name}-map", data_uri(map_png(name, levels * view.skin)))
     outside = ~_drawn(analysis, analysis.masks.layers["skin"])
     yield Overlay("skin-mask", "skin-mask", data_uri(tint(outside, NOT_SKIN_COLOUR, 0.6)))
+    if own := [_drawn(analysis, each) & ~outside for each in analysis.drawn.layers.values()]:
+        yield Overlay("your-regions", "your-regions", data_uri(tint(np.any(own, axis=0), DRAWN_COLOUR, 0.35)))
 
 
 def _washes(analysis: Analysis, view: SkinView) -> Iterator[Overlay]:
@@ -142,9 +145,10 @@ def _marks(analysis: Analysis) -> Iterator[Overlay]:
 def _outlines(analysis: Analysis, skin: Mask) -> Iterator[tuple[str, Outline]]:
     """Largest first, so that a small region is not covered by one that surrounds it."""
     pieces = {}
-    for region in REGIONS[1:]:
+    areas = {region: analysis.region_map.image == REGIONS.index(region) for region in REGIONS[1:]}
+    for region, area in (areas | {name: each.image for name, each in analysis.drawn.layers.items()}).items():
         if analysis.regions.get(region):
-            inside = skin & (analysis.region_map.image == REGIONS.index(region))
+            inside = skin & area
             found, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
             if found:
                 pieces[region] = max(found, key=cv2.contourArea)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import zip_longest
 from typing import Any
 
+from cutis.analysis.result import photos_of
 from cutis.measures.catalogue import find_measure
 from cutis.measures.withholding import NONE_FOUND
 from cutis.report.findings import ages, findings, why_no_age
@@ -16,7 +17,7 @@ BRIEF = ("acne_count", "inflamed_count", "spot_count", "wrinkle_score", "pore_co
 
 def summary(result: Mapping[str, Any], brief: bool = True) -> str:
     """`result` is in its JSON form. The brief form is one line."""
-    name = printable(result["photo"])
+    name = printable(str(photos_of(result)))
     if result["status"] == "refused":
         return f"{name}: refused: {result['reason']}"
     if result.get("simulated"):

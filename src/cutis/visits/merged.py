@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import compress
 from typing import Any, Unpack
 
 import cv2
@@ -17,7 +18,6 @@ from cutis.errors import PhotoError, UsageError
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.drawn import Drawn
 from cutis.face.window import transform
-from cutis.features.kinds import kind_of
 from cutis.measures.catalogue import CATALOGUE, find_measure
 from cutis.measures.cells import Cells
 from cutis.measures.withholding import NONE_FOUND, Fault, Withheld, apply_faults
@@ -60,6 +60,7 @@ class MergedView:
         analysis: What this photo gives alone, at the visit's scale.
         share: The share of the visit's skin that was taken from it.
         masks: Its masks, and `used`: the skin that was taken from it.
+        lesions: Those of the visit's lesions that are counted from it.
         confirmed: Whether its skin was matched to the main photo's. If not, landmarks alone place it.
 
     Example:
@@ -70,6 +71,7 @@ class MergedView:
     analysis: Analysis
     share: float
     masks: Masks = field(repr=False)
+    lesions: dict[str, tuple[Lesion, ...]] = field(repr=False)
     confirmed: bool
 
 
@@ -225,52 +227,49 @@ def _merged(
 
     # A measure that some view withholds comes from other cells, but these are the cells that are best seen.
     used = merge_views([View(view.tallies) for view in views], [AREA]).keys[AREA.name]
-    parts = [
-        each.tally.only(np.isin(each.tally.keys, keys)) for each, keys in zip(analyses, used, strict=True)
-    ]
-    tally, lesions, by_name = join(parts), dict[str, list[Lesion]](), {}
+    parts = [each.tally.only(np.isin(each.tally.keys, own)) for each, own in zip(analyses, used, strict=True)]
+    tally, by_name, lesions = join(parts), {}, dict[str, list[Lesion]]()
     for index, ((name, shot), analysis) in enumerate(zip(shots.items(), analyses, strict=True)):
-        for feature, found in analysis.lesions.items():
-            kept = merged.keys.get(_counted_by(feature, options), [()] * len(analyses))[index]
-            lesions.setdefault(feature, []).extend(
-                ViewLesion(**asdict(each), view=name)
-                for each, counts in zip(found, np.isin(_keys_of(found, shot.face), kept), strict=True)
-                if counts
-            )
+        cells = {measure: keys[index] for measure, keys in merged.keys.items()}
+        own = dict(_counted_lesions(name, shot.face, analysis, cells))
+        for feature, found in own.items():
+            lesions.setdefault(feature, []).extend(found)
         skin = analysis.masks.layers["skin"]
         layer = Layer(skin.image & np.isin(shot.face.keys, used[index]), skin.to_photo)
         masks = Masks(analysis.masks.layers | {"used": layer}, analysis.size)
         share = float(parts[index].area_mm2.sum() / tally.area_mm2.sum())
-        by_name[name] = MergedView(analysis, share, masks, shot.confirmed)
+        by_name[name] = MergedView(analysis, share, masks, own, shot.confirmed)
 
-    own: dict[str, Any] = {each.name: getattr(main, each.name) for each in fields(Analysis)} | {
+    values: dict[str, Any] = {each.name: getattr(main, each.name) for each in fields(Analysis)} | {
         "regions": given,
         "withheld": withheld,
-        "lesions": {
-            key: tuple(sorted(found, key=lambda each: -each.score)) for key, found in lesions.items()
-        },
+        "lesions": {key: tuple(sorted(each, key=lambda one: -one.score)) for key, each in lesions.items()},
         "models": {kind: model for each in analyses for kind, model in each.models.items()},
         "simulated": any(each.simulated for each in analyses),
         "tally": tally,
+        "score_helpers": {
+            region: {
+                name: value
+                for each in analyses[::-1]
+                for name, value in each.score_helpers.get(region, {}).items()
+            }
+            for region in regions
+        },
     }
-    result = MergedAnalysis(**own, views=by_name, left_out=tuple(left_out))
-    return result.with_rating(_rating(analyses))
+    return MergedAnalysis(**values, views=by_name, left_out=tuple(left_out)).with_rating(_rating(analyses))
 
 
-def _counted_by(feature: str, options: Options) -> str | None:
-    """The measure by whose choice of views the lesions of `feature` are listed."""
-    names = [name for name in options.wanted if feature in find_measure(name).needs]
-    count = f"{kind_of(feature).prefix}_count"
-    return count if count in names else next(iter(names), None)
-
-
-def _keys_of(lesions: Sequence[Lesion], face: AlignedFace) -> Array:
-    """The cells in which `lesions` were tallied."""
-    points = np.reshape([(each.x, each.y) for each in lesions], (-1, 2))
-    view = face.view(MAP_MM)
-    return Cells(view, face.keys).keys_at(
-        view, *transform(cv2.invertAffineTransform(face.to_photo), points).T
-    )
+def _counted_lesions(
+    name: str, face: AlignedFace, analysis: Analysis, cells: Mapping[str, Array]
+) -> Iterator[tuple[str, tuple[Lesion, ...]]]:
+    """By class, the lesions of one view that lie in the `cells` that it gave to that class's measures."""
+    view, to_map = face.view(MAP_MM), cv2.invertAffineTransform(face.to_photo)
+    tallied = Cells(view, face.keys)
+    for feature, found in analysis.lesions.items():
+        own = [keys for measure, keys in cells.items() if feature in find_measure(measure).needs]
+        points = transform(to_map, np.reshape([(each.x, each.y) for each in found], (-1, 2)))
+        kept = np.isin(tallied.keys_at(view, *points.T), own[0] if own else ())
+        yield feature, tuple(ViewLesion(**asdict(each), view=name) for each in compress(found, kept))
 
 
 def _shared_faults(analyses: Sequence[Analysis], views: Sequence[View]) -> Iterator[Fault]:

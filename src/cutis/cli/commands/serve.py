@@ -19,7 +19,17 @@ def _load(least: int, help: str) -> Any:
 
 
 @shared.analysis_options(
-    leave_out=["measures", "regions", "closeup", "mm_per_px", "mirrored", "chart", "chart_edition", "parallel", "uv"]
+    leave_out=[
+        "measures",
+        "regions",
+        "closeup",
+        "mm_per_px",
+        "mirrored",
+        "chart",
+        "chart_edition",
+        "parallel",
+        "uv",
+    ]
 )
 def command(
     options: "Options",

@@ -7,9 +7,9 @@ from pydantic.json_schema import SkipJsonSchema
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
+from cutis.errors import UsageError
 from cutis.report.analysis import analysis_page
 from cutis.report.maps import mask_pngs
-from cutis.errors import UsageError
 from cutis.visits.merged import merge_photos
 from cutis.web.forms import File, PhotoForm, read_form, request_schema
 from cutis.web.replies import Json, as_base64, csv_bytes, page_answer, zip_bytes
