@@ -48,14 +48,14 @@ def test_hard_light_is_allowed_for_but_only_so_far():
 
 def test_the_worst_region_holds_the_most_and_was_itself_measured():
     regions = {
-        "face": {"red_area_percent": 5, "acne_load": 0},
-        "nose": {"red_area_percent": 20, "skin_area_mm2": 1000, "acne_load": 0, "acne_count": 0},
+        "face": {"red_area_percent": 5, "inflamed_count": 0},
+        "nose": {"red_area_percent": 20, "skin_area_mm2": 1000, "inflamed_count": 0, "acne_count": 0},
         "left_cheek": {"red_area_percent": 10, "skin_area_mm2": 5000},
-        "chin": {"acne_count": 3, "acne_area_mm2": 9},  # Its load is withheld.
+        "chin": {"acne_count": 3, "acne_area_mm2": 9},  # Its lesions are withheld.
     }
     found = scored(regions)
     assert found["redness"].worst_region == "left_cheek"
-    assert found["acne"] == cutis.Score(100, "minimal", None, "acne_load", 0)
+    assert found["acne"] == cutis.Score(100, "minimal", None, "inflamed_count", 0)
 
 
 def test_dark_circles_are_the_mean_of_the_eyes_in_view():
@@ -77,7 +77,9 @@ def test_dark_circles_are_the_mean_of_the_eyes_in_view():
     ],
 )
 def test_there_is_no_score_where_the_reference_does_not_apply(facts, given):
-    found = scored({"face": {"acne_load": 1, "gloss": 5, "pore_area_percent": 4}}, **facts)
+    found = scored(
+        {"face": {"inflamed_count": 1, "acne_grade": 0, "gloss": 5, "pore_area_percent": 4}}, **facts
+    )
     assert found.keys() == {"acne", "shine", "pores"}
     assert {name for name, each in found.items() if isinstance(each, cutis.Score)} == given
 
@@ -86,24 +88,34 @@ def test_the_fit_finds_the_effect_of_light_although_the_old_are_lit_harder():
     random = np.random.default_rng(0)
     age = random.uniform(18, 85, 400)
     light = np.exp((age - 50) / 100 + random.normal(0, 0.3, 400))
-    inflamed = random.poisson(0.5, 400)
     face = {
         "shading_contrast": 3 * light,
         "roughness": np.exp(age / 50 + random.normal(0, 0.1, 400)) * light**0.8,
-        "inflamed_count": inflamed,
-        "acne_load": 0.3 * inflamed,
         "pore_area_percent": np.where(age < 20, 4.0, np.nan),
     }
     table = pd.DataFrame(face | {"photo": range(400), "age": age, "region": "face"})
     scales = fit_scales(table.melt(["photo", "age", "region"], var_name="measure").dropna(), "ours")
-    assert scales.by_concern.keys() == {"texture", "acne"}
+    assert scales.by_concern.keys() == {"texture"}
     texture = scales.by_concern["texture"]
     assert texture.light_power == pytest.approx(0.8, abs=0.05)
     relative = face["shading_contrast"] / scales.usual_shading
     scores = list(map(texture.score, face["roughness"], relative))
     assert np.percentile(scores, [10, 50, 90]) == pytest.approx([40, 70, 85], abs=0.5)
-    # Hayashi's mild grade ends at five inflamed lesions on each half of the face.
-    assert scales.by_concern["acne"].score(10 * 0.3, 1) == pytest.approx(60)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "band"),
+    [(1, 0, "minimal"), (5, 5, "mild"), (0, 6, "moderate"), (20, 3, "moderate"), (21, 0, "pronounced")],
+)
+def test_the_bands_of_acne_are_hayashis_grades_on_the_worse_half(left, right, band):
+    counts = {"face": left + right, "left_cheek": left, "right_cheek": right}
+    assert scored({region: {"inflamed_count": n} for region, n in counts.items()})["acne"].band == band
+
+
+def test_comedones_count_and_a_part_of_a_face_gets_no_acne_score():
+    face = {"face": {"inflamed_count": 0, "comedone_count": 30}}
+    assert scored(face)["acne"].band == "mild"
+    assert scored(face, has_landmarks=False)["acne"].code == "no_reference"
 
 
 def test_a_portrait_has_every_score_but_pores(result):

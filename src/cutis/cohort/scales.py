@@ -5,11 +5,10 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from cutis.measures.acne import HAYASHI_LIMITS
 from cutis.measures.contrast import SHADING
 from cutis.scores.concerns import CONCERNS
 from cutis.scores.scales import Scale, Scales
-from cutis.scores.score import BANDS, face_value
+from cutis.scores.score import face_value
 
 SCORE_AT_PERCENTILE = {10: 85, 50: 70, 90: 40}
 LEAST_PEOPLE = 100  # With fewer, under ten people would set each outer anchor.
@@ -18,14 +17,14 @@ DIGITS = 4
 
 
 def fit_scales(table: pd.DataFrame, detector: str) -> Scales:
-    """`table` has the columns `photo`, `age`, `region`, `measure` and `value`."""
+    """`table` has the columns `photo`, `age`, `region`, `measure` and `value`. Acne has its own scale."""
     people = _by_person(table)
     usual = people[SHADING.name].median()
     people["light"] = np.log(people[SHADING.name] / usual)
     scales = {}
     for name in CONCERNS:
-        if len(measured := people.dropna(subset=[name, "light"])) >= LEAST_PEOPLE:
-            scales[name] = _acne_scale(measured) if name == "acne" else _percentile_scale(measured, name)
+        if name != "acne" and len(measured := people.dropna(subset=[name, "light"])) >= LEAST_PEOPLE:
+            scales[name] = _percentile_scale(measured, name)
     return Scales(detector, _rounded(usual), scales)
 
 
@@ -50,15 +49,6 @@ def _percentile_scale(people: pd.DataFrame, concern: str) -> Scale:
     anchors = np.exp(np.percentile(level - power * people["light"], list(SCORE_AT_PERCENTILE)))
     scores = tuple(SCORE_AT_PERCENTILE.values())
     return Scale(tuple(map(_rounded, anchors)), scores, _rounded(power), len(people))
-
-
-def _acne_scale(people: pd.DataFrame) -> Scale:
-    """Most adults have no acne, so percentiles would call one pimple severe. The bands end where Hayashi's
-    mild and moderate grades do, and the reference gives only the load of one inflamed lesion."""
-    inflamed = people[people["inflamed_count"] > 0]
-    per_lesion = inflamed["acne"].sum() / inflamed["inflamed_count"].sum()
-    values = tuple(_rounded(2 * on_half_a_face * per_lesion) for on_half_a_face in HAYASHI_LIMITS[:2])
-    return Scale(values, (BANDS["mild"], BANDS["moderate"]), 0.0, len(people))
 
 
 def _rounded(value: float) -> float:

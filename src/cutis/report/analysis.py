@@ -53,7 +53,6 @@ def analysis_page(analysis: Analysis) -> str:
         bands=BANDS,
         catalogue=CATALOGUE,
         groups=groups,
-        asked=(given | {name for _, name in marks}) - {INDEX},
         notes=notes,
         marks=marks,
     )

@@ -80,6 +80,8 @@ def figure_of(name: str, regions: Mapping[str, Mapping[str, float]], region: str
         inflamed, comedones = values["inflamed_count"], values["comedone_count"]
         return f"{inflamed} inflamed, {comedones} comedone{'s' * (comedones != 1)}"
     measure, words = FIGURES.get(name, (f"{kind_of(name).prefix}_count", "{} found"))
+    if name == "wrinkles" and measure not in values:  # There is no scale.
+        measure, words = "wrinkle_area_percent", "{}% of the skin is lines"
     value = values.get(measure)
     if name == "dark_circles" and region == "face":
         value = face_value(CONCERNS[name], regions)

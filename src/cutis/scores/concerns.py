@@ -31,7 +31,7 @@ class Concern:
 _DECLARED = (
     Concern("wrinkles", "resting_wrinkle_score", ("wrinkle_score",)),
     Concern("spots", "spot_load", ("spot_count", "spot_area_mm2")),
-    Concern("acne", "acne_load", ("acne_count", "acne_area_mm2")),
+    Concern("acne", "inflamed_count", ("acne_count", "acne_area_mm2")),
     Concern("redness", "red_area_percent", ("red_area_percent", "skin_area_mm2")),
     # In light from below or with concealer, the skin under the eye is lighter than the cheek.
     Concern("dark_circles", "dark_circles", ("dark_circles",), UNDER_EYES, best=-10.0),

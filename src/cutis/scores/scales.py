@@ -18,7 +18,7 @@ class Scale:
     light_power: float  # The measure goes with this power of the photo's shading contrast.
     people: int  # How many people of the reference had the measure
 
-    def score(self, value: float, relative_shading: float) -> float:
+    def score(self, value: float, relative_shading: float = 1.0) -> float:
         """From 100, for none at all, towards 0.
 
         The score's log odds are linear in the measure's logarithm, between the anchors and beyond them. So a

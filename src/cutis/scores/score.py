@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import mean
 
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.contrast import SHADING
 from cutis.measures.measure import Measure
 from cutis.measures.withholding import Withheld
+from cutis.scores.acne import ACNE_SCALE, LESION_WEIGHTS, lesions_on_worse_half
 from cutis.scores.concerns import CONCERNS, Concern
 from cutis.scores.scales import Scales
 
@@ -54,7 +55,9 @@ def helper_measures(measures: Iterable[Measure]) -> list[Measure]:
     """What else must be computed to score the concerns that rest on any of `measures`."""
     names = {measure.name for measure in measures}
     concerns = [concern for concern in CONCERNS.values() if concern.measure in names]
-    helpers = (name for concern in concerns for name in (SHADING.name, *concern.worst_by))
+    helpers = [name for concern in concerns for name in concern.worst_by]
+    for concern in concerns:
+        helpers += LESION_WEIGHTS if concern.name == "acne" else [SHADING.name]
     return [CATALOGUE[name] for name in dict.fromkeys(helpers) if name not in names]
 
 
@@ -69,7 +72,7 @@ def home_regions(concern: Concern) -> tuple[str, ...]:
 
 def face_value(concern: Concern, regions: Regions) -> float | None:
     values = [regions.get(region, {}).get(concern.measure) for region in home_regions(concern)]
-    return fmean(given) if (given := [value for value in values if value is not None]) else None
+    return mean(given) if (given := [value for value in values if value is not None]) else None
 
 
 def worst_region(concern: Concern, regions: Regions) -> str | None:
@@ -101,25 +104,33 @@ def score_concerns(
             for each in withheld:
                 if concern.measure in each.measures and home & set(each.regions):
                     outcomes.setdefault(name, NoScore(each.code, each.reason))
-        elif unsuited := _unsuited(scales, concern, closeup, has_landmarks, detector):
+        elif unsuited := _unsuited(scales, concern, regions, closeup, has_landmarks, detector):
             outcomes[name] = unsuited
         else:
-            low, high = SHADING_RANGE
-            shading = min(max(regions["face"][SHADING.name] / scales.usual_shading, low), high)
-            score = round(scales.by_concern[name].score(value - concern.best, shading))
+            if name == "acne":
+                score = round(ACNE_SCALE.score(lesions_on_worse_half(regions, has_landmarks)))
+            else:
+                low, high = SHADING_RANGE
+                shading = min(max(regions["face"][SHADING.name] / scales.usual_shading, low), high)
+                score = round(scales.by_concern[name].score(value - concern.best, shading))
             worst = worst_region(concern, regions)
             outcomes[name] = Score(score, band_of(score), worst, concern.measure, value)
     return outcomes
 
 
 def _unsuited(
-    scales: Scales, concern: Concern, closeup: bool, has_landmarks: bool, detector: str | None
+    scales: Scales,
+    concern: Concern,
+    regions: Regions,
+    closeup: bool,
+    has_landmarks: bool,
+    detector: str | None,
 ) -> NoScore | None:
     """Why the reference cannot speak for this photo, if it cannot."""
-    if concern.name not in scales.by_concern:
+    if concern.name not in ("acne", *scales.by_concern):
         return NoScore("no_reference", f"the reference's photos are too coarse to show {concern.name}")
-    # Acne is graded on half a face, so a profile serves.
-    if closeup or not (has_landmarks or concern.name == "acne"):
+    is_graded_profile = concern.name == "acne" and "acne_grade" in regions["face"]
+    if closeup or not (has_landmarks or is_graded_profile):
         return NoScore("no_reference", "scores compare whole faces: show the whole face, from the front")
     if concern.name in CATALOGUE[concern.measure].needs and detector != scales.detector:
         return NoScore("other_models", "another detector measured the reference: use the shipped networks")
