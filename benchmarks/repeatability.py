@@ -1,6 +1,7 @@
 """The noise of every measure: `python benchmarks/repeatability.py [PART...]`.
 
-The parts are reshoots, others, change, mirror and real. `reshoots` rewrites the catalogue's noise figures.
+The parts are reshoots, matched, others, change, mirror and real. The first two rewrite the noise figures
+of single photos and of comparisons.
 """
 
 import os
@@ -21,7 +22,7 @@ from cutis.face.aligned import align_face
 from cutis.face.regions import CELL_MM
 from cutis.files import write_csv
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.noise import NOISE_FILE
+from cutis.measures.noise import MATCHED_NOISE_FILE, NOISE_FILE
 from cutis.measures.tally import summarise
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
@@ -81,14 +82,35 @@ def spread(table, by="photo"):
     return pd.DataFrame(columns).reindex(sd.columns)
 
 
+def save_noise(table, path):
+    noise = spread(table).dropna(subset="sd").round(4)
+    print(noise.round(2).to_string())
+    write_csv(path, ["measure", *noise], noise.astype(object).where(noise.notna(), None).itertuples())
+
+
+def reshot_and_matched(path):
+    """The first re-shoot's values, and each later one's change from it, added to them."""
+    pixels, rng = load_photo(path).pixels, np.random.default_rng(list(path.name.encode()))
+    first, *later = (cutis.measure_shot(reshoot(pixels, rng)[0], Options()) for _ in range(SHOTS))
+    levels = first.analysis.regions["face"]
+    rows = [levels]
+    for shot in later:
+        found = [each for each in cutis.compare_shots(first, shot).differences if each.region == "face"]
+        rows.append({each.measure: levels[each.measure] + each.change for each in found})
+    return [{"photo": path} | row for row in rows]
+
+
+def matched():
+    faces = every(6, "train/london/neutral_front/*.jpg") + every(3, "eval/wrinkles/photos/*.jpg")
+    save_noise(frame(reshot_and_matched, faces + every(50, "eval/acne/*.jpg")), MATCHED_NOISE_FILE)
+
+
 def reshoots():
     # The design was tuned on the photos between these.
     faces = every(3, "train/london/neutral_front/*.jpg") + every(3, "eval/wrinkles/photos/*.jpg")
     faces += every(25, "eval/acne/*.jpg") + every(1, "eval/pores/photo.png")
     table = frame(reshot, faces + every(8, "train/closeups/*.jpg"))
-    noise = spread(table).round(4)
-    print(noise.round(2).to_string())
-    write_csv(NOISE_FILE, ["measure", *noise], noise.astype(object).where(noise.notna(), None).itertuples())
+    save_noise(table, NOISE_FILE)
 
     people = table.dropna(subset="ita")
     tone = pd.qcut(people.groupby("photo")["ita"].transform("mean"), 3, ["darkest", "middle", "lightest"])
@@ -237,6 +259,6 @@ def real():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reshoots, others, change, mirror, real)}
+    parts = {part.__name__: part for part in (reshoots, matched, others, change, mirror, real)}
     for name in sys.argv[1:] or parts:
         parts[name]()

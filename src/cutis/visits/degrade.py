@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.typing import DTypeLike
 
 from cutis.arrays import Affine, Array, Points
 from cutis.face.aligned import AlignedFace
@@ -32,15 +33,15 @@ class Degradation:
     def __bool__(self) -> bool:
         return self != Degradation()
 
-    def __call__(self, image: Array) -> Array:
-        """Applies all but `step` to an RGB image from 0 to 1, and gives integer pixels."""
+    def __call__(self, image: Array, dtype: DTypeLike) -> Array:
+        """Applies all but `step` to an RGB image from 0 to 1, and rounds it as a file would."""
         if self.response:
             kernel = _kernel(*np.transpose(self.response))
             image = cv2.sepFilter2D(image, -1, kernel, kernel)
         if self.noise:
             image = image + np.random.default_rng(0).standard_normal(image.shape, np.float32) * self.noise
         if self.jpeg is None:
-            return np.rint(image.clip(0, 1) * 65535).astype(np.uint16)
+            return np.rint(image.clip(0, 1) * np.iinfo(np.dtype(dtype)).max).astype(dtype)
         stored = np.frombuffer(jpeg_bytes(image, *self.jpeg), np.uint8)
         return np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR_RGB))
 
@@ -56,7 +57,7 @@ def degraded(face: AlignedFace, degradation: Degradation) -> Photo:
     width, height = np.ceil((np.minimum(corners.max(axis=0) + margin, face.photo.size) - start) / step)
     to_photo = grid_from(start, step)
     image = Pyramid(face.photo.pixels).sample(to_photo, (int(width), int(height)))
-    return replace(face.photo, stand_in=StandIn(degradation(image), to_photo))
+    return replace(face.photo, stand_in=StandIn(degradation(image, face.photo.pixels.dtype), to_photo))
 
 
 def grid_from(corner: Points, step: float) -> Affine:

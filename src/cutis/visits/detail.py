@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Points
+from cutis.arrays import Affine, Array, Map, Points
 from cutis.face import anatomy
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.shape import fit_mean_face
-from cutis.face.window import transform
+from cutis.face.window import compose, transform
 from cutis.photo.resample import Pyramid
 from cutis.visits.degrade import JPEG_GRID_PX, Degradation, grid_from
 from cutis.visits.exposure import agreed
@@ -24,7 +24,9 @@ SAME_SIZE = 1.1  # Pixels that differ by less are not resampled, and the filter 
 SAME_QUALITY = 3  # On libjpeg's scale
 BLOCKS_SHOW = 1.5  # A photo's compression no longer shows once it is reduced by more than this.
 
-TILE_MM = 12.0  # Under its window, a tile on a brow holds little but the brow.
+TILE_MM = 12.0
+SHADING_MM, SKIN_EDGE_MM = 1.2, 0.8
+LEAST_OFF_SKIN = 0.1  # The share of a tile that must be brow or eye.
 BAND_EDGES_PER_MM = np.array([0.12, 0.3, 0.5, 0.75, 1.05, 1.4, 1.85, 2.4, 3.1, 4.0])
 SKIN_TILES = 8
 # Hair or backdrop, in millimetres on the mean face.
@@ -72,7 +74,7 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
         if (contrast := _contrast_ratio(then, now, bands)) is None:
             return DetailMatch(*plans, _skin_blur_px2(then, now, tiles[0].cycles_per_px))
         sharper = (sharper + contrast).clip(-MOST_CUT, MOST_CUT)
-        noisier += _noise_excess(then, now, contrast)
+        noisier = _noise_excess(then, now, contrast, plans[0].noise ** 2 - plans[1].noise ** 2)
         refined = compressed(
             [
                 _with_difference(plan, each.cycles_per_px, sign * sharper, sign * noisier)
@@ -129,7 +131,8 @@ class _Tiles:
     LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
     def __init__(self, face: AlignedFace, step: float, edges_per_mm: Array) -> None:
-        self.mm_per_px = face.mm_per_px * step
+        self.mm_per_px, self._dtype = face.mm_per_px * step, face.photo.pixels.dtype
+        self._known: dict[Degradation, _Spectra] = {}
         width = TILE_MM / self.mm_per_px
         self._side = side = (math.ceil(width / JPEG_GRID_PX) + 1) * JPEG_GRID_PX
         groups = [transform(face.to_photo, each) for each in (*_off_skin_places(face), _skin_places(face))]
@@ -146,6 +149,10 @@ class _Tiles:
         offsets = (np.arange(side) + 0.5 - ((centres + 0.5 - corners) / step)[..., None]) / width
         across, down = (np.cos(np.pi * offsets.clip(-0.5, 0.5)) ** 2).astype(np.float32).swapaxes(0, 1)
         self._windows = down[:, :, None] * across[:, None]
+        for index, corner in enumerate(corners[: len(groups[0])]):
+            whole = self._windows[index].sum()
+            self._windows[index] *= _off_skin(face, grid_from(corner, step), side)
+            self._lost[index] |= self._windows[index].sum() < LEAST_OFF_SKIN * whole
         cycles = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)).reshape(-1, 1)
         edges = edges_per_mm * self.mm_per_px
         members = (cycles >= edges[:-1]) & (cycles < edges[1:])
@@ -153,18 +160,35 @@ class _Tiles:
         self.cycles_per_px = (cycles * self._bands).sum(axis=0)
 
     def spectra(self, plan: Degradation) -> _Spectra:
+        if plan not in self._known:
+            self._known[plan] = self._spectra(plan)
+        return self._known[plan]
+
+    def _spectra(self, plan: Degradation) -> _Spectra:
         power = np.zeros((0, self._bands.shape[1]))
         if len(self._strip):
-            pixels = plan(self._strip)
+            pixels = plan(self._strip, self._dtype)
             grey = cv2.transform(pixels.astype(np.float32), self.LUMA / np.iinfo(pixels.dtype).max)
+            # Without the shading, a small window leaks little of one band into the next.
+            grey -= cv2.GaussianBlur(grey, (0, 0), SHADING_MM / self.mm_per_px)
             grey = grey.reshape(-1, self._side, self._side)
             windows, whole = self._windows, (1, 2)
-            grey -= np.average(grey, whole, windows, keepdims=True)
             power = np.abs(np.fft.rfft2(grey * windows)).reshape(len(grey), -1) ** 2 @ self._bands
-            power /= (windows**2).sum(axis=whole)[:, None] * (self.LUMA**2).sum()
+            power /= ((windows**2).sum(axis=whole)[:, None] + 1e-6) * (self.LUMA**2).sum()
             power[self._lost] = np.nan
         fixed, around, skin = np.split(power, self._splits)
         return _Spectra(fixed, skin[~np.isnan(skin[:, 0])], around)
+
+
+def _off_skin(face: AlignedFace, to_photo: Affine, side: int) -> Map:
+    """For a square of the photo, a weight that falls smoothly to 0 at the edge of the skin."""
+    to_map = compose(cv2.invertAffineTransform(face.to_photo), to_photo)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    skin = cv2.warpAffine(face.skin, to_map, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    near = cv2.GaussianBlur(
+        (skin > 0.5).astype(np.float32), (0, 0), SKIN_EDGE_MM / MAP_MM / np.hypot(*to_map[0, :2])
+    )
+    return (1 - 2 * near).clip(0) ** 2
 
 
 def _off_skin_places(face: AlignedFace) -> tuple[Points, Points]:
@@ -201,14 +225,18 @@ def _contrast_ratio(then: _Spectra, now: _Spectra, bands: Array) -> Array | None
     return shape + shape[1] * bands[0] ** 2 / (bands[1] ** 2 - bands[0] ** 2)
 
 
-def _noise_excess(then: _Spectra, now: _Spectra, contrast: Array) -> float:
+def _noise_excess(then: _Spectra, now: _Spectra, contrast: Array, added: float) -> float:
     """The variance of the noise that the later photo has over the baseline, or below zero the reverse.
 
     A product can change the skin, and a visit can have another backdrop, so only what both show counts.
+    The spectra are those after `added`, and before the filter that `contrast` still calls for.
     """
     fine = slice(len(contrast) // 2, None)
-    on_skin = (now.skin_level - then.skin_level)[fine].mean()
-    return float(agreed(on_skin, (now.floor - then.floor)[fine].mean()))
+    left = np.exp(2 * np.minimum([contrast, -contrast], 0))
+    places = (then.skin_level, now.skin_level), (then.floor, now.floor)
+    return float(
+        agreed(*(added + (after * left[1] - before * left[0])[fine].mean() for before, after in places))
+    )
 
 
 def _skin_blur_px2(then: _Spectra, now: _Spectra, cycles_per_px: Array) -> float:
