@@ -1,6 +1,6 @@
 """Simulates on rendered skin, and measures the planted features from their known places, without a detector.
 
-python benchmarks/simulation_planted.py [--true-masks] [FEATURE...]
+python benchmarks/simulation_planted.py [--true-masks] [--by-contrast] [FEATURE...]
 
 `--true-masks` puts the planted masks in the detector's place, which tests the edit alone.
 """
@@ -125,11 +125,11 @@ def with_true_masks(masks):
     return patch("cutis.analysis.pipeline.load_detector", lambda *_: TrueMasks(masks))
 
 
-def measure(scene, true_masks):
+def measure(scene, true_masks, as_measured):
     """The share of the planted area that was found, and what each ratio leaves: of all, and of that part."""
     feature = scene.feature
     with with_true_masks({feature: scene.mask}) if true_masks else nullcontext():
-        prepared = prepare(scene.planted, scene.options, [feature])
+        prepared = prepare(scene.planted, scene.options, [feature], as_measured)
         # True masks do not follow the pores as they change, so there is no loop to close.
         draw = prepared.render if true_masks and feature == "pores" else lambda r: realise(prepared, r).photo
         pictures = [draw({feature: ratio}).pixels for ratio in RATIOS]
@@ -144,6 +144,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("features", nargs="*", default=FEATURES)
     parser.add_argument("--true-masks", action="store_true")
+    parser.add_argument("--by-contrast", action="store_true")
     parser.add_argument("--seeds", type=int, default=2)
     arguments = parser.parse_args()
     print(f"Share found; then left of all, and of those found, at the ratios {RATIOS}")
@@ -151,7 +152,8 @@ def main():
         shares, misses = [], []
         for number, (name, tone) in enumerate(TONES.items()):
             for seed in range(arguments.seeds):
-                found, left = measure(make_scene(feature, tone, 10 * seed + number), arguments.true_masks)
+                scene = make_scene(feature, tone, 10 * seed + number)
+                found, left = measure(scene, arguments.true_masks, not arguments.by_contrast)
                 shares.append(found)
                 misses.append(np.abs(left - RATIOS))
                 print(f"{feature:9}{name:7}{found:5.0%}", *left.round(3))

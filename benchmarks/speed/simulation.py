@@ -46,7 +46,7 @@ def _photo(bench, name, path):
         "simulate, a slider",
         name,
         lambda: jpeg_bytes(preview.draw(ratios)),
-        http=bench.post(f"/app/sliders/{held}/picture", **ratios),
+        http=bench.post(f"/app/sliders/{held}/draft", **ratios),
     )
     (analysis,) = bench.seconds(partial(cutis.analyze, path))
     shares = ", ".join(f"{way} {each / analysis:.2f}" for way, each in slider.items())

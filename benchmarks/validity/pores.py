@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from dots import SIDE_MM, places_mm, shoot, with_dots
 from scipy.ndimage import maximum_filter
 
 import cutis
@@ -31,20 +32,10 @@ from cutis.synthetic.scene import paint
 DATA = Path(os.environ["CUTIS_DATA"])
 CLOSEUP_MM_PER_PX = {"a": 0.05, "b": 0.065}
 TONES = {"light": (0.9, 0.74, 0.66), "dark": (0.36, 0.24, 0.18)}
-TINTS = {"grey": (1.0, 1.0, 1.0), "brown": (0.75, 1.0, 1.2)}
-SIDE_MM, GAP_MM = 28, 2.0
-CAMERA_BLUR_PX = 0.4
-SUBPIXELS = 5
 
 
 def analyse(photo, mm_per_px):
     return cutis.analyze(photo, closeup=True, mm_per_px=mm_per_px, measures="pores")
-
-
-def shoot(rgb, seed):
-    """8 bits, with one level of noise."""
-    noise = np.random.default_rng(seed).standard_normal(rgb.shape, np.float32)
-    return np.rint(255 * rgb + noise).clip(0, 255).astype(np.uint8)
 
 
 @cache
@@ -67,28 +58,6 @@ def background(name, mm_per_px):
     if name.endswith(" filled"):
         pixels = cv2.medianBlur(pixels, round(1.2 / scale) | 1)
     return cv2.resize(pixels / np.float32(255), size, interpolation=cv2.INTER_AREA)
-
-
-def places_mm(jitter):
-    steps = np.arange(GAP_MM, SIDE_MM - 1, GAP_MM)
-    grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
-    return grid + np.random.default_rng(0).uniform(-jitter, jitter, grid.shape) * GAP_MM
-
-
-def with_dots(rgb, mm_per_px, places, shape, width_mm, depth, tint="grey"):
-    """Darkens sRGB values by `depth` in discs, or in Gaussians that are as wide at half depth."""
-    radius = width_mm / mm_per_px / 2
-    reach = int(3 * radius) + 2
-    side = 2 * reach + 1
-    dots = np.zeros(np.add(rgb.shape[:2], 2 * reach), np.float32)
-    steps = (np.arange(side * SUBPIXELS) + 0.5) / SUBPIXELS - reach
-    for x, y in places / mm_per_px:
-        distance = np.hypot(steps - x % 1, steps[:, None] - y % 1)
-        disc = np.clip((radius - distance) * SUBPIXELS + 0.5, 0, 1)
-        dot = disc if shape == "disc" else 0.5 ** ((distance / radius) ** 2)
-        dots[int(y) :, int(x) :][:side, :side] += cv2.resize(dot, (side, side), interpolation=cv2.INTER_AREA)
-    dots = cv2.GaussianBlur(dots[reach:-reach, reach:-reach], (0, 0), CAMERA_BLUR_PX)
-    return rgb * (1 - depth * dots[..., None] * np.float32(TINTS[tint]))
 
 
 def with_rendered(rgb, mm_per_px, width_mm, share):

@@ -161,6 +161,8 @@ def test_a_face_outside_the_study_is_named(run, tmp_path):
         ("skin.png -o out.png", 2, "nothing to simulate"),
         ("skin.png -o out.png --pores 70", 2, "0.7 leaves 70%"),
         ("skin.png -o out --pores 0.7 --study x", 2, "leave out one"),
+        ("skin.png -o out --by-contrast --study x", 2, "leave out --by-contrast"),
+        ("skin.png -o out --dark-circles 0.5 --closeup", 1, "needs a whole face"),
         ("skin.png -o out --pores 0.7 --arm x", 2, "--study too"),
         ("skin.png -o out.png --study x", 2, "names a folder"),
         ("skin.png -o out --study x", 2, "no finished study"),
@@ -190,13 +192,13 @@ kinds.FEATURES += ("scars",)
 
 import typer
 from cutis.cli import app
-from cutis.simulation.fit import MEASURES
+from cutis.simulation.ratios import OUTCOMES
 from cutis.web.routes.pages import _render
 from cutis.web.routes.simulate import RatiosForm
 
 assert ["--scars"] in [each.opts for each in typer.main.get_command(app).commands["simulate"].params]
 assert RatiosForm(scars=0.5).ratios == {"scars": 0.5}
 assert 'type="range" name="scars"' in _render("app.html", max_upload_mb=1, local=True)
-assert "scars_area_percent" in MEASURES["scars"]
+assert "scars_area_percent" in OUTCOMES["scars"]
 """
     subprocess.run([sys.executable, "-c", code], check=True)

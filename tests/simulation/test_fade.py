@@ -39,7 +39,7 @@ def difference(photo, rgb):
 def test_planted_marks_lose_the_contrast_asked_for(feature, tone):
     scene = make_scene(feature, TONES[tone], seed=1, side_px=280)
     with with_true_masks({feature: scene.mask}):
-        prepared = prepare(scene.planted, scene.options, [feature])
+        prepared = prepare(scene.planted, scene.options, [feature], as_measured=False)
         on_skin = replace(scene, mask=scene.mask & prepared.analysis.masks["skin"])
         for ratio in (0.5, 1.3):
             result = realise(prepared, {feature: ratio})
@@ -104,11 +104,26 @@ def test_an_eyelids_crease_is_not_a_wrinkle_to_fade(portrait):
 
 
 def test_a_fall_in_the_wrinkle_score_leaves_the_nasolabial_fold(portrait):
-    result = realise(prepare(portrait, features=["wrinkles"]), {"wrinkles": 0.4})
+    result = realise(prepare(portrait, features=["wrinkles"], as_measured=False), {"wrinkles": 0.4})
     plain = analyze(result.pixels, measures="wrinkles").regions["face"]
-    prepared = prepare(portrait, features=["wrinkles"], as_measured=True)
+    prepared = prepare(portrait, features=["wrinkles"])
     before = prepared.analysis.regions["face"]
     after = analyze(prepared.render({"wrinkles": 0.4}).pixels, measures="wrinkles").regions["face"]
     assert after["wrinkle_score"] < 0.8 * before["wrinkle_score"]
     assert after["nasolabial_fold_score"] == pytest.approx(before["nasolabial_fold_score"], rel=0.08)
     assert plain["nasolabial_fold_score"] < 0.85 * before["nasolabial_fold_score"]
+
+
+@pytest.mark.parametrize("feature", ["spots", "acne"])
+def test_lesions_clear_one_by_one_until_the_ratio_remains(feature):
+    shapes = [blob(x, y, 0.7 + (x + y) / 800) for x in range(40, 260, 60) for y in range(40, 260, 60)]
+    clear = skin()
+    marked = from_density(optical_density(clear) + combine(0.12 * sum(shapes), 0.05 * sum(shapes)))
+    prepared = prepared_with(marked, {feature: sum(shapes) > 0.5})
+    was = np.array([(marked - clear)[..., 1][shape > 0.5].sum() for shape in shapes])
+    for ratio in (0.25, 0.5, 0.75):
+        left = difference(prepared.render({feature: ratio}), clear)
+        now = np.array([left[shape > 0.5].sum() for shape in shapes])
+        assert now.sum() / was.sum() == pytest.approx(ratio, abs=0.07)
+        assert (now / was > 0.5).mean() == pytest.approx(ratio, abs=0.07)
+        assert (abs(now / was - 0.5) < 0.25).sum() <= 1

@@ -111,7 +111,7 @@ def test_the_file_is_json_and_is_checked(forecast, tmp_path):
     assert read_forecast(path) == forecast
     stored = json.loads(path.read_text())
     stored["windows"][0]["models"][0]["forest"][0]["left"][0] = 0
-    for content, message in ((stored, "damaged"), ([], "damaged"), ({"format": 2}, "newer")):
+    for content, message in ((stored, "damaged"), ([], "damaged"), ({"format": 3}, "newer")):
         path.write_text(json.dumps(content))
         with pytest.raises(UsageError, match=message):
             read_forecast(path)

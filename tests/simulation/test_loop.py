@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageCms
-from simulation_planted import TONES, make_scene, with_true_masks
+from simulation_planted import TONES, make_scene, share_left, with_true_masks
+from simulation_pores import darkness_left, plain_pores
 
 import cutis
 from cutis.analysis.options import Options
@@ -17,7 +18,7 @@ from cutis.photo.icc import rgb_profile
 from cutis.photo.load import load_photo
 from cutis.photo.metadata import ADOBE_RGB_PRIMARIES
 from cutis.simulation import prepare
-from cutis.simulation.loop import next_ratio
+from cutis.simulation.search import next_ratio, solve
 from cutis.synthetic.light import draw_light
 from cutis.synthetic.plant import plain_skin
 from cutis.synthetic.scene import paint
@@ -43,15 +44,63 @@ def test_reached_is_what_a_fresh_analysis_finds(pores, detector):
     assert after / before == pytest.approx(0.6, abs=0.07)
 
 
-def test_as_measured_aims_at_the_detected_area():
+def grid_of_spots():
     view, rng = plain_skin((300, 300), 0.2, TONES["light"]), np.random.default_rng(0)
     grid = np.mgrid[30:300:40, 30:300:40].reshape(2, -1).T.astype(float)
     spots = Blobs("spots", grid, 1.0, melanin=np.linspace(0.08, 0.35, len(grid)))
-    rgb = paint(view, [spots], draw_light(rng, view)).rgb
-    result = cutis.simulate(rgb, spots=0.6, as_measured=True, closeup=True, mm_per_px=0.2)
+    return paint(view, [spots], draw_light(rng, view)).rgb
+
+
+def test_spots_aim_at_the_detected_area():
+    result = cutis.simulate(grid_of_spots(), spots=0.6, closeup=True, mm_per_px=0.2)
     change = result.changes["spots"]
     assert change.reached == change.after["spot_area_percent"] / change.before["spot_area_percent"]
     assert change.reached == pytest.approx(0.6, abs=0.07)
+
+
+def test_above_one_spots_deepen():
+    change = cutis.simulate(grid_of_spots(), spots=1.4, closeup=True, mm_per_px=0.2).changes["spots"]
+    assert (change.quantity, change.caution) == ("spot_contrast", None)
+    assert change.reached == pytest.approx(1.4, abs=0.03)
+
+
+@pytest.mark.parametrize("case", [("light", "grey", "Gaussian"), ("dark", "brown", "disc")])
+def test_plain_pores_reach_their_ratio(case):
+    scene = plain_pores(*case, 0.08)
+    pixels = cutis.simulate(scene.planted, pores=0.7, **CLOSEUP).pixels
+    assert (share_left(scene, pixels), darkness_left(scene, pixels)) == pytest.approx((0.7, 0.7), abs=0.03)
+
+
+def test_the_saved_face_states_what_a_new_analysis_finds(portrait):
+    result = cutis.simulate(portrait, wrinkles=0.6)
+    before, after = (
+        cutis.analyze(each, measures="wrinkles").regions["face"] for each in (portrait, result.png())
+    )
+    fresh = after["wrinkle_score"] / before["wrinkle_score"]
+    assert result.changes["wrinkles"].reached == pytest.approx(fresh, abs=1e-6)
+    assert f"Wrinkles: {fresh:.0%} left" in Image.open(io.BytesIO(result.png())).info["Description"]
+
+
+def test_a_ratio_out_of_reach_is_said_to_be_and_is_never_stated(pores):
+    # This detector finds the same two lesions in any picture.
+    marks = np.zeros(pores.shape[:2], bool)
+    marks[60:75, 60:75] = marks[160:175, 160:175] = True
+    with with_true_masks({"acne": marks}):
+        result = cutis.simulate(pores, acne=0.25, **CLOSEUP)
+    change = result.changes["acne"]
+    assert (change.reached, change.applied) == (1, 0.25)
+    assert change.caution.startswith("25% cannot be reached")
+    assert cutis.Course.of(result).notes == [f"acne: {change.caution}"]
+    assert "Acne: 100% left" in result.description
+    assert "25%" not in result.description
+
+
+@pytest.mark.parametrize("floor", [0, 0.6])
+def test_the_search_draws_no_stronger_than_helps(floor):
+    def reached(setting, name):
+        return max(dict(setting)[name], floor)
+
+    assert solve({"acne": 0.3}, {"acne": 0.3}, {"acne": 0}, reached) == {"acne": 0.3}
 
 
 @given(st.floats(0.4, 3), st.floats(0.45, 1.4))
@@ -65,7 +114,9 @@ def test_the_search_finds_any_smooth_response(power, target):
 
 def test_a_ratio_of_one_returns_the_same_pixels(portrait, pores):
     for pixels, options in ((portrait, {}), (pores, CLOSEUP)):
-        result = cutis.simulate(pixels, pores=1, spots=1, acne=1, wrinkles=1, **options)
+        result = cutis.simulate(
+            pixels, pores=1, spots=1, acne=1, wrinkles=1, red_areas=1, dark_circles=1, **options
+        )
         assert np.array_equal(load_photo(result.png()).pixels, pixels)
 
 

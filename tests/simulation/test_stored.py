@@ -47,7 +47,13 @@ def test_a_forecast_of_format_1_predicts_what_it_did(stored, start, expected):
 
 
 def test_a_folder_of_schema_1_is_reused_and_keeps_its_fields(stored, tmp_path):
-    (tmp_path / "simulation.json").write_text('{"schema": 1, "files": ["simulated.png", "simulation.html"]}')
+    earlier = {
+        "schema": 1,
+        "version": "0.1.0",
+        "simulation": True,
+        "files": ["simulated.png", "simulation.html"],
+    }
+    (tmp_path / "simulation.json").write_text(json.dumps(earlier, indent=1))
     (tmp_path / "simulated.png").touch()
     skin = make_scene("pores", TONES["light"], side_px=200).planted
     save_study_course(skin, stored, tmp_path, options=Options(True, 0.08, detector="classical"))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulation_planted import TONES, make_scene, share_left
 
-from cutis.simulation.warp import enclose_pores, flow_field, space_out, warp_pores, warp_strength
+from cutis.simulation.warp import RIM, enclose_pores, flow_field, space_out, warp_pores, warp_strength
 
 SAME = np.eye(2, 3)
 ratios = st.floats(0.25, 2.0)
@@ -75,4 +75,4 @@ def test_circles_follow_the_mask_into_the_photo():
     mask = np.zeros((20, 20), bool)
     mask[4, 6:11] = True
     circles = enclose_pores(mask, np.array([[0, -2.0, 100], [2, 0, 0]]))
-    assert [*circles.centres[0], circles.radius[0]] == pytest.approx([92, 16, 5], abs=0.01)
+    assert [*circles.centres[0], circles.radius[0]] == pytest.approx([92, 16, 5 * RIM], abs=0.01)

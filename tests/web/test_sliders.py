@@ -1,11 +1,15 @@
+import base64
 import io
+import json
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from cutis.analysis.options import Options
-from cutis.simulation.display import display, make_preview
+from cutis.photo.encode import jpeg_bytes
+from cutis.photo.load import load_photo
+from cutis.simulation.display import PREVIEW_PX, QUALITY, display, make_preview
 from cutis.simulation.prepare import prepare
 from cutis.web import service
 from cutis.web.routes import simulate
@@ -22,8 +26,8 @@ def hold(client, prepared, monkeypatch):
     return lambda: "/app/sliders/" + client.post("/app/sliders", files={"photo": b"1"}).json()["id"]
 
 
-def draw(client, address, ratio=1):
-    return client.post(f"{address}/picture", files={"wrinkles": (None, str(ratio))})
+def draw(client, address, ratio=1, what="draft"):
+    return client.post(f"{address}/{what}", files={"wrinkles": (None, str(ratio))})
 
 
 def test_a_slider_shows_the_librarys_drawing(client, hold, prepared):
@@ -31,6 +35,17 @@ def test_a_slider_shows_the_librarys_drawing(client, hold, prepared):
     faded, original = display(prepared, prepared.render({"wrinkles": 0})), display(prepared)
     changed = np.abs(faded - original.astype(float)).max(axis=2) > 8
     assert np.abs(shown - faded)[changed].mean() < np.abs(shown - original)[changed].mean() / 3
+
+
+def test_the_picture_that_is_shown_is_the_one_saved(client, hold, prepared):
+    shown = draw(client, hold(), 0.5, "picture")
+    answer = draw(client, hold(), 0.5, "result").json()
+    saved = load_photo(base64.b64decode(answer["files"]["simulation.png"]))
+    expected = jpeg_bytes(display(prepared, saved, PREVIEW_PX), QUALITY)
+    assert np.array_equal(load_photo(shown.content).pixels, load_photo(expected).pixels)
+    assert load_photo(shown.content).simulated
+    stated = json.loads(shown.headers["Cutis-Changes"])["wrinkles"]
+    assert stated["reached"] == answer["result"]["changes"]["wrinkles"]["reached"]
 
 
 def test_a_photo_goes_when_released_crowded_out_or_idle(app, client, hold, monkeypatch, wait_for):

@@ -25,6 +25,12 @@ class Components:
         """The centroid of each component, as a row of x and a row of y."""
         return np.array([np.bincount(self.label, along) for along in (self.x, self.y)]) / self.pixels
 
+    @property
+    def spans(self) -> Array:
+        """The diagonal of the box around each component, in pixels."""
+        width, height = (self.maximum(along) + self.maximum(-along) + 1 for along in (self.x, self.y))
+        return np.hypot(width, height)
+
     def at(self, points: Points) -> Array:
         """The component under each point. The points must be whole pixels that are marked."""
         return self._labels[points[:, 1], points[:, 0]] - 1

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Map, Mask, ramp
+from cutis.arrays import SQUARE, Map, Mask, ramp
 from cutis.face.view import SkinView
-from cutis.features.components import Components, find_components
+from cutis.features.components import find_components
 from cutis.features.detection import Detection
 from cutis.features.line_zones import falling_hair, fold_zones, line_zone
 
@@ -30,7 +30,7 @@ def find_lines(score: Map, view: SkinView, threshold: float, hard: bool = False)
 
 def _follow(score: Map, mm_per_px: float, threshold: float) -> Mask:
     lines = find_components(score > LINE_FOLLOWING * threshold)
-    is_long = _span_px(lines) * mm_per_px >= SHORTEST_LINE_MM
+    is_long = lines.spans * mm_per_px >= SHORTEST_LINE_MM
     return lines.draw(is_long & (lines.maximum(score[lines.y, lines.x]) > threshold))
 
 
@@ -40,10 +40,5 @@ def _cover(score: Map, zone: Map, mm_per_px: float, threshold: float) -> Map:
     faint, plain = (share * threshold for share in LINE_RAMP)
     floor = RIDGE_SHARE * cv2.GaussianBlur(smooth, (0, 0), RIDGE_MM / mm_per_px)
     lines = find_components((smooth > np.maximum(floor, faint)) & (zone > LEAST_ZONE))
-    by_length = lines.draw(ramp(_span_px(lines) * mm_per_px, LENGTH_RAMP_MM).astype(np.float32))
+    by_length = lines.draw(ramp(lines.spans * mm_per_px, LENGTH_RAMP_MM).astype(np.float32))
     return ramp(cv2.dilate(smooth, SQUARE), (faint, plain)) * by_length * zone
-
-
-def _span_px(lines: Components) -> Array:
-    width, height = (lines.maximum(along) + lines.maximum(-along) + 1 for along in (lines.x, lines.y))
-    return np.hypot(width, height)

@@ -7,16 +7,14 @@ import numpy as np
 
 from cutis.analysis.options import Options
 from cutis.analysis.result import Analysis
-from cutis.features.kinds import FEATURES, Feature
+from cutis.features.kinds import Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.load import Source
 from cutis.simulation.forecast import Forecast, Model, Prediction, Window
 from cutis.simulation.loop import realise
-from cutis.simulation.prepare import Prepared, prepare
-from cutis.simulation.ratios import AS_MEASURED, RANGES
+from cutis.simulation.prepare import Prepared, face_values, prepare
+from cutis.simulation.ratios import MEASURES, RANGES, TINTS
 from cutis.simulation.result import Simulation
-
-NOTABLE_MISS = 0.07
 
 
 @dataclass(frozen=True)
@@ -61,15 +59,12 @@ class Course:
         for step in self.steps:
             notes += [f"{name}: not simulated: {why.reason}" for name, why in step.simulation.refused.items()]
             when = "" if step.day is None else f" ({step.title.lower()})"
-            for name, change in step.simulation.changes.items():
-                if change.reached is None or abs(change.reached - change.asked) > NOTABLE_MISS:
-                    notes.append(
-                        f"{name}{when}: the {change.title} could not be brought to {change.asked:.2f}"
-                    )
+            changes = step.simulation.changes
+            notes += [f"{name}{when}: {each.caution}" for name, each in changes.items() if each.caution]
             for name, each in step.predictions.items():
                 if not each.beyond_chance:
                     notes.append(f"{name}{when}: the arm's change in the study may be chance alone")
-                if each.ratio != (drawn := step.simulation.changes[name].asked):
+                if each.ratio != (drawn := changes[name].asked):
                     notes.append(
                         f"{name}{when}: a forecast of {each.ratio:.2f} can be drawn only as {drawn:.2f}"
                     )
@@ -84,6 +79,8 @@ class Course:
                         f"{name}: this photo does not give {each.measure} on {each.region}, so the arm's "
                         "mean is shown, and the face may be outside the study's range"
                     )
+        if self.prepared.analysis.simulated:
+            notes.append("the input is itself a simulation, so the ratios are not shares of the real face")
         detector = self.prepared.analysis.models.get("detector")
         if self.forecast and self.forecast.detectors and detector not in self.forecast.detectors:
             notes.append("the study was measured with another detector, so starting values may not compare")
@@ -130,8 +127,8 @@ def simulate_course(
     """
     arm = forecast.choose_arm(arm)
     models = [model for window in forecast.windows for model in window.models if arm in model.arms]
-    features = [name for name in FEATURES if any(model.feature == name for model in models)]
-    prepared = prepare(source, options, features, as_measured=True)
+    features = [name for name in MEASURES if any(model.feature == name for model in models)]
+    prepared = prepare(source, options, features)
     windows = [window for window in forecast.windows if any(arm in model.arms for model in window.models)]
     return Course([_step(prepared, window, arm, forecast.half_faces) for window in windows], arm, forecast)
 
@@ -139,13 +136,14 @@ def simulate_course(
 def _baseline(analysis: Analysis, model: Model, half_faces: bool) -> float | None:
     """The face's starting value. A total is halved if the study measured half faces."""
     measure = model.catalogued or ""
-    value = analysis.regions.get(model.region, {}).get(measure)
-    is_total = model.region == "face" and not measure.endswith("_percent")
+    values = face_values(analysis) if model.region == "face" else analysis.regions.get(model.region, {})
+    value = values.get(measure)
+    is_total = model.region == "face" and not measure.endswith("_percent") and model.feature not in TINTS
     return value / 2 if value and half_faces and is_total and analysis.landmarks is not None else value
 
 
 def _step(prepared: Prepared, window: Window, arm: str, half_faces: bool) -> Step:
-    ratios, quantities, predictions = {}, dict(AS_MEASURED), {}
+    ratios, quantities, predictions = {}, dict(MEASURES), {}
     for model in (model for model in window.models if arm in model.arms):
         prediction = model.predict(arm, _baseline(prepared.analysis, model, half_faces))
         ratios[model.feature] = float(np.clip(prediction.ratio, *RANGES[model.feature]))

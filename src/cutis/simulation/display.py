@@ -1,17 +1,19 @@
 """Crops of a photo for the screen, and a reduced copy that renders quickly enough to follow a slider."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
-from cutis.analysis.result import Layer, Masks
+from cutis.analysis.result import Layer
 from cutis.arrays import Affine, Array, Points
 from cutis.face.window import compose, transform
 from cutis.photo.encode import to_uint8
 from cutis.photo.photo import Photo
+from cutis.simulation.loop import realise
 from cutis.simulation.prepare import Prepared
 from cutis.simulation.ratios import Ratios
+from cutis.simulation.result import Simulation
 
 LONGEST_PX = 2400  # A face at 0.1 mm/px, where pores show.
 QUALITY = 95  # At a lower quality, compression changes pores about as much as the simulation does.
@@ -51,10 +53,19 @@ def crop_frame(start: Points, stop: Points, longest_px: int) -> tuple[Affine, tu
 class Preview:
     full: Prepared
     _reduced: Prepared
+    _latest: dict[frozenset[tuple[str, float]], Simulation] = field(default_factory=dict)
 
     def draw(self, ratios: Ratios) -> Array:
-        """The box around the skin, in 8-bit sRGB."""
+        """A draft of the box around the skin, in 8-bit sRGB. It is not measured, and so not corrected."""
         return self._reduced.render(ratios).pixels
+
+    def simulation(self, ratios: Ratios) -> Simulation:
+        """The full picture. The latest is kept, so that what was just shown is saved without more work."""
+        changed = {name: ratio for name, ratio in ratios.items() if ratio != 1}
+        if (simulation := self._latest.get(key := frozenset(changed.items()))) is None:
+            self._latest.clear()
+            simulation = self._latest[key] = realise(self.full, changed)
+        return simulation
 
 
 def make_preview(prepared: Prepared, longest_px: int = PREVIEW_PX) -> Preview:
@@ -65,13 +76,13 @@ def make_preview(prepared: Prepared, longest_px: int = PREVIEW_PX) -> Preview:
     mm_per_px, from_photo = face.mm_per_px * float(to_photo[0, 0]), cv2.invertAffineTransform(to_photo)
     layers = {
         name: Layer(layer.image, compose(from_photo, layer.to_photo))
-        for name, layer in prepared.analysis.masks.layers.items()
+        for name, layer in prepared.analysis.soft_masks.items()
     }
     view = replace(view, photo_mm_per_px=mm_per_px, to_photo=compose(from_photo, view.to_photo))
     reduced = replace(
         prepared,
         face=replace(face, photo=photo, mm_per_px=mm_per_px, to_photo=compose(from_photo, face.to_photo)),
-        analysis=replace(prepared.analysis, masks=Masks(layers, size)),
+        analysis=replace(prepared.analysis, soft_masks=layers),
         marks=replace(prepared.marks, view=view),
         _patches={},
         _circles={},

@@ -5,19 +5,21 @@ in density, by the same amount on any skin tone. Real marks mix the three, so th
 """
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from cutis.arrays import Affine, Array, Map
 from cutis.face.window import compose, transform
-from cutis.features.kinds import Feature
+from cutis.features.kinds import KINDS, Feature
 from cutis.photo.colour import mix_channels
 from cutis.photo.optics import combine, from_density, optical_density, separate
-from cutis.simulation.marks import LINE_RADIUS_MM, Mark, Marks, distance_mm, is_line, smooth_step
-from cutis.simulation.pixels import put, sample
+from cutis.simulation.hair import without_hair
+from cutis.simulation.marks import LINE_RADIUS_MM, Mark, Marks, is_line
+from cutis.simulation.patch import Patch
+from cutis.simulation.pixels import sample
+from cutis.simulation.spared import distance_mm, smooth_step
 from cutis.threads import thread_map
 
 FINEST_MM = 0.12  # Finer detail is the skin's grain, so a sharper photo is reduced to this to find the mark.
@@ -29,25 +31,20 @@ ALONG_LINE_MM = 1.0  # A wrinkle changes little over this length, unlike the ski
 ALONG_LINE_ENERGY = 0.2  # About this share of the texture's energy survives averaging along a line.
 HIGHLIGHT_SHARE = 0.4  # Beside a line, highlights may be darkened by this share of the limit for shadows.
 NEIGHBOUR_MM = 1.0  # Marks of other kinds are left alone out to here.
+GOLDEN = (math.sqrt(5) - 1) / 2  # Its multiples spread evenly over 0 to 1, however many are taken.
 
 
-@dataclass(frozen=True)
-class Patch:
-    """What removing all marks of one feature would add to the photo's pixels."""
-
-    index: Array  # Flat
-    change: Array  # (n, 3) levels
-
-
-def find_patch(pixels: Array, marks: Marks, feature: Feature) -> Patch:
+def find_patch(pixels: Array, marks: Marks, feature: Feature, evenly: bool) -> Patch:
+    """Lines fade evenly. Lesions clear one after another, unless `evenly`."""
     others = np.zeros_like(marks.view.skin)
     for mask in (mask for name, mask in marks.masks.items() if name != feature):
         others |= mask
     maps = cv2.merge(
         [
             marks.clear,
-            marks.editable[feature],
+            marks.allowed(feature),
             smooth_step(distance_mm(others), 0, NEIGHBOUR_MM),
+            marks.editable.hair.strands.astype(np.float32),
         ]
     )
     parts = thread_map(
@@ -57,19 +54,32 @@ def find_patch(pixels: Array, marks: Marks, feature: Feature) -> Patch:
     # Overlapping marks estimate the skin under them differently, so each pixel favours its nearest mark.
     index, pixel = np.unique(index, return_inverse=True)
     share = priority / np.bincount(pixel, priority)[pixel]
-    return Patch(index, np.column_stack([np.bincount(pixel, share * each) for each in change.T]).astype("f4"))
+    part = np.repeat(np.arange(len(parts)), [len(each[0]) for each in parts])
+    removed = _removed(marks, feature, evenly or is_line(feature))
+    return Patch(index, pixel, part, (change * share[:, None]).astype(np.float32), removed)
 
 
-def fade_marks(pixels: Array, original: Array, patches: Iterable[tuple[Patch, float]]) -> None:
-    """Fades each patch's marks to its ratio of contrast, in `pixels`, which start as a copy of `original`."""
-    white = np.iinfo(pixels.dtype).max
-    for patch, ratio in patches:
-        before = original.reshape(-1, 3).take(patch.index, axis=0).astype(np.float32)
-        so_far = pixels.reshape(-1, 3).take(patch.index, axis=0) - before
-        change = np.rint(patch.change * np.float32(1 - ratio))
-        # One mark can be detected as two features. The larger change then applies, not their sum.
-        change = np.maximum(np.maximum(change, so_far), 0) + np.minimum(np.minimum(change, so_far), 0)
-        put(pixels, patch.index, (before + change).clip(0, white).astype(pixels.dtype))
+def _removed(marks: Marks, feature: Feature, evenly: bool) -> Callable[[float], Array]:
+    """Clears whole marks of every size, until the ratio of them remains. Above 1, all marks deepen.
+
+    The count, the area and the summed contrast then fall together. If all marks faded evenly, the faint ones
+    would drop out of the measures while they were still plain to see.
+    """
+    each, allowed = marks.each[feature], marks.allowed(feature)
+    area = np.array([mark.radius_mm**2 for mark in each])
+    is_spared = [allowed[mark.box][mark.away_mm == 0].mean() < 0.5 for mark in each]
+    rank = np.argsort(np.argsort(area, kind="stable"))
+    order = np.lexsort(((0.5 + rank * GOLDEN) % 1, is_spared))
+    width = np.ones(len(each)) / len(each) if KINDS[feature].outcomes[0] == "count" else area / area.sum()
+    start = np.empty(len(each))
+    start[order] = np.cumsum(width[order]) - width[order]
+
+    def removed(ratio: float) -> Array:
+        if evenly or ratio > 1:
+            return np.full(len(each), 1 - ratio)
+        return ((1 - ratio - start) / width).clip(0, 1)
+
+    return removed
 
 
 def _removal(pixels: Array, marks: Marks, mark: Mark, maps: Array, linear: bool) -> tuple[Array, ...]:
@@ -89,13 +99,14 @@ def _removal(pixels: Array, marks: Marks, mark: Mark, maps: Array, linear: bool)
 
     to_work = compose(cv2.invertAffineTransform(from_work), to_photo)
     away_mm = cv2.warpAffine(mark.away_mm, to_work, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
-    clear, skin, unshared = cv2.split(cv2.warpAffine(maps, to_work, size.tolist()))
+    clear, skin, unshared, strands = cv2.split(cv2.warpAffine(maps, to_work, size.tolist()))
     rgb = cv2.resize(crop, size.tolist(), interpolation=cv2.INTER_AREA) / np.float32(white)
     mm_per_px = marks.view.photo_mm_per_px * step
     density = optical_density(rgb)
-    added = _added_density(density, mark, away_mm, clear, skin, mm_per_px, linear)
+    bare, shows = without_hair(density, strands, mm_per_px)
+    added = _added_density(bare, mark, away_mm, clear, skin, mm_per_px, linear)
     own = smooth_step(away_mm, NEIGHBOUR_MM, 0)
-    weight = mark.window(away_mm) * skin * np.maximum(unshared, own)
+    weight = mark.window(away_mm) * skin * shows * np.maximum(unshared, own)
     change = (from_density(density - added) - rgb) * (weight * white)[..., None]
 
     y, x = np.nonzero(cv2.resize(weight, crop.shape[1::-1]) > 0)
@@ -139,7 +150,12 @@ def _added_density(
         limit[skirt[..., 1] < 0] *= HIGHLIGHT_SHARE
     within = skirt if linear else broad
     skirt = skirt * (limit / np.maximum(np.sqrt(_energy(skirt)), limit))[..., None]
-    return detail + skirt + (within - skirt) * inside[..., None]
+    added = detail + skirt + (within - skirt) * inside[..., None]
+    if linear:
+        return added
+    # The texture that is kept holds a little of the mark, which would add up to a faint copy of it.
+    left = np.average(density - under - added, axis=(0, 1), weights=inside * skin + 1e-9)
+    return added + (left / np.average(inside, weights=inside)).astype(np.float32) * inside[..., None]
 
 
 def _grains_mm(radius_mm: float) -> list[float]:

@@ -8,7 +8,7 @@ from scipy import stats
 
 from cutis.arrays import Array
 from cutis.errors import UsageError
-from cutis.features.kinds import KINDS, Feature
+from cutis.features.kinds import Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.simulation.forecast import (
     COVERAGE,
@@ -24,14 +24,11 @@ from cutis.simulation.forecast import (
     forest_rows,
     predict_forest,
 )
-from cutis.simulation.ratios import AS_MEASURED
+from cutis.simulation.ratios import MEASURES, OUTCOMES
 from cutis.study.protocol import ALPHA
 from cutis.study.result import StudyResult
 from cutis.tables import column_key
 
-# The first of these that the study has is used. A share of the skin comes before an area, because it is the
-# same for a whole face and for the half that a split-face trial shows.
-MEASURES = {name: [f"{kind.prefix}_{each}" for each in kind.outcomes] for name, kind in KINDS.items()}
 FEWEST_SUBJECTS = 3  # In an arm and a window: one to leave out, and two to give a mean.
 FEWEST_FOR_FOREST = 2 * SMALLEST_LEAF  # With fewer values, no tree can split.
 FOLDS = 5
@@ -68,7 +65,7 @@ def fit_forecast(study: StudyResult, leave_out: Collection[str] = ()) -> Forecas
     if not windows:
         raise UsageError(
             f"the study supports no forecast: that needs {FEWEST_SUBJECTS} subjects of one arm with a "
-            f"baseline and a later value of a measure such as {', '.join(AS_MEASURED.values())}"
+            f"baseline and a later value of a measure such as {', '.join(MEASURES.values())}"
         )
     overview = study.overview
     return Forecast(
@@ -97,9 +94,12 @@ def window_changes(study: StudyResult) -> pd.DataFrame:
 def _series(changes: pd.DataFrame) -> Iterator[tuple[Feature, pd.DataFrame]]:
     """For each feature, one measure on the whole face, or else on the region that was seen most."""
     names = {column_key(name): name for name in changes["measure"].unique()}
-    for feature, wanted in MEASURES.items():
+    for feature, wanted in OUTCOMES.items():
         if measure := next((names[key] for key in wanted if key in names), None):
             rows = changes[changes["measure"] == measure]
+            if feature == "dark_circles":  # The mean of both eyes stands for the face.
+                visits = rows.groupby(["measure", "arm", "subject", "first_day", "last_day"], as_index=False)
+                rows = visits[["baseline", "value"]].mean().assign(region="face")
             regions = rows["region"].value_counts().sort_index()
             yield feature, rows[rows["region"] == ("face" if "face" in regions else regions.idxmax())]
 

@@ -18,7 +18,7 @@ from cutis.outputs import Output
 TREES = 60
 SMALLEST_LEAF = 5  # The usual size for regression. Smaller leaves learn each person's noise.
 LEAF = -1
-FORMAT = 1
+FORMAT = 2  # Format 1 is the same, without red areas and dark circles.
 COVERAGE = 0.9
 Method = Literal["forest", "mean"]
 

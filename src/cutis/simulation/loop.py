@@ -1,47 +1,38 @@
 """Simulates a photo: renders it, measures the result, and adjusts until it shows the ratios asked for."""
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import cache, lru_cache
-from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from cutis.analysis.options import Options
-from cutis.analysis.pipeline import measure_face
 from cutis.errors import PhotoError, UsageError
-from cutis.face.aligned import AlignedFace
-from cutis.features.kinds import FEATURES, Feature
+from cutis.features.kinds import KINDS, LESIONS, Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.load import Source
-from cutis.simulation.marks import GRID_MM, contrast_left
-from cutis.simulation.prepare import NONE_FOUND, Prepared, prepare
-from cutis.simulation.ratios import AREAS, AS_MEASURED, FADED, RANGES, Ratios, check_ratios, split_ratios
-from cutis.simulation.result import CONTRAST, Change, Simulation
+from cutis.photo.photo import Photo
+from cutis.simulation.marks import contrast_left
+from cutis.simulation.prepare import NONE_FOUND, Prepared, face_values, prepare
+from cutis.simulation.ratios import FADED, MEASURES, UNSCALED, WARPED, Ratios, check_ratios, split_ratios
+from cutis.simulation.result import CONTRAST, Change, Simulation, caution
+from cutis.simulation.search import TOLERANCE, Setting, solve
 
 Quantities = Mapping[Feature, str]
-Setting = tuple[tuple[Feature, float], ...]
 
-QUANTITIES: Quantities = AREAS | dict.fromkeys(FADED, CONTRAST)
-TOLERANCE = 0.015
 # The warp changes area exactly, but measured pore area is off by a few points. Correcting for that would make
 # the true area wrong, so a user's own ratio is corrected only for errors larger than this.
 PORE_SLACK = 0.045
-MOST_ROUNDS = 6
 
 
-def simulate(source: Source, *, as_measured: bool = False, **keywords: Any) -> Simulation:
-    """Shows a face with more or less of its pores, acne, spots or wrinkles.
+def simulate(source: Source, *, as_measured: bool = True, **keywords: Any) -> Simulation:
+    """Shows a face with more or less of its pores, acne, spots, wrinkles, red areas or dark circles.
 
     Args:
         source: A path, bytes, a PIL image or an RGB array.
-        as_measured: Applies the ratios to the spot area, acne count and wrinkle score that `analyze` gives,
-            instead of to the marks' contrast.
-        **keywords: For each feature to change, the share that remains, such as `pores=0.7`. For pores it is
-            a share of their area, from 0.25 to 2; for the others, of their contrast, from 0 to 2. Any other
-            keyword is a field of `Options`.
+        as_measured: Each ratio is of a measure that `analyze` gives, such as the acne count. If False, all
+            spots, acne and wrinkles fade evenly instead, and their ratios are of their summed contrast.
+        **keywords: For each feature to change, the share that remains, such as `pores=0.7` or
+            `dark_circles=0.6`. It runs from 0 to 2, and for pores from 0.25. Any other keyword is a field
+            of `Options`.
 
     Returns:
         The picture, with the ratios that were reached and any features that could not be changed.
@@ -58,12 +49,11 @@ def simulate(source: Source, *, as_measured: bool = False, **keywords: Any) -> S
     return simulate_with(source, ratios, Options(**options), as_measured)
 
 
-def simulate_with(source: Source, ratios: Ratios, options: Options, as_measured: bool = False) -> Simulation:
+def simulate_with(source: Source, ratios: Ratios, options: Options, as_measured: bool = True) -> Simulation:
     if not ratios:
-        raise UsageError(f"nothing to simulate: give a study, or a ratio for any of {', '.join(FEATURES)}")
+        raise UsageError(f"nothing to simulate: give a study, or a ratio for any of {', '.join(MEASURES)}")
     check_ratios(ratios)
-    prepared = prepare(source, options, ratios, as_measured)
-    return realise(prepared, ratios, AS_MEASURED if as_measured else None)
+    return realise(prepare(source, options, ratios, as_measured), ratios)
 
 
 def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = None) -> Simulation:
@@ -72,10 +62,10 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
     Args:
         prepared: A photo from `prepare`.
         ratios: The share of each feature that remains.
-        measures: For some features, the measure that the ratio applies to, instead of area or contrast.
+        measures: For some features, the measure that the ratio applies to, instead of the usual one.
 
     Returns:
-        The same result as `simulate`.
+        The same result as `simulate`. What it states is what a new analysis of the saved picture finds.
 
     Raises:
         UsageError: A ratio is out of range.
@@ -91,36 +81,36 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
     faults = [why for why in refused.values() if why.code != NONE_FOUND]
     if len(faults) == len(ratios) and any(ratio != 1 for ratio in ratios.values()):
         raise PhotoError(faults[0].code, "; ".join(dict.fromkeys(why.reason for why in faults)))
-    before = prepared.analysis.regions["face"]
-    quantity = {name: _measurable(measures.get(name, QUANTITIES[name]), name, before) for name in asked}
-
-    faded = tuple(name for name in asked if quantity[name] == CONTRAST)
-    solved = tuple(name for name in asked if name not in faded)
+    before = face_values(prepared.analysis)
+    quantity = {name: _quantity(prepared, name, asked[name], measures.get(name)) for name in asked}
 
     @lru_cache(maxsize=1)
-    def drawn(setting: Setting) -> AlignedFace:
-        return prepared.face.showing(prepared.render(dict(setting)))
+    def drawn(setting: Setting) -> Photo:
+        return prepared.render(dict(setting))
 
     @cache
-    def detected(setting: Setting, features: tuple[Feature, ...]) -> dict[str, float]:
-        if all(ratio == 1 for _, ratio in setting):
-            return before
-        return measure_face(drawn(setting), replace(prepared.options, measures=features)).regions["face"]
+    def measured(setting: Setting) -> dict[str, float]:
+        unchanged = all(ratio == 1 for _, ratio in setting)
+        return before if unchanged else prepared.measure_afresh(drawn(setting), asked)
 
     @cache
-    def contrasts(setting: Setting) -> dict[Feature, float]:
-        rgb = drawn(setting).view(GRID_MM).rgb
-        return {name: contrast_left(prepared.marks, name, rgb) for name in faded}
-
     def reached(setting: Setting, name: Feature) -> float | None:
         if quantity[name] == CONTRAST:
-            return contrasts(setting)[name]
-        after = detected(setting, solved).get(quantity[name])
+            view = prepared.marks.view
+            return contrast_left(prepared.marks, name, drawn(setting).sample(view.to_photo, view.size))
+        after = measured(setting).get(quantity[name])
         return None if after is None else after / before[quantity[name]]
 
-    applied = _solve(asked, asked, dict.fromkeys(faded, 0.0), reached)  # These need no detector.
-    slack = {name: 0.0 if name in measures else PORE_SLACK for name in solved}
-    applied = _solve(asked, applied, slack, reached)
+    def slack(name: Feature) -> float:
+        if quantity[name].endswith("_count"):  # It moves in whole steps.
+            return max(0.5 / before[quantity[name]] - TOLERANCE, 0)
+        return PORE_SLACK if name in WARPED and name not in measures else 0.0
+
+    # Contrast is solved first, as it needs no analysis.
+    applied = solve(asked, asked, {name: 0.0 for name in asked if quantity[name] == CONTRAST}, reached)
+    applied = solve(
+        asked, applied, {name: slack(name) for name in asked if quantity[name] != CONTRAST}, reached
+    )
     setting = tuple(applied.items())
     changes = {
         name: Change(
@@ -129,57 +119,27 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
             reached(setting, name),
             applied[name],
             _measures_of(name, before),
-            _measures_of(name, detected(setting, faded if name in faded else solved)),
+            _measures_of(name, measured(setting)),
+            caution(quantity[name], asked[name], reached(setting, name), applied[name]),
         )
         for name in asked
     }
-    return Simulation(prepared, drawn(setting).photo, changes, refused)
+    return Simulation(prepared, drawn(setting), changes, refused)
 
 
-def next_ratio(tried: Mapping[float, float], target: float) -> float:
-    """The next ratio to try, by interpolation. `tried` maps each ratio applied to the ratio measured."""
-    points = sorted(({1.0: 1.0} | dict(tried)).items())
-    for (low, at_low), (high, at_high) in pairwise(points):
-        if at_low <= target <= at_high and at_low < at_high:
-            # Stay away from the ends: counts move in steps, so interpolation could otherwise stall there.
-            return low + (high - low) * float(np.clip((target - at_low) / (at_high - at_low), 0.15, 0.85))
-    applied, at = points[0] if target < 1 else points[-1]
-    gain = (target - 1) / (at - 1) if (at - 1) * (target - 1) > 0 else np.inf
-    return 1 + (applied - 1) * min(gain, 2.0)
-
-
-def _solve(
-    asked: Ratios,
-    start: Ratios,
-    slack: Mapping[Feature, float],
-    reached: Callable[[Setting, Feature], float | None],
-) -> dict[Feature, float]:
-    """Adjusts the ratio of each feature in `slack`, until it misses its target by at most that slack.
-
-    Each round renders one picture, and corrects all the features from it.
-    """
-    applied = dict(start)
-    tried: dict[Feature, dict[float, float]] = {name: {} for name in slack if asked[name] != 1}
-    for _ in range(MOST_ROUNDS):
-        setting = tuple(applied.items())
-        for name, results in tried.items():
-            if (result := reached(setting, name)) is not None:
-                results[applied[name]] = result
-                if abs(miss := result - asked[name]) > slack[name] + TOLERANCE:
-                    target = asked[name] + math.copysign(slack[name], miss)
-                    applied[name] = float(np.clip(next_ratio(results, target), *RANGES[name]))
-    for name, results in tried.items():
-        # Of the ratios that miss by about as little, the one nearest to what was asked for.
-        misses = {ratio: max(abs(result - asked[name]) - slack[name], 0) for ratio, result in results.items()}
-        good = [ratio for ratio, miss in misses.items() if miss <= min(misses.values()) + TOLERANCE / 2]
-        applied[name] = min(good, key=lambda ratio: abs(ratio - asked[name]), default=asked[name])
-    return applied
-
-
-def _measurable(quantity: str, feature: Feature, before: Mapping[str, float]) -> str:
-    """`quantity`, or the feature's share of the skin if the photo does not give it, as without a scale."""
-    return quantity if quantity == CONTRAST or before.get(quantity) else AREAS[feature]
+def _quantity(prepared: Prepared, feature: Feature, ratio: float, chosen: str | None) -> str:
+    """What the ratio is a share of. A photo without a scale gives only some of the measures."""
+    if chosen is None and feature in FADED and not prepared.as_measured:
+        return CONTRAST
+    # No lesion is ever added, so above 1 they deepen and their count or area cannot follow.
+    usual = f"{KINDS[feature].prefix}_contrast" if feature in LESIONS and ratio > 1 else MEASURES[feature]
+    wanted = chosen or usual
+    return wanted if face_values(prepared.analysis).get(wanted) else UNSCALED[feature]
 
 
 def _measures_of(feature: Feature, values: Mapping[str, float]) -> dict[str, float]:
-    return {name: value for name, value in values.items() if feature in CATALOGUE[name].needs}
+    return {
+        name: value
+        for name, value in values.items()
+        if feature in CATALOGUE[name].needs or name == MEASURES[feature]
+    }

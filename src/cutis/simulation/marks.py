@@ -1,23 +1,25 @@
 """The marks that can be faded, on one grid: where each lies, what skin it tints, and its contrast."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from cutis.analysis.result import Layer
-from cutis.arrays import Array, Map, Mask, Rgb, ramp
+from cutis.analysis.result import Analysis
+from cutis.arrays import Array, Map, Mask, Points, Rgb
 from cutis.face.view import SkinView
+from cutis.face.window import transform
 from cutis.features.components import find_components
 from cutis.features.encoding import log_colour, skin_mean
 from cutis.features.kinds import KINDS, Feature
 from cutis.measures.lesions import LESION_SURROUND_MM
 from cutis.photo.colour import to_lab
+from cutis.photo.photo import Photo
+from cutis.simulation.pixels import sample
 from cutis.simulation.ratios import FADED
-
-GRID_MM = 0.3
+from cutis.simulation.spared import GRID_MM, Editable, distance_mm, find_editable, smooth_step
 
 # A mark's "skirt" is the tinted skin around its mask. The mask ends where the mark is at half strength, and
 # half of a soft mark's colour lies beyond that.
@@ -26,13 +28,6 @@ SKIRT_MM = 0.9  # Allows for the camera's blur and for errors in the mask.
 SURROUND_SKIRTS = 2.0  # Skin this far out shows what would be under the mark.
 LINE_RADIUS_MM = (0.6, 2.0)  # The half width of a fine line with its flanks, and of a fold.
 LINE_SURROUND_MM = 4.0
-SKIN_EDGE_MM = 1.0
-# Natural folds that are detected as lines but must not be faded. Each entry gives landmarks, and the
-# distances in mm over which fading rises from none to full.
-ANATOMY = (
-    ([129, 358], (6.0, 13.0)),  # The wings of the nose
-    ([247, 30, 29, 27, 28, 56, 190, 467, 260, 259, 257, 258, 286, 414], (4.0, 7.0)),  # The upper eyelids
-)
 GAP_MM = 1.0  # Between a mask and the skin that it is compared with.
 
 
@@ -57,53 +52,47 @@ class Marks:
     masks: dict[Feature, Mask]
     each: dict[Feature, list[Mark]]
     clear: Map  # From 0 to 1: how far a pixel can be trusted to show unmarked skin.
-    editable: dict[Feature, Map]  # 1 on the skin, falling to 0 where nothing may change.
+    editable: Editable
+
+    def allowed(self, feature: Feature) -> Map:
+        return self.editable.lines if is_line(feature) else self.editable.skin
+
+    def room_px(self, points: Points) -> Array:
+        """In the photo's pixels, how far each point is from anything that a warp must not move."""
+        fixed = (self.editable.skin == 0) | self.editable.hair.plain
+        x, y = transform(cv2.invertAffineTransform(self.view.to_photo), points).T
+        return (sample(distance_mm(fixed), x + 1j * y) - GRID_MM / 2) / self.view.photo_mm_per_px
 
     def can_fade(self, feature: Feature) -> bool:
-        return bool((self.editable[feature][self.masks[feature]] > 0.5).any())
+        return bool((self.allowed(feature)[self.masks[feature]] > 0.5).any())
 
 
 def is_line(feature: Feature) -> bool:
     return KINDS[feature].shape == "lines"
 
 
-def smooth_step(values: Array, zero_at: float, one_at: float) -> Array:
-    along = ramp(values, (zero_at, one_at))
-    return along * along * (3 - 2 * along)
-
-
-def distance_mm(mask: Mask) -> Map:
-    """From each pixel of the grid to the nearest marked one."""
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) * GRID_MM
-
-
-def gather_marks(view: SkinView, layers: Mapping[str, Layer]) -> Marks:
-    masks = {name: _resized(layers[name].image, view.size) for name in FADED if name in layers}
+def gather_marks(photo: Photo, view: SkinView, analysis: Analysis, as_measured: bool) -> Marks:
+    """With `as_measured`, the lines are those that the measures count: faint ones too, but no folds."""
+    masks, all_lines = {}, np.zeros_like(view.skin)
+    for name in filter(analysis.masks.__contains__, FADED):
+        masks[name] = _resized(analysis.masks.layers[name].image, view.size)
+        if is_line(name):
+            counted = _resized(analysis.soft_masks[name].image, view.size)
+            all_lines |= masks[name] | counted
+            masks[name] = counted if as_measured else masks[name]
+    editable = find_editable(photo, view, all_lines)
     each = {feature: list(_find_marks(view, mask, is_line(feature))) for feature, mask in masks.items()}
     clear = np.ones(view.skin.shape, np.float32)
     for mark in (mark for marks in each.values() for mark in marks):
         # Among dense marks no skin is wholly clear, so the pixels farthest from any mark count most.
         np.minimum(clear[mark.box], (mark.away_mm / mark.skirt_mm) ** 3, out=clear[mark.box])
-    return Marks(view, masks, each, clear * view.skin, _editable(view))
+    return Marks(view, masks, each, clear * editable.skin, editable)
 
 
 def _resized(mask: Mask, size: tuple[int, int]) -> Mask:
     """Resizes a mask. The threshold is relative, so that a mask of thin lines does not vanish."""
     cover = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA)
     return cover > cover.max() / 2
-
-
-def _editable(view: SkinView) -> dict[Feature, Map]:
-    editable = dict.fromkeys(FADED, smooth_step(distance_mm(~view.skin), 0, SKIN_EDGE_MM))
-    if view.landmarks is not None:
-        for landmarks, (spared_mm, free_mm) in ANATOMY:
-            places = np.zeros(view.skin.shape, np.uint8)
-            for place in view.landmarks[landmarks].round().astype(int).tolist():
-                cv2.circle(places, place, 0, 1)
-            allowed = smooth_step(distance_mm(places > 0), spared_mm, free_mm)
-            for feature in filter(is_line, FADED):
-                editable[feature] = editable[feature] * allowed
-    return editable
 
 
 def _skirt_mm(radius_mm: float) -> float:
@@ -154,7 +143,7 @@ def contrast_left(marks: Marks, feature: Feature, rgb: Rgb) -> float:
             skin_mean(image, around, LESION_SURROUND_MM / GRID_MM)[mask]
         )
         return np.column_stack(
-            [np.bincount(label, channel * marks.editable[feature][mask] ** 2) for channel in difference.T]
+            [np.bincount(label, channel * marks.allowed(feature)[mask] ** 2) for channel in difference.T]
         )
 
     before, after = summed(marks.view.rgb), summed(rgb)

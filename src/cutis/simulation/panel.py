@@ -46,6 +46,7 @@ class Person:
     baseline: Array
     found: dict[Feature, Mask]
     pairs: list[FollowUp]
+    changed: tuple[Feature, ...]
 
 
 def left_out_people(
@@ -103,9 +104,10 @@ def _person(
     found = {
         name: warp_mask(layers[name].image, compose(from_photo, layers[name].to_photo), size)
         for name in prepared.features
+        if name in layers
     }
     baseline = to_uint8(prepared.face.photo.sample(to_photo, size))
-    return Person(anchor["subject"], anchor["side"], baseline, found, pairs)
+    return Person(anchor["subject"], anchor["side"], baseline, found, pairs, prepared.features)
 
 
 def _options_of(row: dict[Any, Any], options: Options) -> Options:
@@ -138,7 +140,8 @@ def _busiest_patch(course: Course, side: str) -> Affine:
     shape = face.skin.shape
     busy = (face.skin > 0.5) / np.float32(1e6)
     for name in prepared.features:
-        found = cv2.resize(layers[name].image.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
+        amount = layers[name].image if name in layers else np.abs(prepared.tints[name].density[..., 1])
+        found = cv2.resize(amount.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA)
         busy += found / found.sum()
     if side and face.mesh is not None:
         treated = [label for label, name in enumerate(REGIONS) if name.startswith(side)]

@@ -5,33 +5,38 @@ from numbers import Real
 from typing import Any
 
 from cutis.errors import UsageError
-from cutis.features.kinds import FEATURES, KINDS, Feature
+from cutis.features.kinds import KINDS, Feature
 
 Ratios = Mapping[Feature, float]
 
 WARPED = tuple(name for name, kind in KINDS.items() if kind.simulation == "warp")
 FADED = tuple(name for name, kind in KINDS.items() if kind.simulation == "fade")
-# What a ratio is a share of, in a word.
-EDITED = {name: "area" if name in WARPED else "contrast" for name in FEATURES}
-# Beyond these ratios a warp stretches the skin too far, and a deepened mark looks unnatural.
-RANGES = {name: (0.25 if name in WARPED else 0.0, 2.0) for name in FEATURES}
+# Broad changes of colour, which no detector marks, with the measure of each.
+TINTS = {"red_areas": "red_area_percent", "dark_circles": "dark_circles"}
+# Each feature's measures, best first. A forecast follows the first one that its study has.
+OUTCOMES = {name: [f"{kind.prefix}_{each}" for each in kind.outcomes] for name, kind in KINDS.items()}
+OUTCOMES |= {name: [measure] for name, measure in TINTS.items()}
+# The measure that each ratio is a share of.
+MEASURES = {name: measures[0] for name, measures in OUTCOMES.items()}
 # A measure of each feature that needs no scale. If a photo gives it, the feature can be simulated.
-AREAS = {name: f"{kind.prefix}_area_percent" for name, kind in KINDS.items()}
-# The measure that each ratio applies to with `as_measured`. A faded mark can drop out of these altogether,
-# so they fall faster than its contrast.
-AS_MEASURED = {name: f"{kind.prefix}_{kind.outcomes[0]}" for name, kind in KINDS.items()}
-AS_MEASURED_HELP = f"Apply the ratios to {', '.join(AS_MEASURED.values())}, as an analysis gives them."
+UNSCALED = {name: f"{kind.prefix}_area_percent" for name, kind in KINDS.items()} | TINTS
+# Beyond these ratios a warp stretches the skin too far, and a deepened mark looks unnatural.
+RANGES = {name: (0.25 if name in WARPED else 0.0, 2.0) for name in MEASURES}
+AS_MEASURED_HELP = (
+    "Ratios are of the measures that an analysis gives. Otherwise all spots, acne and wrinkles "
+    "fade evenly instead, and their ratios are of their summed contrast."
+)
 
 
 def describe_ratio(feature: Feature) -> str:
     low, high = RANGES[feature]
-    return f"The share of their {EDITED[feature]} that remains, from {low:g} to {high:g}."
+    return f"The share of {MEASURES[feature]} that remains, from {low:g} to {high:g}."
 
 
 def split_ratios(keywords: Mapping[str, Any]) -> tuple[dict[Feature, float], dict[str, Any]]:
     """Separates keyword arguments into the ratios that were given, and all other options."""
-    ratios = {name: keywords[name] for name in FEATURES if keywords.get(name) is not None}
-    return ratios, {name: value for name, value in keywords.items() if name not in FEATURES}
+    ratios = {name: keywords[name] for name in RANGES if keywords.get(name) is not None}
+    return ratios, {name: value for name, value in keywords.items() if name not in RANGES}
 
 
 def check_ratios(ratios: Ratios) -> None:

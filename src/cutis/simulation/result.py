@@ -10,6 +10,7 @@ from cutis.arrays import Array
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
 from cutis.files import write_bytes
+from cutis.measures.catalogue import CATALOGUE
 from cutis.outputs import Output
 from cutis.photo.encode import labelled_png
 from cutis.photo.photo import Photo
@@ -19,6 +20,8 @@ from cutis.version import __version__
 
 SCHEMA = 1
 CONTRAST = "contrast"
+NOTABLE_MISS = 0.07
+MUCH_STRONGER = 0.3  # How far below the ratio asked for a picture may be drawn, before that is pointed out.
 
 
 @dataclass(frozen=True)
@@ -28,10 +31,11 @@ class Change:
     Attributes:
         quantity: A measure of the catalogue, or `contrast`.
         asked: The ratio that was asked for.
-        reached: The ratio measured on the simulated photo, if it could be measured.
+        reached: The ratio measured on the picture as it is saved, if it could be measured.
         applied: The ratio at which the picture was rendered in order to reach it.
         before: The feature's measures of the whole face.
-        after: The same measures, detected afresh in the simulated photo.
+        after: The same measures, from a new analysis of the picture.
+        caution: A sentence for the user, if the ratio was missed or needed a much stronger edit.
     """
 
     quantity: str
@@ -40,11 +44,27 @@ class Change:
     applied: float
     before: dict[str, float]
     after: dict[str, float]
+    caution: str | None = None
 
     @property
     def title(self) -> str:
         """What the ratios are of, in a word or two."""
-        return "summed contrast" if self.quantity == CONTRAST else self.quantity.split("_")[1]
+        return quantity_title(self.quantity)
+
+
+def quantity_title(quantity: str) -> str:
+    return "summed contrast" if quantity == CONTRAST else CATALOGUE[quantity].title.lower()
+
+
+def caution(quantity: str, asked: float, reached: float | None, applied: float) -> str | None:
+    if reached is None:
+        return f"the {quantity_title(quantity)} cannot be measured in this picture, so it is unchecked"
+    if abs(reached - asked) > NOTABLE_MISS:
+        steps = ", as a count moves in whole steps" * (quantity.endswith("_count") and 0 < applied < 1)
+        return f"{asked:.0%} cannot be reached on this photo{steps}. The nearest, {reached:.0%}, is drawn"
+    if applied < asked - MUCH_STRONGER:
+        return f"part of what is measured cannot be changed, so the rest is reduced to about {applied:.0%}"
+    return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +91,12 @@ class Simulation:
 
     @property
     def description(self) -> str:
-        asked = (f" {name.capitalize()}: {each.asked:.0%} left." for name, each in self.changes.items())
-        return NOTICE + "".join(asked)
+        """The notice, and what was measured. A ratio that was only asked for is never stated."""
+        sentences = [NOTICE]
+        for name, each in self.changes.items():
+            left = "changed, but not measurable" if each.reached is None else f"{each.reached:.0%} left"
+            sentences.append(f"{name.replace('_', ' ').capitalize()}: {left} ({each.title}).")
+        return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `cutis simulate --json` prints it."""

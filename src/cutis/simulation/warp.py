@@ -8,6 +8,7 @@ Inside the pore the factor in brackets keeps the value that it has at the pore's
 evenly, and its area changes by the same ratio whatever its shape, and at whatever depth it is outlined.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -21,13 +22,14 @@ from cutis.simulation.pixels import put, sample
 
 # In pore radii. With a reach of 1, as in the paper, a round pore's edge would not move.
 REACH = 2.0
+RIM = 1.7  # A Gaussian pore holds 87% of its darkness within this many of its radii at half depth.
 CROWDED_REACH = 1.5
 LEAST_ROOM = 1.3  # The least reach, in radii of the changed pore, so that a growing pore stays inside it.
 NEIGHBOURS = 3
 MARGIN = 0.5  # In the mask's pixels: a pixel's edge lies this far from its centre.
-# Sampling blurs a small pore, which then shows only part of its change. In benchmarks/simulation_planted.py
+# Sampling blurs a small pore, which then shows only part of its change. In benchmarks/simulation_pores.py
 # the share that is lost is about this over the squared radius, and the warp aims that much further.
-SHORTFALL_PX2 = 0.8
+SHORTFALL_PX2 = 1.2
 SMALLEST_PX = 2.0
 MOST_STRAIN = 0.8  # The skin around a pore is stretched five times at most; at 1 it would fold.
 
@@ -41,10 +43,26 @@ class Circles:
     reach: Array
 
 
-def enclose_pores(mask: Mask, to_photo: Affine) -> Circles:
+def enclose_pores(mask: Mask, to_photo: Affine, room: Callable[[Points], Array] | None = None) -> Circles:
+    """`room` gives each point's distance from what must not move. A pore that is too near it is left out."""
     outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     table = np.reshape([(x, y, radius) for (x, y), radius in map(cv2.minEnclosingCircle, outlines)], (-1, 3))
-    return space_out(transform(to_photo, table[:, :2]), (table[:, 2] + MARGIN) * np.hypot(*to_photo[0, :2]))
+    centres, radius = transform(to_photo, table[:, :2]), (table[:, 2] + MARGIN) * np.hypot(*to_photo[0, :2])
+    widest = np.full(len(radius), np.inf) if room is None else room(centres) / REACH
+    fits = widest >= radius
+    centres, radius = centres[fits], radius[fits]
+    return space_out(centres, np.minimum(_with_rims(centres, radius), widest[fits]))
+
+
+def _with_rims(centres: Points, radius: Array) -> Array:
+    """Widens each circle over its pore's soft rim, as far as the next pore leaves room for both warps.
+
+    A rim outside the circle would be stretched, and would give back part of the darkness that was taken away.
+    """
+    if len(centres) < 2:
+        return RIM * radius
+    nearest, apart = nearest_points(centres, centres, 1 + NEIGHBOURS)
+    return radius * (apart / (REACH * radius[:, None] + radius[nearest]))[:, 1:].min(axis=1).clip(1, RIM)
 
 
 def space_out(centres: Points, radius: Array) -> Circles:

@@ -52,7 +52,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
                 allow_origins=settings.allow_origins,
                 allow_methods=("GET", "POST"),
                 allow_headers=("Authorization",),
-                expose_headers=("Retry-After", simulate.REFUSED),
+                expose_headers=("Retry-After", simulate.REFUSED, simulate.CHANGES),
                 allow_private_network=True,
             ),
             Middleware(Guard, settings),

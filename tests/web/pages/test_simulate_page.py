@@ -22,10 +22,21 @@ def test_sliders_simulate_behind_a_wipe(page, app, client, face, wait_for):
     part.get_by_role("slider", name="Before and after").press("Home")
     expect(part.locator(".after")).to_have_css("clip-path", "inset(0px 0px 0px 0%)")
 
+    expect(part.get_by_text("of the wrinkle score")).to_be_visible()
+    shown = part.locator(".after").screenshot()
+
     part.get_by_role("button", name="Measure and save").click()
-    expect(part.get_by_text("Measured in the saved picture")).to_be_visible()
-    assert json.loads(download(part, "JSON"))["changes"].keys() == {"wrinkles"}
-    assert "Wrinkles: 50% left" in Image.open(io.BytesIO(download(part, "Picture"))).text["Description"]
+    changes = json.loads(download(part, "JSON"))["changes"]
+    assert changes.keys() == {"wrinkles"}
+    reached = f"{changes['wrinkles']['reached']:.0%}"
+    expect(part.get_by_text(f"Measured: {reached}")).to_be_visible()
+    assert (
+        f"Wrinkles: {reached} left" in Image.open(io.BytesIO(download(part, "Picture"))).text["Description"]
+    )
+    assert part.locator(".after").screenshot() == shown
+
+    part.get_by_role("slider", name="Dark circles").fill("0")
+    expect(part.locator(".caution").last).to_contain_text("0% cannot be reached")
     part.get_by_role("button", name="Reset").click()
     expect(part.locator(".downloads a")).to_have_count(0)
     assert fits_a_phone(page)

@@ -52,8 +52,8 @@ def command(
         ),
     ],
     as_measured: Annotated[
-        bool, typer.Option("--as-measured", help=AS_MEASURED_HELP, rich_help_panel=_RATIOS)
-    ] = False,
+        bool, typer.Option("--as-measured/--by-contrast", help=AS_MEASURED_HELP, rich_help_panel=_RATIOS)
+    ] = True,
     study: Annotated[
         Path | None,
         typer.Option(
@@ -75,7 +75,7 @@ def command(
     parallel: Unused = None,
     uv: Unused = None,
 ) -> None:
-    """Show a change in pores, spots, acne or wrinkles on a face: your own ratios, or a study's forecast."""
+    """Show a change in the skin of a face: your own ratios, or a study's forecast."""
     from cutis.analysis.result import refusal
     from cutis.report.simulation.folder import course_output, save_course, save_study_course
     from cutis.report.simulation.page import course_summary
@@ -85,6 +85,10 @@ def command(
 
     if study is not None and ratios:
         raise UsageError("the change comes from --study or from your own ratios: leave out one of them")
+    if study is not None and not as_measured:
+        raise UsageError(
+            "a forecast follows the study's own measures: leave out --by-contrast"
+        )
     if study is None and arm is not None:
         raise UsageError("--arm names an arm of a study: give --study too")
     to_folder = _wants_folder(output, needed=study is not None)

@@ -53,9 +53,11 @@ def perception_page(people: Sequence["Person"]) -> str:
         "simulation_sheet.html",
         people=people,
         features=list(dict.fromkeys(name for person in people for name in person.found)),
+        changed=list(dict.fromkeys(name.replace("_", " ") for person in people for name in person.changed)),
         scales=SCALES,
         kinds=KINDS,
         uri=lambda picture: data_uri(jpeg_bytes(picture, SHEET_QUALITY)),
+        simulated_uri=lambda picture: data_uri(labelled_jpeg(picture, NOTICE, SHEET_QUALITY)),
         outlined=_outlined,
     )
 

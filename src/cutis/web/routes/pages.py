@@ -9,7 +9,7 @@ from cutis.analysis.result import SCHEMA
 from cutis.cleft.points import POINTS
 from cutis.photo.folders import SUFFIXES
 from cutis.report.page import environment
-from cutis.simulation.ratios import EDITED, RANGES
+from cutis.simulation.ratios import RANGES
 from cutis.version import __version__
 from cutis.web.replies import Json
 from cutis.web.schemas import Health
@@ -25,7 +25,6 @@ def _render(template: str, **context: object) -> str:
         "version": __version__,
         "suffixes": ",".join(sorted(SUFFIXES)),
         "ranges": RANGES,
-        "edited": EDITED,
         "points": POINTS,
     }
     return _TEMPLATES.get_template(template).render(facts | context)

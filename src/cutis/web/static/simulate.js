@@ -1,16 +1,18 @@
 // The server finds a photo's features once and holds them, so moving a slider only redraws the picture.
+// A moving slider shows a quick draft. Once it rests, the measured picture follows, which is the one that is saved.
 
 import { Page } from "./page.js";
 import { offerDownloads, resultFiles } from "./report.js";
-import { fromBase64, post, postForJson, Problem } from "./request.js";
+import { fromBase64, pause, post, postForJson, Problem } from "./request.js";
 
 export const simulate = new Page("simulate");
 const form = simulate.find(".ratios"), sliders = [...form.querySelectorAll("input")];
 const [before, after, downloads] = [".wipe .before", ".wipe .after", ".downloads"].map(part => simulate.find(part));
 const percent = ratio => `${Math.round(100 * ratio)}%`;
-const noteOf = slider => slider.parentElement.querySelector(".ratio-note");
 let held = null; // The server's key for the photo, and the form fields needed to send it again.
-let drawing = false, stale = false;
+let position = 0; // Counts the sliders' moves, so that work for an earlier position can be dropped.
+let drafts = Promise.resolve(), measurements = Promise.resolve(); // Each runs one request at a time.
+const REST_S = 0.25;
 
 export function simulateOn(fields) {
   simulate.show("setup");
@@ -27,7 +29,7 @@ function start() {
     for (const slider of sliders) {
       slider.value = 1;
       slider.disabled = slider.name in refused;
-      noteOf(slider).textContent = slider.disabled ? `${simulate.inOwnWords(refused[slider.name].reason)}.` : "";
+      note(slider, slider.disabled ? `${simulate.inOwnWords(refused[slider.name].reason)}.` : "");
     }
     for (const image of [before, after]) setPicture(image, new Blob([fromBase64(picture)], { type: "image/jpeg" }));
     showRatios();
@@ -36,7 +38,14 @@ function start() {
 }
 
 function release() {
+  position++;
   if (held) fetch(`/app/sliders/${held.id}`, { method: "DELETE", keepalive: true }).catch(() => {});
+}
+
+function note(slider, text, isCaution = false) {
+  const place = slider.parentElement.querySelector(".ratio-note");
+  place.textContent = text;
+  place.classList.toggle("caution", isCaution);
 }
 
 function setPicture(image, blob) {
@@ -45,7 +54,8 @@ function setPicture(image, blob) {
 }
 
 /** If the server has dropped the photo, sends it again first. */
-async function ask(what, photo, signal, ratios = Object.fromEntries(new FormData(form))) {
+async function ask(what, photo, signal) {
+  const ratios = Object.fromEntries(new FormData(form));
   const send = () => post(`/app/sliders/${photo.id}/${what}`, ratios, { signal });
   return send().catch(async error => {
     if (error.code !== "gone") throw error;
@@ -61,39 +71,36 @@ function showRatios() {
   for (const slider of sliders) {
     slider.ariaValueText = percent(slider.value);
     slider.parentElement.querySelector(".ratio-value").textContent = slider.disabled ? "–" : percent(slider.value);
-    if (!slider.disabled) noteOf(slider).textContent = "";
+    if (!slider.disabled) note(slider, slider.value === "1" ? "" : "Draft. Measuring…");
   }
 }
 
-/** One request at a time, and the last position is always drawn. */
-async function redraw() {
+function redraw() {
   showRatios();
-  stale = true;
-  if (drawing) return;
-  drawing = true;
-  try {
-    while (stale) {
-      stale = false;
-      const photo = held, picture = await (await ask("picture", photo)).blob();
-      if (photo === held) setPicture(after, picture);
-    }
-  } catch (error) {
-    simulate.complain(error);
-  } finally {
-    drawing = false;
+  const now = ++position, photo = held;
+  const inTurn = (earlier, task) => earlier.then(() => now === position && task()).catch(error => now === position && simulate.complain(error));
+  drafts = inTurn(drafts, async () => {
+    const picture = await (await ask("draft", photo)).blob();
+    if (photo === held) setPicture(after, picture);
+  });
+  measurements = inTurn(Promise.all([measurements, drafts, pause(REST_S)]), measure);
+}
+
+async function measure(signal) {
+  const now = position, response = await ask("picture", held, signal), picture = await response.blob();
+  if (now !== position) return;
+  setPicture(after, picture);
+  for (const [name, { title, reached, caution }] of Object.entries(JSON.parse(response.headers.get("Cutis-Changes")))) {
+    const measured = reached === null ? "" : `Measured: ${percent(reached)} of the ${title}.`;
+    note(form.elements[name], caution ? `${caution}. ${measured}` : measured, Boolean(caution));
   }
 }
 
 async function finish(signal) {
   if (sliders.every(slider => slider.value === "1")) throw new Problem({ reason: "move a slider first" });
+  await measurements;
+  await measure(signal); // Again, in case that one failed: nothing is saved unseen.
   const answer = await (await ask("result", held, signal)).json();
-  // Show the saved picture, whose strength was corrected until it measured as asked.
-  const changes = Object.entries(answer.result.changes);
-  const applied = Object.fromEntries(changes.map(([name, change]) => [name, change.applied]));
-  setPicture(after, await (await ask("picture", held, signal, applied)).blob());
-  for (const [name, { reached }] of changes) {
-    noteOf(form.elements[name]).textContent = reached === null ? "Not measurable afterwards" : `Measured in the saved picture: ${percent(reached)}`;
-  }
   offerDownloads(downloads, resultFiles(answer), held.fields.photo.name);
   downloads.firstChild.focus();
 }
@@ -103,7 +110,7 @@ form.addEventListener("input", redraw);
 form.addEventListener("reset", () => setTimeout(redraw)); // The event comes before the values change.
 form.addEventListener("submit", event => {
   event.preventDefault();
-  simulate.work("Measuring the simulation…", finish);
+  simulate.work("Preparing the files…", finish);
 });
 simulate.onLeave("sliders", release);
 addEventListener("pagehide", release);
