@@ -172,7 +172,7 @@ def test_results_are_reused_only_while_nothing_changes(study, photos, tmp_path):
 
     def reused(text, **options):
         with patch("cutis.study.study.photo_values", side_effect=LookupError), suppress(LookupError):
-            return study(text, measures="lightness", **options).run(out)
+            return study(text, measures="lightness", **options).run(out, overwrite=True)
         return None
 
     first, again = study(text, measures="lightness").run(out), reused(text)
