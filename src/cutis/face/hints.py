@@ -46,9 +46,6 @@ class Framing(Pose):
     size: float  # The mesh's side over the picture's height
 
 
-AS_EARLIER = Hint("good", "As in the earlier photo")
-
-
 def distance_hint(mesh: Mesh, size: tuple[int, int], like: Framing | None = None) -> Hint:
     side = mesh.window.side
     low = mesh.points[:, :2].min(axis=0) - (0, FOREHEAD_MARGIN * side)
@@ -60,7 +57,9 @@ def distance_hint(mesh: Mesh, size: tuple[int, int], like: Framing | None = None
     if like is not None:
         if side > like.size * size[1] * MOST_SIZE_RATIO:
             return Hint("too_close", "Move back a little")
-        return Hint("too_far", "Move closer") if side * MOST_SIZE_RATIO < like.size * size[1] else AS_EARLIER
+        if side * MOST_SIZE_RATIO < like.size * size[1]:
+            return Hint("too_far", "Move closer")
+        return Hint("good", "Same distance")
     return Hint("too_far", "Move closer") if side < LEAST_FILL * min(size) else Hint("good", "Good distance")
 
 
@@ -75,7 +74,7 @@ def pose_hint(pose: Pose, view: str = "front", like: Pose | None = None) -> Hint
         to_match = f"Tilt your head to your {'right' if tilt > 0 else 'left'}"
         return Hint("tilted", "Hold your head upright" if like is None else to_match)
     if like is not None:
-        return AS_EARLIER
+        return Hint("good", "Same pose")
     return Hint("good", "Facing the camera" if view == "front" else f"Showing your {view} side")
 
 

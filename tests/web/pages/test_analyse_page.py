@@ -45,10 +45,10 @@ def test_a_dropped_photo_is_analysed_and_everything_downloads(page, face):
 
 def test_a_refusal_is_explained_and_mended_by_keyboard(page, portrait):
     part = page.locator("#page-analyse")
-    for _ in range(6):  # The five pages come first.
+    for _ in range(7):  # The five pages and the number of views come first.
         page.keyboard.press("Tab")
     with page.expect_file_chooser() as chooser:
-        expect(part.get_by_label("Choose a photo")).to_be_focused()
+        expect(part.get_by_label("Choose a photo").first).to_be_focused()
         page.keyboard.press("Enter")
     chooser.value.set_files(upload("cheek.png", png_bytes(portrait[300:370, 190:250])))
     expect(part.get_by_role("alert")).to_be_focused()

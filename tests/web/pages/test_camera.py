@@ -26,7 +26,7 @@ def test_the_camera_advises_and_mirrors_only_its_preview(page):
     page.get_by_role("button", name="Take the photo").click()
     result = json.loads(download(part, "JSON"))
     assert (result["width"], result["height"], result["mirrored"]) == (640, 480, False)
-    left_edge = part.locator(".picker img").evaluate(
+    left_edge = part.locator(".picker img").first.evaluate(
         "image => { const context = new OffscreenCanvas(640, 480).getContext('2d');"
         " context.drawImage(image, 0, 0); return [...context.getImageData(8, 240, 1, 1).data]; }"
     )
@@ -66,7 +66,7 @@ def test_the_earlier_photo_is_a_ghost_that_the_advice_leads_to(page, scene):
     part, ghost = visit(page, "Compare"), page.get_by_role("img", name="The earlier photo")
     choose(part, png_bytes(scene), "day0.png")
     part.get_by_role("button", name="Use the camera").nth(1).click()
-    expect(page.locator(".hints b")).to_have_text([*["As in the earlier photo"] * 2, "Even light"])
+    expect(page.locator(".hints b")).to_have_text(["Same distance", "Same pose", "Even light"])
     over, under = ghost.bounding_box(), page.locator("video").bounding_box()
     assert over["height"] == pytest.approx(under["height"], abs=1)
     assert over["x"] + over["width"] / 2 == pytest.approx(under["x"] + under["width"] / 2, abs=1)

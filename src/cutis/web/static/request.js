@@ -28,11 +28,14 @@ export async function request(method, url, { body, signal, retries = RETRIES } =
   throw new Problem(await response.json().catch(() => ({ reason: `the server answered ${response.status}` })));
 }
 
+/** A field whose value is an array is repeated. */
 export async function post(url, fields, options) {
   const body = new FormData();
-  for (const [name, value] of Object.entries(fields)) if (value != null) body.set(name, value);
+  for (const [name, values] of Object.entries(fields)) {
+    for (const value of [values].flat()) if (value != null) body.append(name, value);
+  }
   // A browser that is still sending may show a refusal as a lost connection.
-  const files = Object.values(fields).filter(value => value instanceof File && value.size);
+  const files = Object.values(fields).flat().filter(value => value instanceof File && value.size);
   if (files.reduce((sum, file) => sum + file.size, 0) > MAX_UPLOAD_MB * 1e6) {
     const names = files.map(file => file.name).join(" and ");
     throw new Problem({ code: "too_large", reason: `the server takes ${MAX_UPLOAD_MB} MB at a time, which is too little for ${names}` });
