@@ -26,8 +26,8 @@ export function embedReport(host, html, reword) {
   const page = document.createElement("template");
   page.innerHTML = html.replace(/<style[^>]*>(.*?)<\/style>/gs, (_, style) => styles.push(style) && "");
   for (const each of page.content.querySelectorAll("meta, script, footer, title:not(svg title)")) each.remove();
-  for (const { firstChild: text } of page.content.querySelectorAll("li")) {
-    if (text instanceof Text) text.data = reword(text.data);
+  for (const sentence of page.content.querySelectorAll("li, p, dd, small, span")) {
+    for (const text of sentence.childNodes) if (text instanceof Text) text.data = reword(text.data);
   }
   if (!sheets.has(host)) document.adoptedStyleSheets.push(sheets.set(host, new CSSStyleSheet()).get(host));
   sheets.get(host).replaceSync(`#${host.id} { ${styles.join("\n").replaceAll(":root", "&")} }`);
