@@ -66,37 +66,38 @@ def find_mesh(photo: Photo, sweeps: Iterable[list[Window]] | None = None) -> Mes
         found += _candidates(photo, windows, found)
         if any(each.measurable and each.trust >= SURE_TRUST for each in found):
             break
-    best = max((each for each in found if each.measurable), key=lambda each: each.trust, default=None)
-    if best is None:
+    if (best := _most_trusted(found)) is None:
         return None
     found += _candidates(photo, _rival_windows(photo.size, best.mesh.window), found)
+    faces = _distinct_faces(found, best)
+    chosen = faces[dominant([_width_in_frame(each.mesh, photo.size) for each in faces])]
+    return steady_mesh(photo, chosen.mesh) if chosen.measurable else None
 
+
+def count_faces(photo: Photo) -> int:
+    """How many faces the photo shows, down to about a tenth of its longer edge.
+
+    `find_mesh` looks only for those that could be rivals, since looking further takes time.
+    """
+    for angle, whole in zip(QUARTER_TURNS, frame_sweeps(photo.size), strict=True):
+        found = _candidates(photo, [*whole, *_tiles(photo.size, TILES[0], angle)], [])
+        if best := _most_trusted(found):
+            return len(_distinct_faces(found, best))
+    return 0
+
+
+def _most_trusted(found: Iterable[Candidate]) -> Candidate | None:
+    return max((each for each in found if each.measurable), key=lambda each: each.trust, default=None)
+
+
+def _distinct_faces(found: Iterable[Candidate], best: Candidate) -> list[Candidate]:
     faces: list[Candidate] = []
     for each in sorted(found, key=lambda each: (not each.measurable, -each.trust)):
         upright = math.cos(each.mesh.window.angle - best.mesh.window.angle) > 0.5
         is_face = each.measurable or (upright and each.logit >= RIVAL_LOGIT)
         if is_face and not any(_same_face(each.mesh.window, other.mesh.window) for other in faces):
             faces.append(each)
-    chosen = faces[dominant([_width_in_frame(each.mesh, photo.size) for each in faces])]
-    return steady_mesh(photo, chosen.mesh) if chosen.measurable else None
-
-
-def count_other_faces(photo: Photo, measured: Window) -> int:
-    """How many more faces the photo shows, down to about a tenth of its longer edge.
-
-    `find_mesh` looks only for those that could be rivals, since looking further takes time.
-    """
-    angle = round(measured.angle / (math.pi / 2)) * math.pi / 2
-    whole = Window(photo.size[0] / 2, photo.size[1] / 2, max(photo.size), angle)
-    sightings = thread_map(partial(sight_faces, photo), [whole, *_tiles(photo.size, TILES[0], angle)])
-    faces = [measured]
-    for sighting in sorted(chain.from_iterable(sightings), key=lambda each: -each.logit):
-        if not any(_same_face(sighting.window, face) for face in faces):
-            found = _confirm(photo, sighting.window)
-            is_face = found is not None and (found.measurable or found.logit >= RIVAL_LOGIT)
-            if found and is_face and not any(_same_face(found.mesh.window, face) for face in faces):
-                faces.append(found.mesh.window)
-    return len(faces) - 1
+    return faces
 
 
 def dominant(widths: Sequence[float]) -> int:

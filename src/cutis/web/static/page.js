@@ -23,7 +23,7 @@ export class Page {
       this.pickers[name] = new Picker(root, name === "after" ? this.pickers.photo : null);
     }
     this.#options = new PhotoOptions(this.form);
-    this.form.addEventListener("replaced", ({ target }) => this.#releaseOptions(target));
+    this.form.addEventListener("replaced", ({ target }) => this.#release(target));
     this.form.addEventListener("offered", ({ target, detail: files }) => this.#place(files, target));
     for (const button of this.findAll(".back")) button.addEventListener("click", () => this.show("setup"));
   }
@@ -71,7 +71,9 @@ export class Page {
     this.tell(this.#pickNotes);
   }
 
-  #releaseOptions(picker) {
+  /** Drops what belonged to a photo that has been replaced. A result names its photo, so it may stay. */
+  #release(picker) {
+    for (const stage of this.#reached) if (!["setup", "result"].includes(stage)) this.discard(stage);
     const cleared = this.#options.release(picker);
     if (cleared.length) this.#pickNotes.push(`Cleared with the earlier photo: ${list(cleared.map(quoted))}.`);
   }

@@ -166,7 +166,8 @@ class StudyStore:
             studies, self._studies = self._studies, {}
         for study in reversed(studies.values()):  # Or those that wait would be started in turn.
             study.stop()
-        if self._sweeper:
+        if self.root and self._sweeper:
+            shutil.rmtree(self.root, ignore_errors=True)  # The sweeper would be cut short on many photos.
             stop_process(self._sweeper)
 
     def _find(self, key: str) -> _Study:
