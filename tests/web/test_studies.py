@@ -159,3 +159,10 @@ def test_only_new_and_changed_photos_are_asked_for(app, client, study):
     status = client.post(f"{study}/run", files={"manifest": b"subject"}).json()
     assert (status["state"], status["unsent"]) == ("sending", 2)
     assert client.post(f"{study}/run", files={"manifest": b"subject", "listing": b"[1]"}).status_code == 400
+
+
+def test_a_protocol_cannot_name_regions_whose_file_could_name_the_servers_photos(tmp_path):
+    (tmp_path / "protocol").write_text("regions: a.png", "utf-8")
+    job = {"photos": {"trial/a.png": "0"}, "protocol": "plan.yaml", "arguments": {}}
+    (tmp_path / "job.json").write_text(json.dumps(job), "utf-8")
+    assert "with cutis study" in runner.run(tmp_path, print)["reason"]

@@ -85,8 +85,13 @@ def zip_bytes(files: Mapping[str, bytes]) -> bytes:
     return packed.getvalue()
 
 
-def page_answer(result: Mapping[str, Any], report: str, files: Mapping[str, bytes]) -> Json:
-    """A result, its report and other files by name. They are sent together, so the server stores nothing."""
+def page_answer(
+    result: Mapping[str, Any], report: str, files: Mapping[str, bytes], notes: Iterable[str] = ()
+) -> Json:
+    """A result, its report and other files by name. They are sent together, so the server stores nothing.
+
+    `notes` are sentences to show above the report.
+    """
     files = {**files, "result.json": json.dumps(result, indent=1).encode()}
     encoded = {name: as_base64(content) for name, content in files.items()}
-    return Json({"result": result, "report": report, "files": encoded})
+    return Json({"result": result, "report": report, "files": encoded, "notes": list(notes)})

@@ -4,6 +4,7 @@ import io
 import json
 import zipfile
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -53,7 +54,7 @@ def test_a_refusal_is_explained_and_mended_by_keyboard(page, portrait):
     chooser.value.set_files(upload("cheek.png", png_bytes(portrait[300:370, 190:250])))
     expect(part.get_by_role("alert")).to_be_focused()
     expect(part.get_by_role("alert")).to_contain_text("use \u201cClose-up\u201d for bare skin")
-    for key in ("Tab", "Tab", "Tab", "Tab", "Space", "Enter"):
+    for key in [*["Tab"] * 5, "Space", "Enter"]:
         page.keyboard.press(key)
     expect(part.locator(".report")).to_be_focused()
     part.get_by_role("button", name="Photo and options").press("Enter")
@@ -104,3 +105,28 @@ def test_photos_that_are_dropped_together_fill_the_places_and_the_rest_are_named
     drop(part.locator(".picker").first, dict.fromkeys(["a.png", "b.png", "c.png"], b""))
     expect(part.locator(".picker-name")).to_have_text(["a.png", "b.png"])
     expect(part.locator(".notice:visible")).to_contain_text("and not “c.png”")
+
+
+def test_a_second_face_is_mentioned(page, portrait):
+    part, scene = page.locator("#page-analyse"), np.pad(portrait, ((0, 0), (0, 300), (0, 0)))
+    scene[:330, 600:] = portrait[::2, ::2]
+    choose(part, png_bytes(scene), "two.png")
+    expect(part.locator(".notice:visible")).to_have_text(
+        "“two.png” shows 2 faces. Only the largest was measured."
+    )
+
+
+def test_views_wait_for_the_button_and_give_one_result(page, face, portrait):
+    part = page.locator("#page-analyse")
+    part.get_by_text("Up to three views").click()
+    choose(part, face, "front.png")
+    expect(part.locator(".working").first).to_be_empty()
+    drop(
+        part.get_by_role("group", name="Left side"), {"again.png": png_bytes(portrait[20:]), "bad.png": b"?"}
+    )
+    assert fits_a_phone(page)
+    part.get_by_role("button", name="Analyse").click()
+    expect(part.locator(".report")).to_contain_text("bad.png")
+    result = json.loads(download(part, "JSON"))
+    assert {view["photo"] for view in result["views"]} == {"front.png", "again.png"}
+    assert [each["photo"] for each in result["left_out"]] == ["bad.png"]

@@ -1,5 +1,8 @@
 """Measuring one photo."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
@@ -7,7 +10,9 @@ from pydantic.json_schema import SkipJsonSchema
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import COLUMNS, Analysis, long_rows
-from cutis.errors import UsageError
+from cutis.errors import PhotoError, UsageError
+from cutis.face.search import count_faces
+from cutis.photo.load import load_photo
 from cutis.report.analysis import analysis_page
 from cutis.report.maps import mask_pngs
 from cutis.visits.merged import merge_photos
@@ -54,9 +59,21 @@ async def analyze_for_page(request: Request, service: Serving) -> Response:
         result = analysis.to_dict()
         masks = {f"{name}.png": content for name, content in mask_pngs(analysis).items()}
         files = {"measures.csv": csv_bytes(COLUMNS, long_rows(result)), "masks.zip": zip_bytes(masks)}
-        return page_answer(result, analysis_page(analysis), files)
+        return page_answer(result, analysis_page(analysis), files, _notes(form, analysis))
 
     return await service.run(job, form.photo)
+
+
+def _notes(form: VisitForm, analysis: Analysis) -> Iterator[str]:
+    """What was measured, wherever the user might have expected something else."""
+    if analysis.closeup:
+        return
+    if form.closeup:
+        yield "The photo shows a whole face, so it was not measured as a close-up."
+    for photo in (form.photo, *form.more_photos):
+        with suppress(PhotoError):  # The report names a view that cannot be read.
+            if (faces := count_faces(load_photo(photo.content))) > 1:
+                yield f"“{photo.name}” shows {faces} faces. Only the largest was measured."
 
 
 def _analyze(form: VisitForm, server: Options) -> Analysis:

@@ -141,7 +141,7 @@ export class Page {
   }
 
   focus() {
-    this.stage.querySelector('[tabindex="-1"]').focus({ preventScroll: true });
+    this.stage.querySelector('[tabindex="-1"]:not(.problem)').focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 

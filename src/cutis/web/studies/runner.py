@@ -13,6 +13,7 @@ from typing import Any
 from cutis.errors import CutisError, UsageError
 from cutis.report.study.page import write_report
 from cutis.study.noise import read_noise
+from cutis.study.protocol_file import read_protocol
 from cutis.study.result import StudyResult
 from cutis.study.study import Study
 from cutis.web.studies.folder import ARCHIVE, CHECKED, JOB, MANIFEST, NOISE, PHOTOS, PROTOCOL, RESULTS
@@ -35,6 +36,8 @@ def run(folder: Path, tell: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
 
     try:
         protocol = folder / PROTOCOL if job.get("protocol") is not None else None
+        if protocol and read_protocol(protocol).regions:  # A LabelMe file names a photo by a path.
+            raise UsageError("the app cannot use a protocol's own regions: run this study with cutis study")
         study = Study(folder / MANIFEST, protocol=protocol, locate=locate, **job["arguments"])
         design = study.describe()
         if job.get("check"):
