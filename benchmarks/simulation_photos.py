@@ -54,6 +54,8 @@ def quality(prepared, photo=None):
 def stray_pixels(prepared, photo):
     """How many pixels changed off the skin, on the lashes, the brows or the lips."""
     face, spared = prepared.face, ~prepared.analysis.masks["skin"]
+    rim = round(1 / face.mm_per_px)  # The mask stops short of the frame, though the skin does not.
+    spared = np.pad(spared[rim:-rim, rim:-rim], rim)
     if face.landmarks is not None:
         for outlines, mm in ((anatomy.EYES, LASHES_MM), ([anatomy.LIPS, *anatomy.BROWS], 1)):
             spared |= near_outlines(face.landmarks, photo.size, outlines, mm / face.mm_per_px) > 0.5

@@ -13,7 +13,7 @@ from cutis.photo.load import Source
 from cutis.simulation.forecast import Forecast, Model, Prediction, Window
 from cutis.simulation.loop import realise
 from cutis.simulation.prepare import Prepared, face_values, prepare
-from cutis.simulation.ratios import MEASURES, RANGES, TINTS
+from cutis.simulation.ratios import MEASURES, RANGES, TINTS, in_words
 from cutis.simulation.result import Simulation
 
 
@@ -57,14 +57,20 @@ class Course:
         """Cautions to read before trusting the pictures."""
         notes = []
         for step in self.steps:
-            notes += [f"{name}: not simulated: {why.reason}" for name, why in step.simulation.refused.items()]
+            notes += [
+                f"{in_words(name)}: not simulated: {why.reason}"
+                for name, why in step.simulation.refused.items()
+            ]
             when = "" if step.day is None else f" ({step.title.lower()})"
             changes = step.simulation.changes
-            notes += [f"{name}{when}: {each.caution}" for name, each in changes.items() if each.caution]
-            for name, each in step.predictions.items():
+            notes += [
+                f"{in_words(name)}{when}: {each.caution}" for name, each in changes.items() if each.caution
+            ]
+            for feature, each in step.predictions.items():
+                name = in_words(feature)
                 if not each.beyond_chance:
                     notes.append(f"{name}{when}: the arm's change in the study may be chance alone")
-                if each.ratio != (drawn := changes[name].asked):
+                if each.ratio != (drawn := changes[feature].asked):
                     notes.append(
                         f"{name}{when}: a forecast of {each.ratio:.2f} can be drawn only as {drawn:.2f}"
                     )

@@ -59,9 +59,8 @@ class Marks:
 
     def room_px(self, points: Points) -> Array:
         """In the photo's pixels, how far each point is from anything that a warp must not move."""
-        fixed = (self.editable.skin == 0) | self.editable.hair.plain
         x, y = transform(cv2.invertAffineTransform(self.view.to_photo), points).T
-        return (sample(distance_mm(fixed), x + 1j * y) - GRID_MM / 2) / self.view.photo_mm_per_px
+        return (sample(distance_mm(self.editable.fixed), x + 1j * y) - GRID_MM) / self.view.photo_mm_per_px
 
     def can_fade(self, feature: Feature) -> bool:
         return bool((self.allowed(feature)[self.masks[feature]] > 0.5).any())

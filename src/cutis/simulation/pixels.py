@@ -9,12 +9,12 @@ LONGEST_SIDE_PX = 32766  # Of an image or a map in `cv2.remap`.
 ROW = 4096  # So a long list of points is folded into rows.
 
 
-def sample(image: Array, points: Array) -> Array:
-    """Bilinear values at `points`, given as x + iy. Beyond the image they are its border's."""
+def sample(image: Array, points: Array, interpolation: int = cv2.INTER_LINEAR) -> Array:
+    """The values at `points`, given as x + iy. Beyond the image they are its border's."""
     folded = np.zeros((len(points) // ROW + 1) * ROW, np.complex64)
     folded[: len(points)] = points
     grid = folded.view(np.float32).reshape(-1, ROW, 2)
-    values = cv2.remap(image, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    values = cv2.remap(image, grid, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
     return values.reshape(-1, *image.shape[2:])[: len(points)]
 
 

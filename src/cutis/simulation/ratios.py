@@ -28,6 +28,10 @@ AS_MEASURED_HELP = (
 )
 
 
+def in_words(feature: Feature) -> str:
+    return feature.replace("_", " ")
+
+
 def describe_ratio(feature: Feature) -> str:
     low, high = RANGES[feature]
     return f"The share of {MEASURES[feature]} that remains, from {low:g} to {high:g}."

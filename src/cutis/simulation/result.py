@@ -16,6 +16,7 @@ from cutis.photo.encode import labelled_png
 from cutis.photo.photo import Photo
 from cutis.photo.provenance import NOTICE
 from cutis.simulation.prepare import Prepared, Refusal
+from cutis.simulation.ratios import in_words
 from cutis.version import __version__
 
 SCHEMA = 1
@@ -63,7 +64,9 @@ def caution(quantity: str, asked: float, reached: float | None, applied: float) 
         steps = ", as a count moves in whole steps" * (quantity.endswith("_count") and 0 < applied < 1)
         return f"{asked:.0%} cannot be reached on this photo{steps}. The nearest, {reached:.0%}, is drawn"
     if applied < asked - MUCH_STRONGER:
-        return f"part of what is measured cannot be changed, so the rest is reduced to about {applied:.0%}"
+        return (
+            f"to measure {reached:.0%} in all, the part that can be changed is reduced to about {applied:.0%}"
+        )
     return None
 
 
@@ -95,7 +98,7 @@ class Simulation:
         sentences = [NOTICE]
         for name, each in self.changes.items():
             left = "changed, but not measurable" if each.reached is None else f"{each.reached:.0%} left"
-            sentences.append(f"{name.replace('_', ' ').capitalize()}: {left} ({each.title}).")
+            sentences.append(f"{in_words(name).capitalize()}: {left} ({each.title}).")
         return " ".join(sentences)
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """What a simulation may change: bare skin, clear of the lashes, brows, hair, make-up and the face's outline.
 
-No detector has a say in this. Each margin is a pair of distances in mm: nothing changes within the first, and
+Each margin is a pair of distances in mm: nothing changes within the first, and
 an edit has its full strength beyond the second.
 """
 
@@ -33,6 +33,7 @@ class Editable:
 
     skin: Map
     lines: Map  # The same for wrinkles.
+    fixed: Mask  # What a warp must not move.
     hair: Hair
 
 
@@ -48,7 +49,7 @@ def distance_mm(mask: Mask) -> Map:
 
 def find_editable(photo: Photo, view: SkinView, wrinkles: Mask) -> Editable:
     """`view` is at `GRID_MM`. `wrinkles` marks the lines in it that may be wrinkles, and not hair."""
-    other = _not_skin(photo, view)
+    other = _within_frame(np.pad(~view.skin[1:-1, 1:-1], 1, constant_values=True), photo, view)
     edge_mm, points = distance_mm(other), view.landmarks
     # A narrow gap in the mask is a hair. A wide margin would leave a band of unfaded mark along it.
     is_wide = cv2.morphologyEx(other.view(np.uint8), cv2.MORPH_OPEN, np.ones((round(GAP_MM / GRID_MM),) * 2))
@@ -68,17 +69,18 @@ def find_editable(photo: Photo, view: SkinView, wrinkles: Mask) -> Editable:
     hairline_mm = distance_mm(other & above_brows)
     hair = find_hair(view, wrinkles, edge_mm, hairline_mm)
     skin *= _clear_of(hair.locks | hair.fringe & (hairline_mm < HAIRLINE_MM), HAIR_MM)
-    return Editable(skin, skin * _clear_of(wings > 0, NOSE_WINGS_MM) * _clear_of(hair.fringe, HAIR_MM), hair)
+    lines = skin * _clear_of(wings > 0, NOSE_WINGS_MM) * _clear_of(hair.fringe, HAIR_MM)
+    return Editable(skin, lines, _within_frame(skin == 0, photo, view) | hair.plain, hair)
 
 
-def _not_skin(photo: Photo, view: SkinView) -> Mask:
-    """With the view's own border. Where the photo's frame cuts the skin off, there is no outline to keep."""
-    other = np.pad(~view.skin[1:-1, 1:-1], 1, constant_values=True)
-    x, y = marked(other)
+def _within_frame(mask: Mask, photo: Photo, view: SkinView) -> Mask:
+    """`mask` without the photo's rim. Where the frame cuts the skin off, there is no outline to keep."""
+    x, y = marked(mask)
     places = view.photo_points(np.column_stack([x, y]))
     to_frame_px = np.minimum(places, np.subtract(photo.size, places)).min(axis=1)
-    other[y, x] = to_frame_px * view.photo_mm_per_px > EDGE_MM[0]
-    return other
+    within = np.zeros_like(mask)
+    within[y, x] = to_frame_px * view.photo_mm_per_px > EDGE_MM[0]
+    return within
 
 
 def _clear_of(mask: Mask, margin_mm: tuple[float, float]) -> Map:

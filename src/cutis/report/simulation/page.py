@@ -16,6 +16,7 @@ from cutis.report.page import render_page
 from cutis.simulation.course import Course
 from cutis.simulation.display import QUALITY, display
 from cutis.simulation.forecast import COVERAGE
+from cutis.simulation.ratios import in_words
 
 if TYPE_CHECKING:
     from cutis.simulation.panel import Person
@@ -53,7 +54,7 @@ def perception_page(people: Sequence["Person"]) -> str:
         "simulation_sheet.html",
         people=people,
         features=list(dict.fromkeys(name for person in people for name in person.found)),
-        changed=list(dict.fromkeys(name.replace("_", " ") for person in people for name in person.changed)),
+        changed=list(dict.fromkeys(in_words(name) for person in people for name in person.changed)),
         scales=SCALES,
         kinds=KINDS,
         uri=lambda picture: data_uri(jpeg_bytes(picture, SHEET_QUALITY)),
@@ -74,7 +75,7 @@ def course_summary(course: Course) -> str:
             lines.append(f"{step.title}, arm {course.arm}")
         for name, change in step.simulation.changes.items():
             reached = "not measurable" if change.reached is None else f"{change.reached:.2f}"
-            lines.append(f"  {name}: asked {change.asked:.2f}, reached {reached} ({change.title})")
+            lines.append(f"  {in_words(name)}: asked {change.asked:.2f}, reached {reached} ({change.title})")
             if each := step.predictions.get(name):
                 scores = "; ".join(
                     f"{method} R² {'none' if score['r2'] is None else format(score['r2'], '.2f')}, "

@@ -91,8 +91,7 @@ async function measure(signal) {
   if (now !== position) return;
   setPicture(after, picture);
   for (const [name, { title, reached, caution }] of Object.entries(JSON.parse(response.headers.get("Cutis-Changes")))) {
-    const measured = reached === null ? "" : `Measured: ${percent(reached)} of the ${title}.`;
-    note(form.elements[name], caution ? `${caution}. ${measured}` : measured, Boolean(caution));
+    note(form.elements[name], caution ? `${caution}.` : `Measured: ${percent(reached)} of the ${title}.`, Boolean(caution));
   }
 }
 
