@@ -36,8 +36,8 @@ def test_planted_pores_change_in_area_as_asked(scene, ratio):
 
 @pytest.mark.parametrize("aspect", [1, 3])
 def test_any_shape_changes_alike(aspect):
-    y, x = np.indices((200, 200)) - 100.3
-    pore = x**2 / aspect + y**2 * aspect < 20**2
+    y, x = np.indices((400, 400)) - 200.3
+    pore = x**2 / aspect + y**2 * aspect < 40**2
     pixels = np.dstack([np.where(pore, 0, 60000).astype(np.uint16)] * 3)
     warp_pores(pixels, enclose_pores(pore, SAME), 0.6)
     assert (pixels[..., 0] < 30000).sum() / pore.sum() == pytest.approx(0.6, abs=0.01)
