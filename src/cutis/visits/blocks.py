@@ -13,6 +13,7 @@ from cutis.arrays import SQUARE, Array, Map, Mask, Points
 from cutis.visits.warp import Warp
 
 BLOCK_PX = 24
+SMALL_BLOCK_PX, FEW_BLOCKS = 16, 30  # Where the pictures share less skin than this, smaller blocks are used.
 REACH_PX = 9
 LEAST_SKIN = 0.6  # Of a block, in both pictures
 BAND_PX = (0.6, 2.2)  # Pores and freckles pass. Shading, which moves with the light, does not.
@@ -40,6 +41,13 @@ class Picture:
         values = cv2.remap(self.values, positions, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
         skin = cv2.remap(self.skin.view(np.uint8), positions, None, cv2.INTER_NEAREST)  # type: ignore[call-overload]
         return Picture(values, cv2.erode(skin, SQUARE) > 0)
+
+    def resized(self, zoom: float) -> "Picture":
+        values, share = (
+            cv2.resize(each, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+            for each in (self.values * self.skin, self.skin.astype(np.float32))
+        )
+        return Picture(values / share.clip(1e-3), share > 0.9)
 
     def detail(self, band_px: tuple[float, float] = BAND_PX, contrast_px: float = CONTRAST_PX) -> Map:
         """One band at even contrast, and zero off the skin."""
@@ -79,11 +87,13 @@ def match_blocks(fixed: Picture, moving: Picture, guess: Warp | None = None) -> 
     """
     detail, aligned = fixed.detail(), guess is None
     x, y = (np.arange(length, dtype=float) for length in detail.shape[::-1])
-    best = None
+    best, block_px = None, 0
     for _ in range(MOST_ROUNDS):
         seen = moving if guess is None else moving.remapped(guess.on_grid(x, y))
-        centres, shifts, tried = _peaks(detail, seen.detail(), fixed.skin & seen.skin)
-        agreed = _agreed(centres, shifts)
+        shared = fixed.skin & seen.skin
+        block_px = block_px or (BLOCK_PX if shared.sum() >= FEW_BLOCKS * BLOCK_PX**2 else SMALL_BLOCK_PX)
+        centres, shifts, tried = _peaks(detail, seen.detail(), shared, block_px)
+        agreed = _agreed(centres, shifts, block_px)
         source, target = centres[agreed], (centres + shifts)[agreed]
         if guess is not None:
             target = guess(target)
@@ -97,17 +107,17 @@ def match_blocks(fixed: Picture, moving: Picture, guess: Warp | None = None) -> 
     return best
 
 
-def _peaks(fixed: Map, moving: Map, shared: Mask) -> tuple[Points, Points, int]:
+def _peaks(fixed: Map, moving: Map, shared: Mask, block_px: int) -> tuple[Points, Points, int]:
     """The centre and shift of each block that has one distinct best match, and how many were tried."""
-    rows, columns = (length // BLOCK_PX for length in fixed.shape)
-    share = shared[: rows * BLOCK_PX, : columns * BLOCK_PX].reshape(rows, BLOCK_PX, columns, BLOCK_PX)
-    corners = np.argwhere(share.mean(axis=(1, 3)) >= LEAST_SKIN) * BLOCK_PX
+    rows, columns = (length // block_px for length in fixed.shape)
+    share = shared[: rows * block_px, : columns * block_px].reshape(rows, block_px, columns, block_px)
+    corners = np.argwhere(share.mean(axis=(1, 3)) >= LEAST_SKIN) * block_px
     if not len(corners):
         return np.empty((0, 2)), np.empty((0, 2)), 0
-    padded, side, count = np.pad(moving, REACH_PX), BLOCK_PX + 2 * REACH_PX, len(corners)
+    padded, side, count = np.pad(moving, REACH_PX), block_px + 2 * REACH_PX, len(corners)
     surfaces = np.array([
         cv2.matchTemplate(
-            padded[y : y + side, x : x + side], fixed[y : y + BLOCK_PX, x : x + BLOCK_PX], cv2.TM_CCORR
+            padded[y : y + side, x : x + side], fixed[y : y + block_px, x : x + block_px], cv2.TM_CCORR
         )
         for y, x in corners.tolist()
     ])  # fmt: skip
@@ -122,12 +132,12 @@ def _peaks(fixed: Map, moving: Map, shared: Mask) -> tuple[Points, Points, int]:
         np.column_stack([surfaces[kept, y, x + step], surfaces[kept, y + step, x]]) for step in (-1, 1)
     )
     fraction = (after - before) / (2 * np.maximum(2 * peak[kept, None] - before - after, 1e-6))
-    return corners[kept, ::-1] + (BLOCK_PX - 1) / 2, np.column_stack([x, y]) - REACH_PX + fraction, count
+    return corners[kept, ::-1] + (block_px - 1) / 2, np.column_stack([x, y]) - REACH_PX + fraction, count
 
 
-def _agreed(centres: Points, shifts: Points) -> Mask:
+def _agreed(centres: Points, shifts: Points, block_px: int) -> Mask:
     apart, unlike = (np.abs(each[:, None] - each) for each in (centres @ (1, 1j), shifts @ (1, 1j)))
-    agree = (apart > 0) & (apart <= NEIGHBOUR_BLOCKS * BLOCK_PX) & (unlike <= AGREEMENT_PX + STRAIN * apart)
+    agree = (apart > 0) & (apart <= NEIGHBOUR_BLOCKS * block_px) & (unlike <= AGREEMENT_PX + STRAIN * apart)
     return agree.sum(axis=1) >= LEAST_AGREEING
 
 

@@ -10,11 +10,12 @@ import math
 import numpy as np
 
 from cutis.errors import PhotoError
+from cutis.face.aligned import MAP_MM
 from cutis.face.shape import fit_mean_face
 from cutis.visits.blocks import Matches, Picture, match_blocks
 from cutis.visits.pattern import Pattern
 
-LEAST_TRIED = 30  # Blocks that both photos show: about a quarter of a face
+LEAST_SHARED_MM2 = 4400.0  # On the mean face, of which it is about a quarter
 # Up to the first turn between the photos, the skin of one person always matched well. By the second, a few
 # confirmed blocks are all that one person may have, and more than different people get.
 TURN_DEGREES = (15.0, 30.0)
@@ -45,7 +46,7 @@ def check_same_person(later: Pattern, earlier: Pattern, found: Matches) -> None:
 
     poses = [fit_mean_face(mesh).pose for mesh in (later.mesh, earlier.mesh)]
     turn = math.hypot(poses[0].yaw - poses[1].yaw, poses[0].pitch - poses[1].pitch)
-    if turn > MOST_TURN_DEGREES or found.tried < LEAST_TRIED:
+    if turn > MOST_TURN_DEGREES or np.count_nonzero(now.skin & then.skin) * MAP_MM**2 < LEAST_SHARED_MM2:
         return
     if max(later.mm_per_px, earlier.mm_per_px) > COARSEST_MM_PER_PX:
         differs = turn <= TURN_DEGREES[0] and likeness(later, earlier) < COARSE_LIKENESS

@@ -1,27 +1,33 @@
 """Finding where each piece of a later photo's skin lies in an earlier photo."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Points
+from cutis.arrays import Array, Points
 from cutis.errors import PhotoError
 from cutis.face.aligned import MAP_MM
-from cutis.face.shape import fit_mean_face
+from cutis.face.shape import RIGID_ABOVE_MM, fit_mean_face
 from cutis.face.surface import NOWHERE, face_coordinates, mesh_positions
 from cutis.visits.blocks import BLOCK_PX, CHANCE_BLOCKS, Matches, Picture, match_blocks
 from cutis.visits.identity import check_same_person
 from cutis.visits.keypoints import guesses
 from cutis.visits.pattern import UNWRAPPED_X_MM, UNWRAPPED_Y_MM, Pattern
+from cutis.visits.search import searched_guesses
 from cutis.visits.warp import Warp, best_affine
 
 MOST_SCALE_RATIO = 8.0  # Between the two patterns' pixels
 NEIGHBOURS_TRIED = 4
+OVER_MESH_SHARE = 0.4  # The share of blocks that the pattern alone must confirm to overrule two meshes
+# A mesh's scale is up to 9% out on half a face. Within this tolerance, resampling the photo would gain nothing.
+SCALE_TOLERANCE = 0.005
+LEAST_SCALE_POINTS, LEAST_SPREAD_MM = 15, 10.0
+UPRIGHT_BIAS = 0.05  # In radians. With hardly any turn, heights are used, since a smile stretches widths.
 UNMATCHED = (
     "its skin could not be found in the earlier photo: photograph the same patch of the same person, in "
     "focus, from about the same angle and distance, and not mirrored"
@@ -55,7 +61,15 @@ def register(later: Pattern, earlier: Pattern) -> Registration:
     """Raises PhotoError with the code `different_person` or `unmatched`."""
     if later.mesh is not None and earlier.mesh is not None:
         return _register_faces(later, earlier)
-    return _from_guesses(later, earlier, guesses(later.keypoints, earlier.keypoints))
+    return _from_guesses(later, earlier, _guesses(later, earlier))
+
+
+def _guesses(later: Pattern, earlier: Pattern) -> Iterator[tuple[Points, Points]]:
+    yield from guesses(later.keypoints, earlier.keypoints)
+    if earlier.mesh is not None:
+        yield from searched_guesses(later.picture, earlier.picture)
+    elif later.mesh is not None:
+        yield from ((here, there) for there, here in searched_guesses(earlier.picture, later.picture))
 
 
 def register_series(patterns: Sequence[Pattern], anchor: int) -> list[Registration | PhotoError]:
@@ -131,16 +145,36 @@ def _identity(pattern: Pattern) -> Registration:
 
 def _register_faces(later: Pattern, earlier: Pattern) -> Registration:
     assert later.mesh is not None and earlier.mesh is not None
-    scale = fit_mean_face(earlier.mesh).px_per_mm / fit_mean_face(later.mesh).px_per_mm
+    now, then = fit_mean_face(later.mesh), fit_mean_face(earlier.mesh)
     found = match_blocks(later.unwrapped(), earlier.unwrapped())
     if not found.proven:
+        with suppress(PhotoError):  # A mesh can be far out on a part of a face.
+            return _from_guesses(later, earlier, guesses(later.keypoints, earlier.keypoints), OVER_MESH_SHARE)
         check_same_person(later, earlier, found)
-        return Registration("mesh", scale)
+        return Registration("mesh", then.px_per_mm / now.px_per_mm)
     corner = (UNWRAPPED_X_MM[0], UNWRAPPED_Y_MM[0]) * 2
-    return Registration("refined", scale, _listed(np.hstack([found.fixed, found.moving]) * MAP_MM + corner))
+    pairs = np.hstack([found.fixed, found.moving]) * MAP_MM + corner
+    refined = Registration("refined", then.px_per_mm / now.px_per_mm, _listed(pairs))
+    rigid = replace(refined, pairs=_listed(pairs[pairs[:, 1] < RIGID_ABOVE_MM]))
+    scale = _scale_along_axis(*_map_pairs(rigid, later, earlier), then.rotation @ now.rotation.T)
+    is_out = scale is not None and abs(scale / refined.scale - 1) > SCALE_TOLERANCE
+    return replace(refined, scale=scale) if scale and is_out else refined
 
 
-def _from_guesses(later: Pattern, earlier: Pattern, groups: Iterable[tuple[Points, Points]]) -> Registration:
+def _scale_along_axis(here: Points, there: Points, rotation: Array) -> float | None:
+    """The scale between two views of a head, or None if the points spread too little to tell.
+
+    Lengths along the axis of its `rotation` are not foreshortened, whatever the skin's depth.
+    """
+    axis = np.array([-rotation[2, 1], rotation[2, 0], 0])
+    axis[1] += math.copysign(UPRIGHT_BIAS, axis[1])
+    axis /= np.linalg.norm(axis)
+    if len(here) < LEAST_SCALE_POINTS or (spread := np.std(here @ axis[:2])) * MAP_MM < LEAST_SPREAD_MM:
+        return None
+    return float(np.std(there @ (rotation @ axis)[:2]) / spread)
+
+
+def _from_guesses(later: Pattern, earlier: Pattern, groups: Iterable[tuple[Points, Points]], least_share: float = 0.0) -> Registration:
     """Each group is some points of `later`, and where they may lie in `earlier`."""
     for here, there in groups:
         ratio = _scale(here, there)
@@ -153,7 +187,7 @@ def _from_guesses(later: Pattern, earlier: Pattern, groups: Iterable[tuple[Point
         else:
             found = _match(earlier.picture, later.picture, there, here, 1 / ratio)
             here, there = found.moving, found.fixed
-        if found.proven:
+        if found.proven and len(found) >= least_share * found.tried:
             spacing = BLOCK_PX * max(1, 1 / ratio) * later.map_px_per_px
             return _by_pattern(later.to_map(here), earlier.to_map(there), spacing)
     raise PhotoError("unmatched", UNMATCHED)
