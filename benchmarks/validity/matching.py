@@ -1,6 +1,7 @@
-"""Whether the same skin is found again: `python benchmarks/validity/matching.py [series] [people] [lesions]`.
+"""Whether the same skin is found again: `python benchmarks/validity/matching.py [PART...]`.
 
-Needs CUTIS_DATA. The lesions are rendered onto real photos; all else is real.
+The parts are series, people, patches and lesions. It needs CUTIS_DATA.
+The lesions are rendered onto real photos; all else is real.
 """
 
 import os
@@ -37,6 +38,7 @@ SPOILT = {
     "JPEG quality 20": lambda rgb: jpeg_bytes(rgb, 20),
     "smoothed skin": lambda rgb: jpeg_bytes(cv2.bilateralFilter(rgb, 9, 40, 4), 90),
 }
+PATCHES = {"forehead": (151, (80, 40)), "cheek": (280, (50, 50))}  # A landmark, and the size in mm
 LESIONS_PLANTED, FOUND_WITHIN_MM = 18, 2.5
 
 
@@ -112,6 +114,21 @@ def people():
     show("Different people, old faces", pairwise(old))
 
 
+def patches():
+    """Parts of the smiling photo, enlarged and given as close-ups, against the whole neutral face."""
+    for name, (landmark, size_mm) in PATCHES.items():
+        crops, faces = [], []
+        for person in PEOPLE[4::8]:
+            face = open_face(LONDON / "smiling_front" / person, Options())
+            size = np.rint(np.divide(size_mm, face.mm_per_px)).astype(int).tolist()
+            pixels = cv2.getRectSubPix(face.photo.pixels, size, face.landmarks[landmark].tolist())
+            enlarged = cv2.resize(pixels, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
+            crops.append(skin_pattern(open_face(enlarged, Options(closeup=True))))
+            faces.append(pattern(LONDON / "neutral_front" / person))
+        show(f"A patch of {name} on its own face", zip(crops, faces, strict=True))
+        show(f"A patch of {name} on another face", zip(crops, faces[1:], strict=False))
+
+
 def carried(later, baseline):
     return carry(later, baseline, register(skin_pattern(later), skin_pattern(baseline)))
 
@@ -161,5 +178,6 @@ def lesions():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("series", "people", "lesions"):
-        {"series": series, "people": people, "lesions": lesions}[name]()
+    parts = {part.__name__: part for part in (series, people, patches, lesions)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

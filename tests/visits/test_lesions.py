@@ -125,4 +125,11 @@ def test_tracks_run_through_all_visits(photo):
         3: [(7, "new"), (14, "persistent"), (28, "resolved")],
         4: [],
     }
+    # A series without a baseline is followed from a photo in its middle.
+    rows = link_tracks({0: gone, 14: both}, 7)
+    assert [(row["visit"], row["status"]) for row in rows if row["x"] == A[0]] == [
+        (7, "new"),
+        (14, "persistent"),
+    ]
+    assert [row["status"] for row in rows if row["x"] == B[0]] == ["baseline", "persistent", "persistent"]
     assert link_tracks({}, 0) == link_tracks({7: out_of_frame}, 0) == []

@@ -12,9 +12,11 @@ from cutis.face.regions import REGIONS
 from cutis.face.window import transform
 from cutis.synthetic.plant import plain_skin, plant
 from cutis.visits import pattern as pattern_module
+from cutis.visits.blocks import Picture
 from cutis.visits.carry import baseline_positions, carry, later_positions, shared_skin
 from cutis.visits.pattern import Pattern, skin_pattern
 from cutis.visits.registration import Registration, register, register_series
+from cutis.visits.search import searched_guesses
 from cutis.visits.warp import Warp
 
 CLOSEUP = Options(closeup=True)
@@ -128,6 +130,23 @@ def test_a_crop_without_landmarks_gets_the_regions_of_a_whole_face(face, portrai
     assert "lightness" in regions["forehead"] and "lightness" not in regions.get("chin", {})
     assert REGIONS[np.bincount(later.labels[later.skin > 0.5]).argmax()] == "forehead"
     assert not carried(face, crop).labels.any()
+
+
+def test_a_search_finds_a_small_enlarged_patch_on_a_face(face):
+    whole = skin_pattern(face).picture
+    left, top = np.rint(face.mesh[280, :2] - (35, 25)).astype(int)
+    box = np.s_[top : top + 60, left : left + 70]
+    here, there = next(searched_guesses(Picture(whole.values[box], whole.skin[box]).resized(2.3), whole))
+    assert np.abs((here + 0.5) / 2.3 - 0.5 + (left, top) - there).max() < 2
+
+
+def test_the_skin_overrules_a_mesh_that_is_out(face):
+    pattern = skin_pattern(face)
+    centre = face.mesh.mean(axis=0)
+    larger = register(replace(pattern, mesh=centre + 1.04 * (face.mesh - centre)), pattern)
+    assert (larger.method, larger.scale) == ("refined", pytest.approx(1, abs=0.005))
+    astray = register(replace(pattern, mesh=np.add(face.mesh, (30, 25, 0))), pattern)
+    assert (astray.method, astray.scale) == ("pattern", pytest.approx(1, abs=0.005))
 
 
 def test_a_face_whose_skin_is_wiped_falls_back_on_the_mesh(face):

@@ -44,7 +44,9 @@ class Picture:
 
     def resized(self, zoom: float) -> "Picture":
         values, share = (
-            cv2.resize(each, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR)
+            cv2.resize(
+                each, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+            )
             for each in (self.values * self.skin, self.skin.astype(np.float32))
         )
         return Picture(values / share.clip(1e-3), share > 0.9)

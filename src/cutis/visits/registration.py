@@ -24,7 +24,7 @@ from cutis.visits.warp import Warp, best_affine
 MOST_SCALE_RATIO = 8.0  # Between the two patterns' pixels
 NEIGHBOURS_TRIED = 4
 OVER_MESH_SHARE = 0.4  # The share of blocks that the pattern alone must confirm to overrule two meshes
-# A mesh's scale is up to 9% out on half a face. Within this tolerance, resampling the photo would gain nothing.
+# A mesh's scale is up to 9% out on half a face. Within this tolerance, it is not worth resampling.
 SCALE_TOLERANCE = 0.005
 LEAST_SCALE_POINTS, LEAST_SPREAD_MM = 15, 10.0
 UPRIGHT_BIAS = 0.05  # In radians. With hardly any turn, heights are used, since a smile stretches widths.
@@ -174,7 +174,9 @@ def _scale_along_axis(here: Points, there: Points, rotation: Array) -> float | N
     return float(np.std(there @ (rotation @ axis)[:2]) / spread)
 
 
-def _from_guesses(later: Pattern, earlier: Pattern, groups: Iterable[tuple[Points, Points]], least_share: float = 0.0) -> Registration:
+def _from_guesses(
+    later: Pattern, earlier: Pattern, groups: Iterable[tuple[Points, Points]], least_share: float = 0.0
+) -> Registration:
     """Each group is some points of `later`, and where they may lie in `earlier`."""
     for here, there in groups:
         ratio = _scale(here, there)

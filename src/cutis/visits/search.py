@@ -22,10 +22,12 @@ WINDOWS, MOST_GUESSES = 2, 4
 
 
 def searched_guesses(patch: Picture, face: Picture) -> Iterator[tuple[Points, Points]]:
-    """Points in `patch` and where they may lie in `face`, which is at the map's scale. The best come first."""
+    """Points in `patch` and where they may lie in `face`, which is at the map's scale, the best first."""
+    if (side_px := math.sqrt(np.count_nonzero(patch.skin))) < WINDOW_PX:
+        return
     shape = [cv2.getOptimalDFTSize(max(length, WINDOW_PX)) for length in face.skin.shape]
     spectrum = _spectrum(face.detail(), shape)
-    side_px, centres = math.sqrt(np.count_nonzero(patch.skin)), _centres(patch.skin)
+    centres = _centres(patch.skin)
     corners = np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]]) * (WINDOW_PX - 1)
     found = []
     for side_mm in np.exp(np.arange(*np.log(PATCH_SIDE_MM), math.log(SIZE_STEP))):

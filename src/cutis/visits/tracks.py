@@ -3,38 +3,44 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from cutis.face.regions import CELL_MM
 from cutis.visits.lesions import REMAINS, Followed, LesionChange
 
-Visit = TypeVar("Visit")
-
 TRACK_COLUMNS = ("track", "visit", "status", "feature", "kind", "region", "x", "y", "area_mm2", "redness")
 SAME_TRACK_MM = 2.5  # Two later photos, each registered to the baseline, put one lesion this close together.
+# By whether the lesion was there when its place was last seen, if ever, and whether it is there now.
+_STATUS = {
+    (None, True): "baseline",
+    (False, True): "new",
+    (True, True): "persistent",
+    (True, False): "resolved",
+}
 
 
 @dataclass
 class _Track:
     first: LesionChange
     gain: float  # Over the baseline, when it was first listed
-    listed: dict[int, LesionChange] = field(default_factory=dict)  # By the number of the visit
+    listed: dict[float, LesionChange] = field(default_factory=dict)  # By day
 
 
-def link_tracks(visits: Mapping[Visit, Followed], baseline: Visit) -> list[dict[str, Any]]:
+def link_tracks(visits: Mapping[float, Followed], baseline: float) -> list[dict[str, Any]]:
     """Rows of `TRACK_COLUMNS`: one for each lesion at each visit that shows it or first shows it gone.
 
-    `visits` is in order of time. A row's `status` is `baseline`, or says what became of the lesion since the
-    last visit that showed its place. `x` and `y` are in the baseline photo's pixels.
+    `visits` is by day, and `baseline` is the day of the photo that they were followed from, which need not be
+    the first. A row's `status` says what became of the lesion since the last visit that showed its place, or
+    is `baseline` if none did. `x` and `y` are in the baseline photo's pixels.
     """
     tracks: list[_Track] = []
-    for number, followed in enumerate(visits.values()):
+    for day, followed in sorted(visits.items()):
         for index, track in _continued(tracks, followed):
             if track is None:
                 tracks.append(track := _Track(followed.lesions[index], followed.gains[index]))
-            track.listed[number] = followed.lesions[index]
+            track.listed[day] = followed.lesions[index]
     return [
         dict(zip(TRACK_COLUMNS, (number, *row), strict=True))
         for number, track in enumerate(tracks, 1)
@@ -62,25 +68,27 @@ def _continued(tracks: list[_Track], followed: Followed) -> Iterator[tuple[int, 
     )
 
 
-def _rows(track: _Track, visits: Mapping[Visit, Followed], baseline: Visit) -> Iterator[tuple[Any, ...]]:
-    first = track.first
-
-    def row(visit: Visit, status: str, kind: str, area_mm2: float, redness: float) -> tuple[Any, ...]:
-        return visit, status, first.feature, kind, first.region, first.x, first.y, area_mm2, redness
-
-    was_there = first.status != "new"
-    if was_there:
-        yield row(baseline, "baseline", first.kind, first.area_before_mm2, first.redness_before)
-    for number, (visit, followed) in enumerate(visits.items()):
-        if lesion := track.listed.get(number):
-            is_there = lesion.status != "resolved"
-            values = lesion.kind, lesion.area_after_mm2, lesion.redness_after
-        elif first.status == "new" and (seen := _unlisted(track, followed)) is not None:
-            is_there, values = seen, (first.kind, math.nan if seen else 0.0, math.nan)
+def _rows(track: _Track, visits: Mapping[float, Followed], baseline: float) -> Iterator[tuple[Any, ...]]:
+    first, was_there = track.first, None
+    for day in sorted([baseline, *visits]):
+        if day == baseline:
+            is_there, kind, values = (
+                first.status != "new",
+                first.kind,
+                (first.area_before_mm2, first.redness_before),
+            )
+        elif lesion := track.listed.get(day):
+            is_there, kind, values = (
+                lesion.status != "resolved",
+                lesion.kind,
+                (lesion.area_after_mm2, lesion.redness_after),
+            )
+        elif first.status == "new" and (seen := _unlisted(track, visits[day])) is not None:
+            is_there, kind, values = seen, first.kind, (math.nan if seen else 0.0, math.nan)
         else:
             continue
-        if is_there or was_there:
-            yield row(visit, "resolved" if not is_there else "persistent" if was_there else "new", *values)
+        if status := _STATUS.get((was_there, is_there)):
+            yield day, status, first.feature, kind, first.region, first.x, first.y, *values
         was_there = is_there
 
 

@@ -15,15 +15,21 @@ TRACKS = [*SITE, "track", "day", "view", *TRACK_COLUMNS[2:]]
 
 
 def site_tracks(
-    photos: pd.DataFrame, pairs: Mapping[int, Pair], anchors: Sequence[int], anchor: Anchor
+    photos: pd.DataFrame,
+    pairs: Mapping[int, Pair],
+    anchors: Sequence[int],
+    anchor: Anchor,
+    has_baseline: bool,
 ) -> Iterator[dict[str, object]]:
     """Rows of `TRACKS` for one subject's side, from each day's first photo in the view that sees it best."""
     numbers, names = count(1), side_regions(anchor.side)
-    later = photos[(photos["day"] > 0) & (photos["visit"] != 0)].drop_duplicates(["anchor", "day"])
+    # Without a baseline the anchor is a typical photo, and visits may come before it.
+    is_visit = (photos["day"] > 0) & (photos["visit"] != 0) if has_baseline else photos["day"].notna()
+    later = photos[is_visit].drop_duplicates(["anchor", "day"])
     for view, entry in enumerate(anchors):
         visits, cells = {}, dict[tuple[float, float], int]()
         for other, day in later["day"][later["anchor"] == entry].items():
-            if followed := pairs[other].followed:
+            if (followed := pairs[other].followed) and day != photos["day"][entry]:
                 visits[day] = followed
                 places = [(each.x, each.y) for each in followed.lesions]
                 cells |= dict(zip(places, pairs[other].lesion_cells, strict=True))

@@ -122,8 +122,7 @@ class _Comparer:
             used = usable.loc[[each for each in pairs if self._admit(each, pairs[each], anchor, anchors)]]
             for entries in _repeats(used):
                 rows += self._rows(entries, anchor.compare([pairs[entry] for entry in entries]))
-            if self._design.has_baseline:
-                self.tracks += site_tracks(used, pairs, anchors, anchor)
+            self.tracks += site_tracks(used, pairs, anchors, anchor, self._design.has_baseline)
         else:
             self._note_lost_baseline(photos, usable)
             for entry, pair in pairs.items():  # They count for repeatability alone.
