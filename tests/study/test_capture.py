@@ -95,6 +95,16 @@ def test_new_lesions_are_a_measure_and_a_table(study, patch):
     assert changes["resolved_spot_count"] == 0
 
 
+def test_an_on_off_series_has_tracks_with_each_days_arm(study, patch):
+    text = "day,on_treatment,photo\n0,no,a.png\n2,yes,more.png\n4,no,soft.png\n"
+    tracks = study(text, measures="spots", **patch).run()["tracks"]
+    added = tracks[tracks["track"].isin(tracks["track"][tracks["status"] == "new"])]
+    assert {*added[["day", "arm", "status"]].itertuples(index=False)} == {
+        (2, "on", "new"),
+        (4, "off", "resolved"),
+    }
+
+
 def test_a_simulated_picture_is_refused(study, portrait, tmp_path):
     Image.fromarray(portrait).save(tmp_path / "a.png")
     (tmp_path / "b.png").write_bytes(labelled_png(portrait, NOTICE))

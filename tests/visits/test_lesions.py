@@ -112,7 +112,7 @@ def test_tracks_run_through_all_visits(photo):
         return follow_lesions(baseline, listed([A, B]), later, listed(found, later=True))
 
     both, missed, gone = visit([A, B, C], [A, B, C]), visit([B, C], [B]), visit([B], [B])
-    out_of_frame = replace(gone, lesions=(), gains=[], traces=[], shared=[])
+    out_of_frame = replace(gone, lesions=(), listed=[], gains=[], traces=[], shared=[])
     rows = link_tracks({7: both, 14: missed, 21: out_of_frame, 28: gone, 35: gone}, 0)
     assert {tuple(row) for row in rows} == {TRACK_COLUMNS}
     tracks = {
@@ -125,6 +125,10 @@ def test_tracks_run_through_all_visits(photo):
         3: [(7, "new"), (14, "persistent"), (28, "resolved")],
         4: [],
     }
+    # Once resolved, a lesion is new again only when the detector lists it.
+    rows = link_tracks({7: both, 14: gone, 21: missed, 28: both}, 0)
+    later = [(row["visit"], row["status"]) for row in rows if row["track"] == 3]
+    assert later == [(7, "new"), (14, "resolved"), (28, "new")]
     # A series without a baseline is followed from a photo in its middle.
     rows = link_tracks({0: gone, 14: both}, 7)
     assert [(row["visit"], row["status"]) for row in rows if row["x"] == A[0]] == [

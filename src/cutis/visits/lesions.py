@@ -88,6 +88,7 @@ class Followed:
         lesions: Those on the skin that both photos show.
         features: The classes that both photos were searched for.
         mm_per_px: The baseline's scale.
+        listed: For each lesion, whether the later photo's own list has it.
         gains: For each lesion, how much darker or redder its place is than at baseline.
         traces: x, y and gain of the places that gained most, whether or not a lesion is listed there.
         shared: x and y of points `CELL_MM` apart on the shared skin. All places are in the baseline photo.
@@ -96,6 +97,7 @@ class Followed:
     lesions: tuple[LesionChange, ...]
     features: tuple[Feature, ...]
     mm_per_px: float
+    listed: list[bool]
     gains: list[float]
     traces: list[list[float]]
     shared: list[list[float]]
@@ -150,11 +152,12 @@ def follow_lesions(baseline: AlignedFace, before: Lesions, later: CarriedFace, a
     features = tuple(feature for feature in before if feature in after)
     pair = _Pair(baseline, later)
     marks = [
-        [mark for feature in features for mark in pair.marks(visit, feature, listed[feature])]
-        for visit, listed in enumerate((before, after))
+        [mark for feature in features for mark in pair.marks(visit, feature, found[feature])]
+        for visit, found in enumerate((before, after))
     ]
     twins = _twins(*marks)
     changes = [pair.change(then, now) for then, now in twins]
+    listed = [True] * len(twins)
     paired = {id(mark) for twin in twins for mark in twin}
     staying = [then for then, _ in twins]
     for mark in (mark for each in marks for mark in each if id(mark) not in paired):
@@ -165,12 +168,14 @@ def follow_lesions(baseline: AlignedFace, before: Lesions, later: CarriedFace, a
                 continue
             staying.append(mark)
         changes.append(change)
+        listed.append(mark.visit == 1)
     to_map = cv2.invertAffineTransform(baseline.to_photo)
     places = transform(to_map, np.reshape([(each.x, each.y) for each in changes], (-1, 2)))
     return Followed(
         tuple(changes),
         features,
         baseline.mm_per_px,
+        listed,
         pair.gains_at(places),
         pair.traces(),
         pair.shared_points(),

@@ -25,7 +25,7 @@ _STATUS = {
 class _Track:
     first: LesionChange
     gain: float  # Over the baseline, when it was first listed
-    listed: dict[float, LesionChange] = field(default_factory=dict)  # By day
+    indices: dict[float, int] = field(default_factory=dict)  # By day, its place in `Followed.lesions`
 
 
 def link_tracks(visits: Mapping[float, Followed], baseline: float) -> list[dict[str, Any]]:
@@ -40,7 +40,7 @@ def link_tracks(visits: Mapping[float, Followed], baseline: float) -> list[dict[
         for index, track in _continued(tracks, followed):
             if track is None:
                 tracks.append(track := _Track(followed.lesions[index], followed.gains[index]))
-            track.listed[day] = followed.lesions[index]
+            track.indices[day] = index
     return [
         dict(zip(TRACK_COLUMNS, (number, *row), strict=True))
         for number, track in enumerate(tracks, 1)
@@ -69,27 +69,25 @@ def _continued(tracks: list[_Track], followed: Followed) -> Iterator[tuple[int, 
 
 
 def _rows(track: _Track, visits: Mapping[float, Followed], baseline: float) -> Iterator[tuple[Any, ...]]:
-    first, was_there = track.first, None
+    first, was_there, has_resolved = track.first, None, False
     for day in sorted([baseline, *visits]):
+        kind, is_listed = first.kind, False
         if day == baseline:
-            is_there, kind, values = (
-                first.status != "new",
-                first.kind,
-                (first.area_before_mm2, first.redness_before),
-            )
-        elif lesion := track.listed.get(day):
-            is_there, kind, values = (
-                lesion.status != "resolved",
-                lesion.kind,
-                (lesion.area_after_mm2, lesion.redness_after),
-            )
+            is_there = is_listed = first.status != "new"
+            values = first.area_before_mm2, first.redness_before
+        elif (index := track.indices.get(day)) is not None:
+            lesion, is_listed = visits[day].lesions[index], visits[day].listed[index]
+            is_there, kind = lesion.status != "resolved", lesion.kind
+            values = lesion.area_after_mm2, lesion.redness_after
         elif first.status == "new" and (seen := _unlisted(track, visits[day])) is not None:
-            is_there, kind, values = seen, first.kind, (math.nan if seen else 0.0, math.nan)
+            is_there, values = seen, (math.nan if seen else 0.0, math.nan)
         else:
+            continue
+        if has_resolved and not is_listed:  # A fading mark hovers about half its contrast for weeks.
             continue
         if status := _STATUS.get((was_there, is_there)):
             yield day, status, first.feature, kind, first.region, first.x, first.y, *values
-        was_there = is_there
+        was_there, has_resolved = is_there, status == "resolved"
 
 
 def _unlisted(track: _Track, followed: Followed) -> bool | None:

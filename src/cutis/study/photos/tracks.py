@@ -34,8 +34,11 @@ def site_tracks(
                 places = [(each.x, each.y) for each in followed.lesions]
                 cells |= dict(zip(places, pairs[other].lesion_cells, strict=True))
         about, tracks = photos.loc[entry, [*SITE, "view"]].to_dict(), dict[int, int]()
+        # In an on/off series the arm changes from day to day.
+        arms = later.drop_duplicates("day").set_index("day")["arm"].to_dict()
         for row in link_tracks(visits, photos["day"][entry]):
             owned = anchor.whole.keys.get(f"{kind_of(row['feature']).prefix}_count")
             if owned and cells[row["x"], row["y"]] in owned[view]:
                 track = tracks.get(row["track"]) or tracks.setdefault(row["track"], next(numbers))
-                yield row | about | {"track": track, "day": row["visit"], "region": names[row["region"]]}
+                when = {"day": row["visit"], "arm": arms.get(row["visit"], about["arm"])}
+                yield row | about | when | {"track": track, "region": names[row["region"]]}
