@@ -92,8 +92,8 @@ async function watch(task, signal) {
 }
 
 function lostAdvice() {
-  const step = !manifest.files.length ? "Choose its files again" : photos ? "The form is as you left it" : "Choose the folder again, if it has photos";
-  return `it keeps a study only while it runs. ${step}, and press “Run the study”`;
+  const lacking = !manifest.files.length ? "the manifest and the folder" : !photos && "the folder, if the study has photos";
+  return `the study that it held is gone. To start again, ${lacking ? `choose ${lacking}, and ` : ""}press “Run the study”`;
 }
 
 function start(check) {
