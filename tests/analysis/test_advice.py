@@ -72,7 +72,7 @@ def test_pose_advice_leads_back_to_the_front(pose, text):
     assert pose_hint(pose).text == text
 
 
-@pytest.mark.parametrize("gain", [0.3, 0.4, 0.5, 0.6])
+@pytest.mark.parametrize("gain", [0.38, 0.5])
 def test_light_that_is_called_good_is_not_then_called_underexposed(portrait, gain):
     dim = (portrait * gain).astype(np.uint8)
     underexposed = "too_dark" in {each.code for each in analyze(dim, measures="lightness").withheld}

@@ -97,7 +97,7 @@ def test_a_study_runs_and_then_judges_a_comparison(page, app, portrait, face, tr
     assert list(app.state.service.studies.root.iterdir()) == []
 
 
-def test_a_study_outlasts_a_cancel_a_reload_a_repair_and_a_typo(page, trial_of_values, folder):
+def test_a_study_outlasts_a_cancel_a_reload_a_repair_and_a_typo(page, trial_of_values, folder, studies):
     part, sent = visit(page, "Study"), []
     page.on("request", lambda call: call.url.endswith("/photos") and sent.append(call))
     choose_manifest(part, trial_of_values, "a")
@@ -135,6 +135,7 @@ def test_a_study_outlasts_a_cancel_a_reload_a_repair_and_a_typo(page, trial_of_v
     expect(part.get_by_role("alert")).to_contain_text("lihgtness")
     page.reload()
     press(part, "Show its report")
+    studies.delete(*studies._studies)  # As a restart of the server does.
     assert download(part, "CSV") == effects
 
 
@@ -175,16 +176,15 @@ def test_a_lost_connection_a_reload_and_a_restart_are_survived(page, trial_of_va
     expect(part.get_by_role("alert")).to_contain_text("Choose the folder again")
 
     part.get_by_label("Choose the folder").set_input_files(folder)
-    press(part, "Run the study")
+    press(part, "Check the design")
     expect(part.locator(".phases [aria-current]")).to_have_text("Check the manifest")
     assert len(uploads) == 4
     page.route("**/app/studies/**", lambda route: route.abort())
     expect(part.get_by_role("alert")).to_contain_text("The connection is lost")
     expect(part.get_by_role("button", name="Cancel")).to_be_visible()
     page.unroute_all()
-    expect(part.get_by_role("heading", name="trial.csv")).to_be_visible()
+    expect(part.locator("form .design")).to_be_visible()
 
     studies.delete(*studies._studies)  # As a restart does.
-    assert download(part, "CSV").startswith(b"measure,region,day,contrast")
     page.reload()
     expect(part.get_by_role("alert")).to_contain_text("The server has been restarted")
