@@ -133,7 +133,7 @@ class StudyStore:
             run = study.add_run(plan)
             if not (wanted := study.unsent):
                 turn = self._checking if plan.check else self._measuring
-                run.start(turn, stdin=self._sweeper and self._sweeper.stdin)
+                run.start(turn, stdin=self._sweeper.stdin if self._sweeper else None)
             return study.status() | {"wanted": wanted}
 
     def status(self, key: str) -> Status:
