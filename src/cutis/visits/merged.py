@@ -25,14 +25,13 @@ from cutis.photo.load import Source
 from cutis.visits.carry import carry
 from cutis.visits.pattern import skin_pattern
 from cutis.visits.registration import register
-from cutis.visits.views import VIEWS, View, join, merge_views, unsupported, view_of
+from cutis.visits.views import OUT_OF_VIEW, VIEWS, View, join, merge_views, unsupported, view_of
 from cutis.youthfulness.index import INDEX
 from cutis.youthfulness.score import Youthfulness
 
 KIND = "visit"
 MOST_VIEWS = 7
 MOST_YAW_DEGREES = 57.0  # Beyond this the landmarks of the near cheek are guesses.
-OUT_OF_VIEW = ("turned_away", "hidden")
 AREA = CATALOGUE["skin_area_mm2"]
 ABOUT_A_VIEW = (
     "photo",

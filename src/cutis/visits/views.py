@@ -20,6 +20,7 @@ FRONT_DEGREES = 18.0  # London's front views are within 8 degrees, and its three
 # angle, it is more likely to have taken the hair or the ear for skin.
 LEAST_FACING_TO_STAND_IN = 0.5
 NO_VIEW = -1
+OUT_OF_VIEW = ("turned_away", "hidden")  # The codes of faults that another view can make up for
 
 
 def view_of(yaw: float) -> str:

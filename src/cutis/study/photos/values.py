@@ -1,7 +1,7 @@
 """From cached photos to a study's values, one subject at a time."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +25,7 @@ from cutis.study.photos.record import Pair
 from cutis.study.photos.tracks import TRACKS, site_tracks
 from cutis.tables.people import ROW_OPTIONS
 from cutis.visits.mismatch import MISMATCHES, plain_mismatches
+from cutis.visits.views import OUT_OF_VIEW
 
 STUDY_REGIONS = tuple(dict.fromkeys([*REGIONS, *side_regions("left").values()]))
 PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day", "view", "photo"]
@@ -177,7 +178,7 @@ class _Comparer:
             self._exclusions.add([entry], "little_shared_skin", overlap.reason)
             return False
         self.outcomes[entry]["status"] = "used"
-        for code, reason in _losses(pair, anchor.side, is_only_view=len(anchors) == 1):
+        for code, reason in _losses(pair, anchor.side, anchor.whole.values[0] if len(anchors) > 1 else ()):
             self._exclusions.add([entry], code, reason)
         self.mismatches[entry] = pair.match["mismatches"]
         for name, amount in plain_mismatches(pair.match["mismatches"]).items():
@@ -216,18 +217,23 @@ def _repeats(photos: pd.DataFrame) -> Iterator[list[int]]:
         yield sorted(views.index, key=lambda entry: (views["view"][entry] != "front", entry))
 
 
-def _losses(pair: Pair, side: str, is_only_view: bool) -> Iterator[tuple[str, str]]:
-    """A code and a reason for each way in which a photo gives fewer values than it might."""
+def _losses(pair: Pair, side: str, merged: Collection[str]) -> Iterator[tuple[str, str]]:
+    """A code and a reason for each way in which a photo gives fewer values than it might.
+
+    `merged` holds the regions of a baseline that has several views. Each view misses some, which is no loss.
+    """
     names = side_regions(side, pair.after.tally.drawn)
     lost: dict[tuple[str, str], tuple[set[str], set[str]]] = {}
     for each in pair.after.facts["withheld"]:
-        if regions := {names[region] for region in each["regions"] if region in names}:
+        spared = merged if each["code"] in OUT_OF_VIEW else ()
+        if regions := {
+            names[region] for region in each["regions"] if region in names and region not in spared
+        }:
             measures, where = lost.setdefault((each["code"], each["reason"]), (set(), set()))
             measures.update(each["measures"])
             where.update(regions)
     for (code, reason), (measures, where) in lost.items():
-        # A mean size of no lesions is not a loss, nor is a side that another view shows.
-        if code != "none_found" and (is_only_view or code != "turned_away"):
+        if code != "none_found":  # A mean size of no lesions is not a loss.
             yield code, f"{reason} ({some(sorted(measures))} on {some(sorted(where))})"
     unmatched = {
         measure
