@@ -16,14 +16,11 @@ from scipy.spatial.distance import cdist
 from simulation_planted import TONES
 
 import cutis
-from cutis.analysis.options import Options
 from cutis.batch.pool import run_each
 from cutis.face.aligned import align_face
-from cutis.face.regions import CELL_MM
 from cutis.files import write_csv
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.noise import MATCHED_NOISE_FILE, NOISE_FILE
-from cutis.measures.tally import summarise
 from cutis.photo.encode import to_uint8
 from cutis.photo.load import load_photo
 from cutis.synthetic.lesions import draw_acne, draw_spots
@@ -221,20 +218,6 @@ def mirror():
     print("Each cheek, as it is and mirrored:", spread(table).round(2).to_string(), sep="\n")
 
 
-def cheeks(case):
-    """One cheek in both views: all that each shows of it, and the skin that both show well."""
-    name, side = case
-    views = (DATA / "train/london" / view / name for view in ("neutral_front", f"neutral_{side}_3quarter"))
-    tallies = [cutis.analyze(view, measures="colour,spots").tally for view in views]
-    measures = [CATALOGUE[name] for name in Options(measures="colour,spots").wanted]
-    shared = np.intersect1d(*(each.keys[each.area_mm2 > CELL_MM**2 / 2] for each in tallies))
-    return [
-        {"photo": f"{name} {side}", "skin": skin} | summarise(part, measures)[f"{side}_cheek"]
-        for each in tallies
-        for skin, part in (("all its", each), ("shared", each.only(np.isin(each.keys, shared))))
-    ]
-
-
 def whole(path):
     closeup = path.parent.name == "closeups"
     result = cutis.analyze(path, closeup=closeup)
@@ -248,10 +231,6 @@ def real():
         print(title, spread(table, by).filter(shown, axis=0).round(2).to_string(), sep="\n")
 
     show("One person from four distances:", frame(whole, every(1, "train/distances/*.jpg")), "person")
-    people = every(1, "train/london/neutral_front/*.jpg")
-    both = frame(cheeks, [(path.name, side) for path in people for side in ("left", "right")])
-    for skin, table in both.groupby("skin"):
-        show(f"A cheek from the front and from three-quarters, on {skin} skin:", table, "photo")
     series = pd.read_csv(DATA / "train/closeups/series_a.csv", parse_dates=["taken"])
     table = frame(whole, [DATA / "train/closeups" / name for name in series["photo"]])
     show("Close-ups within a day:", table.assign(day=series["taken"].dt.date), "day")

@@ -82,10 +82,10 @@ def merge_views(views: Sequence[View], measures: Iterable[Measure]) -> Merged:
             frozenset(each for each in where if (each, measure.name) not in view.unsupported)
             for view in views
         )
-        groups[support, _lesion_column(measure, views)].append(measure)
+        groups[support, _mark_columns(measure, views)].append(measure)
 
-    for (support, lesions), group in groups.items():
-        for regions, owners in face.choices(support, lesions):
+    for (support, marks), group in groups.items():
+        for regions, owners in face.choices(support, marks):
             parts = [owners[places] == index for index, places in enumerate(face.places)]
             if not any(part.any() for part in parts):
                 continue
@@ -113,10 +113,13 @@ def join(tallies: Sequence[Tally]) -> Tally:
     return Tally(keys[order], sums, tallies[0].drawn)
 
 
-def _lesion_column(measure: Measure, views: Sequence[View]) -> str | None:
-    """The sum that counts the lesions behind `measure`, if it is a measure of lesions."""
-    name = f"{kind_of(measure.group).prefix}_count"
-    return name if any(name in view.tallies[0].sums for view in views) else None
+def _mark_columns(measure: Measure, views: Sequence[View]) -> frozenset[str]:
+    """The sums that show where the lesions or lines behind `measure` are, if it rests on any."""
+    kind = kind_of(measure.group)
+    names = {name for view in views for name in view.tallies[0].sums}
+    if kind.shape == "lines":
+        return frozenset(name for name in names if name.endswith("_length_mm"))
+    return frozenset(names & {f"{kind.prefix}_count"})
 
 
 class _Face:
@@ -136,14 +139,14 @@ class _Face:
         self._merit = np.array([(each + cv2.blur(each, (3, 3)))[self._y, self._x] for each in grids])
 
     def choices(
-        self, support: Sequence[Collection[str]], lesions: str | None
+        self, support: Sequence[Collection[str]], marks: Collection[str]
     ) -> Iterable[tuple[Collection[str], Array]]:
         """Some regions, and for each key the view from which to measure them."""
         regions = set().union(*support)
         if "face" in regions:
             owners = self._owners(self._allowed(support))
-            if lesions and len(support) > 1:
-                owners = self._around_lesions(owners, self._allowed(support), lesions)
+            if marks and len(support) > 1:
+                owners = self._around_marks(owners, self._allowed(support), marks)
             yield regions, owners
             return
         # A measure that the whole face lacks may compare two regions, so both must be under one light.
@@ -163,13 +166,15 @@ class _Face:
         able = allowed & (self._seen_mm2 > 0) & (is_best | (self._facing >= LEAST_FACING_TO_STAND_IN))
         return np.where(able.any(axis=0), (merit * able).argmax(axis=0), NO_VIEW)
 
-    def _around_lesions(self, owners: Array, allowed: Mask, column: str) -> Array:
-        """Moves the seams between views clear of lesions.
+    def _around_marks(self, owners: Array, allowed: Mask, columns: Collection[str]) -> Array:
+        """Moves the seams between views clear of lesions or lines.
 
         Two views may put one lesion in neighbouring cells, and a seam between those would count it twice or
-        not at all. So each cluster of lesions along a seam goes whole to the view that sees it best.
+        not at all. So each cluster of marks along a seam goes whole to the view that sees it best.
         """
-        counts = [sum(each.sums.get(column, 0 * each.keys) for each in view.tallies) for view in self._views]
+        counts = [
+            sum(each.sums.get(name, 0) for each in view.tallies for name in columns) for view in self._views
+        ]
         near = np.array([self._near(owners == index) for index in range(len(counts))])
         able = near & allowed & (self._seen_mm2 > 0) & (owners != NO_VIEW)
         disputed = (near.sum(axis=0) > 1) & ((self._spread(counts) > 0) & able).any(axis=0)
