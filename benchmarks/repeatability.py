@@ -88,7 +88,7 @@ def save_noise(table, path):
 def reshot_and_matched(path):
     """The first re-shoot's values, and each later one's change from it, added to them."""
     pixels, rng = load_photo(path).pixels, np.random.default_rng(list(path.name.encode()))
-    first, *later = (cutis.measure_shot(reshoot(pixels, rng)[0], Options()) for _ in range(SHOTS))
+    first, *later = (cutis.measure_shot(reshoot(pixels, rng)[0], cutis.Options()) for _ in range(SHOTS))
     levels = first.analysis.regions["face"]
     rows = [levels]
     for shot in later:
