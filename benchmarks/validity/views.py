@@ -15,9 +15,9 @@ import cutis
 from cutis.analysis.pipeline import open_face
 from cutis.batch.pool import run_each
 from cutis.face.aligned import MAP_MM
-from cutis.face.regions import CELL_MM
 from cutis.face.window import transform
 from cutis.measures.tally import summarise
+from cutis.study.photos.compare import seen_alike, shown_in_both
 from cutis.visits.carry import carry
 from cutis.visits.pattern import skin_pattern
 from cutis.visits.registration import register
@@ -34,23 +34,22 @@ def photos(person):
     return [LONDON / folder / person for folder in FOLDERS]
 
 
-def cheeks(visit):
-    """Each cheek in both views: all that each shows of it, and the cells that both show over half of."""
-    for side in visit.views.keys() & {"left", "right"}:
-        tallies = {"front": visit.views["front"].analysis.tally, "side": visit.views[side].analysis.tally}
-        seen = [each.keys[each.sums["pixels"] * MAP_MM**2 > CELL_MM**2 / 2] for each in tallies.values()]
-        for view, tally in tallies.items():
-            for skin, part in (
-                ("all", tally),
-                ("shared", tally.only(np.isin(tally.keys, np.intersect1d(*seen)))),
-            ):
+def cheeks(tallies):
+    """Each cheek in both views: all that each shows of it, and the skin that a comparison would use.
+
+    Each view keeps its own areas here. A comparison gives both the baseline's.
+    """
+    for side in tallies.keys() & {"left", "right"}:
+        both = tallies["front"], tallies[side]
+        for skin, parts in (("all", both), ("shared", seen_alike(*shown_in_both(*both)))):
+            for view, part in zip(("front", "side"), parts, strict=True):
                 values = summarise(part, [cutis.CATALOGUE[name] for name in COMPARED])
                 if f"{side}_cheek" in values:
                     yield {"side": side, "view": view, "skin": skin} | values[f"{side}_cheek"]
 
 
 def one_visit(person):
-    visit = cutis.analyze_visit(photos(person))
+    visit = cutis.analyze_visit(photos(person), measures="area,colour,spots")
     front = visit.views["front"].analysis
     about = {
         "left out": len(visit.left_out),
@@ -59,13 +58,10 @@ def one_visit(person):
     about["area over the front's"] = (
         visit.regions["face"]["skin_area_mm2"] / front.regions["face"]["skin_area_mm2"]
     )
-    for name in visit.scores.keys() & front.scores.keys():
-        about[f"{name} score, less the front's"] = visit.scores[name].score - front.scores[name].score
-    if all("apparent_age" in each.regions["face"] for each in (visit, front)):
-        about["age, less the front's"] = (
-            visit.regions["face"]["apparent_age"] - front.regions["face"]["apparent_age"]
-        )
-    return about, [row | {"person": person} for row in cheeks(visit)]
+    return about, [
+        row | {"person": person}
+        for row in cheeks({name: view.analysis.tally for name, view in visit.views.items()})
+    ]
 
 
 def icc(pairs):
@@ -80,7 +76,10 @@ def agreement():
     done = [each for each in outcomes if not isinstance(each, cutis.PhotoError)]
     print(f"{len(done)} of {len(outcomes)} visits were measured.")
     print(pd.DataFrame([about for about, _ in done]).agg(["sum", "mean", "std"]).T.round(2).to_string())
-    table = pd.DataFrame([row for _, rows in done for row in rows])
+    report_cheeks(pd.DataFrame([row for _, rows in done for row in rows]))
+
+
+def report_cheeks(table):
     for skin, own in table.groupby("skin"):
         pairs = own.pivot(index=["person", "side"], columns="view", values=COMPARED).dropna()
         print(f"ICC of {len(pairs)} cheeks, on {skin} skin:", *(f"{m} {icc(pairs[m]):.2f}" for m in COMPARED))
@@ -89,7 +88,6 @@ def agreement():
             f"  The side view's area is {excess.median():+.1f}% at the median. The two differ by a median "
             f"{excess.abs().median():.1f}%, and by under 5% in {(excess.abs() < 5).mean():.0%} of cheeks."
         )
-    return table
 
 
 def with_spots(face, places_mm, rng):

@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import cutis
 from cutis.cli import app
+from cutis.report.page import number
 
 SPOTS = [(262, 350), (350, 352), (290, 220), (325, 222)]  # Each cheek, and the forehead
 WANTED = "area,lightness,spots,pore_count"
@@ -60,6 +61,7 @@ def test_skin_and_lesions_that_two_photos_show_count_once(folder, alone):
     assert face["skin_area_mm2"] == pytest.approx(own["skin_area_mm2"], rel=0.06)
     assert face["spot_count"] == len(visit.lesions["spots"]) == own["spot_count"] >= len(SPOTS)
     assert list(visit.views) == ["front", "front_2"]
+    assert visit.scores["spots"].score == visit.views["front"].analysis.scores["spots"].score
     assert sum(view.share for view in visit.views.values()) == pytest.approx(1)
     for lesion in visit.lesions["spots"]:
         assert visit.views[lesion.view].masks["spots"][round(lesion.y), round(lesion.x)]
@@ -94,6 +96,8 @@ def test_the_command_writes_one_result_with_the_masks_of_each_view(folder, alone
     assert result == json.loads(done.stdout)
     assert result["regions"]["face"]["spot_count"] == alone.regions["face"]["spot_count"] - 1
     assert 50 < result["regions"]["brow_patch"]["skin_area_mm2"] < 90
+    report = (tmp_path / "visit" / "report.html").read_text(encoding="utf-8")
+    assert f">{number(result['regions']['brow_patch']['skin_area_mm2'])}</td>" in report
     assert pd.read_csv(tmp_path / "measures.csv")["photo"].nunique() == 1
     for view in ("front", "front_2"):
         assert {"skin.png", "spots.png", "used.png"} <= {

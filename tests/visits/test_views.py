@@ -9,6 +9,7 @@ from cutis.face.regions import CELL_MM, REGIONS, cell_keys, region_labels
 from cutis.measures.catalogue import CATALOGUE
 from cutis.measures.tally import Tally, summarise
 from cutis.measures.withholding import Withheld
+from cutis.study.photos.compare import seen_alike, shown_in_both
 from cutis.visits.views import View, merge_views, unsupported, view_of
 
 RADIUS_MM = 70
@@ -57,6 +58,22 @@ def test_each_cell_counts_once_from_the_view_that_faces_it():
     assert lightness == pytest.approx([40, 50, 60])
     # The views are lit differently, which must not pass for a difference between two regions.
     assert values["left_under_eye"]["dark_circles"] == pytest.approx(0, abs=1e-9)
+
+
+def test_dark_circles_come_from_the_front_whatever_the_order():
+    views = [View([tally(name)]) for name in ("left", "front", "right")]
+    assert [len(keys) > 0 for keys in merge_views(views, MEASURES).keys["dark_circles"]] == [
+        False,
+        True,
+        False,
+    ]
+
+
+def test_a_comparison_leaves_out_skin_that_one_photo_sees_at_a_glancing_angle():
+    front, left = seen_alike(*shown_in_both(tally("front"), tally("left")))
+    assert np.array_equal(front.keys, left.keys)
+    assert set(KEYS[(X > 0) & (X < 60)]) <= set(front.keys)
+    assert not np.isin(KEYS[X == -26], front.keys).any() and np.isin(KEYS[X == -26], tally("left").keys).all()
 
 
 def test_a_view_gives_nothing_that_it_has_withheld():

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from itertools import compress
 from typing import Any, Unpack
 
@@ -22,6 +23,7 @@ from cutis.measures.catalogue import CATALOGUE, find_measure
 from cutis.measures.cells import Cells
 from cutis.measures.withholding import NONE_FOUND, Fault, Withheld, apply_faults
 from cutis.photo.load import Source
+from cutis.scores.score import NoScore, Score
 from cutis.visits.carry import carry
 from cutis.visits.pattern import skin_pattern
 from cutis.visits.registration import register
@@ -80,7 +82,8 @@ class MergedAnalysis(Analysis):
 
     Its `regions`, `withheld` and `lesions` are those of all the views together, and each lesion has a `view`
     that names the photo it lies in. What belongs to one photo, such as `pose` or `masks`, is that of the main
-    view, which is the one nearest to the front. `youthfulness` comes from the view that the cohort shares.
+    view, which is the one nearest to the front. `youthfulness` and `scores` rank one view against photos
+    that were taken alike, except the score for acne, which counts all the views.
 
     Attributes:
         views: Each photo that was used, under `front`, `left` or `right`. A second of one kind is `left_2`.
@@ -93,6 +96,21 @@ class MergedAnalysis(Analysis):
 
     views: dict[str, MergedView] = field(repr=False)
     left_out: tuple[dict[str, Any], ...] = ()
+
+    @cached_property
+    def _scored(self) -> dict[str, Score | NoScore]:
+        """The reference is of front photos, and shine and shading differ from the side.
+
+        So the main view gives the scores, except for acne, whose grades are counts on a whole side.
+        """
+        together = super()._scored
+        scored = next(iter(self.views.values())).analysis._scored | {
+            name: each for name, each in together.items() if name == "acne"
+        }
+        for name, each in scored.items():
+            if isinstance(each, Score) and isinstance(whole := together.get(name), Score):
+                scored[name] = replace(each, worst_region=whole.worst_region)
+        return scored
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `cutis analyze --visit --json` prints it."""

@@ -8,17 +8,21 @@ import cv2
 import numpy as np
 
 from cutis.arrays import SQUARE, Array, Mask
-from cutis.face.regions import REGIONS, cell_indices, region_of
+from cutis.face.regions import REGIONS, cell_centres_mm, cell_indices, region_of
 from cutis.features.kinds import kind_of
 from cutis.measures.measure import Measure
 from cutis.measures.tally import Tally, region_sums, summarise
 from cutis.measures.withholding import NONE_FOUND, Withheld
 
 VIEWS = ("front", "left", "right")
-FRONT_DEGREES = 18.0  # London's front views are within 8 degrees, and its three-quarter views beyond 25.
+FRONT_DEGREES = 18.0  # About halfway to a three-quarter view, which the mesh reads as 40 degrees.
 # Where the best view finds no skin, another stands in only if it sees the cell this squarely. At a glancing
 # angle, it is more likely to have taken the hair or the ear for skin.
 LEAST_FACING_TO_STAND_IN = 0.5
+# These come whole from the view that is nearest to the front. Dark circles compare two regions under one
+# light, and read far higher from the side. Apparent age was learnt from front photos.
+FRONTAL = ("dark_circles", "apparent_age")
+MIDLINE_MM = 12.0  # The view that shows the most of this strip is the nearest to the front.
 NO_VIEW = -1
 OUT_OF_VIEW = ("turned_away", "hidden")  # The codes of faults that another view can make up for
 
@@ -82,10 +86,10 @@ def merge_views(views: Sequence[View], measures: Iterable[Measure]) -> Merged:
             frozenset(each for each in where if (each, measure.name) not in view.unsupported)
             for view in views
         )
-        groups[support, _mark_columns(measure, views)].append(measure)
+        groups[support, _mark_columns(measure, views), measure.name in FRONTAL].append(measure)
 
-    for (support, marks), group in groups.items():
-        for regions, owners in face.choices(support, marks):
+    for (support, marks, frontal), group in groups.items():
+        for regions, owners in face.choices(support, marks, frontal):
             parts = [owners[places] == index for index, places in enumerate(face.places)]
             if not any(part.any() for part in parts):
                 continue
@@ -139,21 +143,20 @@ class _Face:
         self._merit = np.array([(each + cv2.blur(each, (3, 3)))[self._y, self._x] for each in grids])
 
     def choices(
-        self, support: Sequence[Collection[str]], marks: Collection[str]
+        self, support: Sequence[Collection[str]], marks: Collection[str], frontal: bool
     ) -> Iterable[tuple[Collection[str], Array]]:
         """Some regions, and for each key the view from which to measure them."""
         regions = set().union(*support)
-        if "face" in regions:
-            owners = self._owners(self._allowed(support))
-            if marks and len(support) > 1:
-                owners = self._around_marks(owners, self._allowed(support), marks)
-            yield regions, owners
+        if frontal:
+            on_midline = np.abs(cell_centres_mm(self.keys)[0]) < MIDLINE_MM
+            squareness = self._seen_mm2[:, on_midline].sum(axis=1)
+            for region in regions:
+                best = np.where([region in each for each in support], squareness, -1).argmax()
+                yield {region}, np.where(self._seen_mm2[best] > 0, best, NO_VIEW)
             return
-        # A measure that the whole face lacks may compare two regions, so both must be under one light.
-        for region in regions:
-            seen = self._seen_mm2[:, self._labels == REGIONS.index(region)].sum(axis=1)
-            best = np.where([region in each for each in support], seen, -1).argmax()
-            yield {region}, np.where(self._seen_mm2[best] > 0, best, NO_VIEW)
+        allowed = self._allowed(support)
+        owners = self._owners(allowed)
+        yield regions, self._around_marks(owners, allowed, marks) if marks and len(support) > 1 else owners
 
     def _allowed(self, support: Sequence[Collection[str]]) -> Mask:
         """As in one photo, a region that no view supports is still a part of the whole face."""

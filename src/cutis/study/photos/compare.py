@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cutis.arrays import Array, Mask
 from cutis.face.regions import REGIONS, is_left
 from cutis.measures.catalogue import find_measure
 from cutis.measures.tally import Tally
@@ -19,6 +20,9 @@ LEAST_SHARED = 0.5  # The share of the baseline's skin that a whole face, and ea
 LEAST_SHARED_PART = 0.25
 # A cell that shows this much more or less than at baseline is partly hidden, or turned away.
 CELL_AREA_RATIO = 1.5
+# Marks are missed at a glancing angle. Without this limit on the cosines, London's cheeks have half as many
+# spots again from three-quarters as from the front. It was chosen on those photos.
+CELL_FACING_RATIO = 2.3
 AXIAL_DEGREES = ("pore_orientation",)  # Directions, for which 179 degrees lies next to 1.
 
 
@@ -80,7 +84,7 @@ class Anchor:
 
     def overlap(self, pair: Pair) -> Overlap:
         then, now = (self._own_side(each.tally).area_mm2.sum() for each in (pair.before, pair.after))
-        shared = self._shared_cells(pair)[0].area_mm2.sum()
+        shared = self._shown_cells(pair)[0].area_mm2.sum()
         if not then:
             return Overlap(0.0, LEAST_SHARED)
         is_whole = pair.before.has_landmarks and pair.after.has_landmarks
@@ -117,12 +121,28 @@ class Anchor:
 
     def _shared_cells(self, pair: Pair) -> tuple[Tally, Tally]:
         """A cell is the same skin in both photos, so it keeps its area at baseline."""
-        baseline, visit = self._own_side(pair.before.tally), self._own_side(pair.after.tally)
-        _, then, now = np.intersect1d(baseline.keys, visit.keys, assume_unique=True, return_indices=True)
-        ratio = baseline.area_mm2[then] / visit.area_mm2[now]
-        alike = (ratio < CELL_AREA_RATIO) & (ratio > 1 / CELL_AREA_RATIO)
-        baseline, visit = baseline.only(then[alike]), visit.only(now[alike]).scaled(areas=ratio[alike])
-        return baseline, visit
+        baseline, visit = seen_alike(*self._shown_cells(pair))
+        return baseline, visit.scaled(areas=baseline.area_mm2 / visit.area_mm2)
+
+    def _shown_cells(self, pair: Pair) -> tuple[Tally, Tally]:
+        return shown_in_both(self._own_side(pair.before.tally), self._own_side(pair.after.tally))
+
+
+def shown_in_both(baseline: Tally, visit: Tally) -> tuple[Tally, Tally]:
+    """The cells of which both photos show about as much, with equal keys."""
+    _, then, now = np.intersect1d(baseline.keys, visit.keys, assume_unique=True, return_indices=True)
+    alike = _within(baseline.area_mm2[then] / visit.area_mm2[now], CELL_AREA_RATIO)
+    return baseline.only(then[alike]), visit.only(now[alike])
+
+
+def seen_alike(baseline: Tally, visit: Tally) -> tuple[Tally, Tally]:
+    """Of two tallies with equal keys, the cells that neither photo sees at a far steeper slant."""
+    alike = _within(baseline.facing / visit.facing, CELL_FACING_RATIO)
+    return baseline.only(alike), visit.only(alike)
+
+
+def _within(ratios: Array, limit: float) -> Mask:
+    return (ratios < limit) & (ratios > 1 / limit)
 
 
 def _given(record: Record) -> set[tuple[str, str]]:
