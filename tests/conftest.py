@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,16 @@ def data():
     if "CUTIS_DATA" not in os.environ:
         pytest.skip("CUTIS_DATA is not set")
     return Path(os.environ["CUTIS_DATA"])
+
+
+@pytest.fixture
+def symlinks(tmp_path_factory):
+    """Skips the test where links cannot be made. Windows allows them only in its developer mode."""
+    link = tmp_path_factory.mktemp("link") / "link"
+    with suppress(OSError):
+        link.symlink_to(".", target_is_directory=True)
+    if not link.is_symlink():
+        pytest.skip("needs symbolic links")
 
 
 @pytest.fixture(scope="session")

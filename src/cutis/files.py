@@ -3,24 +3,36 @@
 import csv
 import hashlib
 import json
+import time
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, TextIO
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+BUSY_WAITS_S = (0.01, 0.05, 0.2, 0.5, 1.0)
+
+
+def move(source: Path, target: Path) -> None:
+    """Renames over `target`. Windows refuses while a reader or a virus scanner has either file open."""
+    for wait in BUSY_WAITS_S:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(wait)
+    source.replace(target)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path with the same suffix, which becomes `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    scratch = path.with_name(f".{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield scratch
-        scratch.replace(path)
+        move(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -32,7 +32,7 @@ def test_a_batch_goes_on_past_a_refusal(run, tmp_path, appraised, drawn):
     assert pd.read_csv("out/cleft.csv")["status"].tolist() == ["ok", "refused"]
     heat = cv2.imread("out/complete/masks/heat.png", cv2.IMREAD_GRAYSCALE)
     assert heat[drawn["complete"][1]].mean() > 100 > 10 * heat.mean()
-    assert "http" not in (tmp_path / "out/complete/report.html").read_text().replace("http-equiv", "")
+    assert "http" not in (tmp_path / "out/complete/report.html").read_text("utf-8").replace("http-equiv", "")
 
 
 def test_results_of_analyze_are_not_overwritten(run, tmp_path):
@@ -40,7 +40,7 @@ def test_results_of_analyze_are_not_overwritten(run, tmp_path):
     (tmp_path / "out/notch/result.json").write_text('{"photo": "notch.png"}')
     for _ in range(2):
         run("cleft", "notch.png", "-o", "out")
-    assert (tmp_path / "out/notch/result.json").read_text() == '{"photo": "notch.png"}'
+    assert (tmp_path / "out/notch/result.json").read_text("utf-8") == '{"photo": "notch.png"}'
     assert sorted(each.name for each in (tmp_path / "out").glob("[!.]*")) == ["cleft.csv", "notch", "notch-2"]
 
 
@@ -50,7 +50,7 @@ def test_before_and_after(run, tmp_path, points):
     words = "cleft complete.png --after a&b.png --ages 3m,6y --points points.json -o out --json"
     before, after = lines(run(*words.split()))
     assert (before["found_by"], after["found_by"], after["change"]["verdict"]) == ("face", "points", "better")
-    page = (tmp_path / "out/a&b/report.html").read_text()
+    page = (tmp_path / "out/a&b/report.html").read_text("utf-8")
     assert all(
         text in page for text in ("Wide age gap", "Re-shoot noise", "a&amp;b.png", "not a medical device")
     )

@@ -63,4 +63,4 @@ def test_a_folder_of_schema_1_is_reused(face, tmp_path):
     (tmp_path / "out/a/result.json").write_text(RESULT)
     (tmp_path / "out/a/.photo.json").write_text('{"schema": 1, "photo": "../../a.png"}')
     [result] = appraise_photos([tmp_path / "a.png"], CleftOptions(), output=tmp_path / "out")
-    assert json.loads((tmp_path / "out/a/result.json").read_text()) == result
+    assert json.loads((tmp_path / "out/a/result.json").read_text("utf-8")) == result

@@ -1,4 +1,5 @@
 import csv
+import html
 import json
 import os
 import re
@@ -14,7 +15,9 @@ import cutis
 from cutis.analysis.options import Options
 from cutis.report.folder import analyze_photos
 
-HOSTILE = "=1+1 <img src=x onerror=alert(1)> é.PNG"
+# Windows allows no angle brackets in a name, so there an entity shows whether the page escapes it.
+MARKUP = "&amp; alert(1)" if sys.platform == "win32" else "<img src=x onerror=alert(1)>"
+HOSTILE = f"=1+1 {MARKUP} é.PNG"
 
 
 def run(*arguments, before=(), **keywords):
@@ -53,7 +56,7 @@ def test_a_batch_goes_on_past_bad_files(batch):
 
 def test_one_path_and_the_output_may_be_text(photos, tmp_path):
     (result,) = analyze_photos(str(photos / "empty.jpg"), output=str(tmp_path))
-    assert json.loads((tmp_path / "empty/result.json").read_text()) == result
+    assert json.loads((tmp_path / "empty/result.json").read_text("utf-8")) == result
 
 
 def test_same_numbers_alone_or_in_a_batch(batch, photos, portrait):
@@ -72,7 +75,7 @@ def test_a_file_name_stays_text(batch):
     assert f"'{HOSTILE}" in {row["photo"] for row in rows}
     assert {row["value"] for row in rows if row["status"] != "ok"} == {""}
     page = next(output.glob("*alert*/report.html")).read_text(encoding="utf-8")
-    assert "&lt;img src=x" in page
+    assert html.escape(MARKUP) in page
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert "too coarse for pores" in page
     assert "not a medical device" in page
@@ -113,7 +116,7 @@ def test_the_users_own_files_are_never_replaced(tmp_path):
     own[-1] = own[-1].rename(tmp_path / "mine.csv")
     for photo in own[:2]:
         list(analyze_photos([photo], output=tmp_path))
-    assert {path.read_text() for path in own} == {"mine"}
+    assert {path.read_text("utf-8") for path in own} == {"mine"}
     assert {each.parent.name for each in tmp_path.glob("*/result.json")} == {"a-2", "b-2"}
 
 
@@ -145,7 +148,7 @@ def test_no_connection_is_opened_even_by_native_code(photos, tmp_path):
     env = {name: value for name, value in os.environ.items() if name not in ("CI", "ORT_DISABLE_TELEMETRY")}
     trace = ("strace", "-f", "--seccomp-bpf", "-e", "trace=socket,connect,execve", "-o", tmp_path / "trace")
     done = run("analyze", photos / "a.png", photos / "visit 2", "-o", tmp_path, before=trace, env=env)
-    calls = (tmp_path / "trace").read_text()
+    calls = (tmp_path / "trace").read_text("utf-8")
     assert done.returncode == 0
     assert calls.count("execve(") > 1  # The workers were followed too.
     assert "AF_INET" not in calls

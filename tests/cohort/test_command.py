@@ -33,7 +33,7 @@ def test_a_table_becomes_a_cohort_a_report_and_scores(tmp_path, sheet):
     assert read_cohort(out).description == "<b>A: 60 people aged 20 to 60"
     assert pd.read_csv(out / "scores.csv")["skin_age"].count() == 7
     assert pd.read_csv(out / "members.csv")["held_out_age"].count() == 60
-    page = (out / "report.html").read_text()
+    page = (out / "report.html").read_text("utf-8")
     assert page.count("<svg") == 4 and "&lt;b&gt;A" in page and "<b>A" not in page
 
 
@@ -76,7 +76,7 @@ def test_a_table_that_no_cohort_wrote_is_kept(tmp_path, sheet, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(UsageError, match=f"{name} is not a cohort's"):
         run("cohort", tmp_path / "panel.csv", "-o", tmp_path)
-    assert (tmp_path / name).read_text() == "mine"
+    assert (tmp_path / name).read_text("utf-8") == "mine"
 
 
 def test_members_keep_their_names_and_columns_say_what_they_hold(tmp_path, sheet):

@@ -26,7 +26,9 @@ def test_accuracy_on_real_labels(detection, feature, photos, floor):
 
 
 def test_older_faces_have_next_to_no_inflamed_acne(data):
-    rows = (line.split(",") for line in (data / "eval/ages/estimated_ages.csv").read_text().split()[2::2])
+    rows = (
+        line.split(",") for line in (data / "eval/ages/estimated_ages.csv").read_text("utf-8").split()[2::2]
+    )
     names = islice((name for name, age in rows if int(age) > 50), 12)
     faces = [cutis.analyze(data / "eval/ages" / name, measures="acne").regions["face"] for name in names]
     assert sum(face["inflamed_count"] <= 1 for face in faces) >= 9

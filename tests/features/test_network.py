@@ -25,7 +25,7 @@ def folder(tmp_path):
 
 
 def edit(folder, **changes):
-    content = json.loads((folder / MANIFEST).read_text())
+    content = json.loads((folder / MANIFEST).read_text("utf-8"))
     content["networks"][0] |= changes
     (folder / MANIFEST).write_text(json.dumps(content))
 

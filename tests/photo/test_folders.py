@@ -1,3 +1,4 @@
+import sys
 import unicodedata
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import strategies as st
 
 from cutis.errors import UsageError
 from cutis.photo.folders import find_photos
+
+WINDOWS = sys.platform == "win32"
 
 
 def make(root, *names):
@@ -33,7 +36,7 @@ def test_no_kind_of_picture_is_passed_over_in_silence(tmp_path):
     assert list(named(make(tmp_path, *pictures, "b.xmp", "notes.pdf"))) == pictures
 
 
-def test_links_and_repeats_give_each_photo_once(tmp_path):
+def test_links_and_repeats_give_each_photo_once(tmp_path, symlinks):
     folder = make(tmp_path, "in/a.jpg", "outside.jpg", "linked/b.jpg") / "in"
     for link, target in {
         "loop": ".",
@@ -52,11 +55,13 @@ def test_clashing_stems_say_where_they_are_from(tmp_path):
 
 
 def test_a_file_named_outright_is_tried_under_a_safe_name(tmp_path):
-    expected = {"...jpg": "__", "measures.csv.jpg": "measures_csv_", "nul.png": "nul_", "scan": "scan"}
+    expected = {"...jpg": "__", "measures.csv.jpg": "measures_csv_", "scan": "scan"}
+    expected |= {} if WINDOWS else {"nul.png": "nul_"}  # There, the name is a device.
     assert named(make(tmp_path, *expected), *(tmp_path / name for name in expected)) == expected
 
 
-stems = st.sampled_from(["a", "A", "a_jpg", "x_a", "é", "e\u0301", "a.", "a_", "a?", "z" * 210, "z" * 211])
+NOT_ON_WINDOWS = [] if WINDOWS else ["a?", "z" * 210, "z" * 211]
+stems = st.sampled_from(["a", "A", "a_jpg", "x_a", "é", "e\u0301", "a.", "a_", *NOT_ON_WINDOWS])
 
 
 @given(

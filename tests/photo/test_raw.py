@@ -11,6 +11,8 @@ import tifffile
 from cutis import PhotoError, load_photo
 from cutis.photo.colour import D65, SRGB_PRIMARIES, to_lab, to_linear, xyz_matrix
 
+pytest.importorskip("rawpy")
+
 SKIN = np.array([0.72, 0.52, 0.43])
 SENSOR = np.array([[0.40, 0.12, 0.02], [0.08, 0.80, 0.12], [0.02, 0.14, 0.50]])  # From linear sRGB
 BLACK, WHITE = 256, 16383

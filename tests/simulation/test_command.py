@@ -78,7 +78,7 @@ def test_a_folder_is_marked_throughout(run, tmp_path):
         assert "Simulation" in picture.info["Description"]
         assert b"Simulation" in animation.info["xmp"]
         assert animation.n_frames > 2
-    page = (tmp_path / "out/simulation.html").read_text()
+    page = (tmp_path / "out/simulation.html").read_text("utf-8")
     assert "not a photograph of a result" in page
 
 
@@ -96,8 +96,8 @@ def test_a_study(run, study, tmp_path, monkeypatch):
             window["forecast"]["pores"]["ratio"], abs=0.07
         )
         assert (tmp_path / f"out/simulated-day-{window['day']}.png").exists()
-    assert ARM not in (tmp_path / "out/simulation.html").read_text()
-    sheet = (tmp_path / "out/perception.html").read_text()
+    assert ARM not in (tmp_path / "out/simulation.html").read_text("utf-8")
+    sheet = (tmp_path / "out/perception.html").read_text("utf-8")
     assert [f"p{n}" for n in range(5) if f"Subject p{n}" in sheet] == sorted(left_out)
     assert sheet.count('data-question="similarity"') == 2 * len(left_out) == 4
 
@@ -150,7 +150,7 @@ def test_a_face_outside_the_study_is_named(run, tmp_path):
     assert status == 0
     assert "outside the study's range" in errors
     assert "no perception sheet" in errors
-    assert "outside the study&#39;s range" in (tmp_path / "out/simulation.html").read_text()
+    assert "outside the study&#39;s range" in (tmp_path / "out/simulation.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def test_choosing_an_arm(forecast):
 def test_the_file_is_json_and_is_checked(forecast, tmp_path):
     forecast.save(path := tmp_path / "forecast.json")
     assert read_forecast(path) == forecast
-    stored = json.loads(path.read_text())
+    stored = json.loads(path.read_text("utf-8"))
     stored["windows"][0]["models"][0]["forest"][0]["left"][0] = 0
     for content, message in ((stored, "damaged"), ([], "damaged"), ({"format": 3}, "newer")):
         path.write_text(json.dumps(content))

@@ -176,7 +176,7 @@ def test_the_png_keeps_depth_profile_and_transparency(pores, profile):
     assert 0.05 < (written != rgba).any(axis=2).mean() < 0.8
 
 
-def test_the_input_is_never_overwritten(pores, tmp_path):
+def test_the_input_is_never_overwritten(pores, tmp_path, symlinks):
     Image.fromarray(pores).save(path := tmp_path / "skin.png")
     original = path.read_bytes()
     result = cutis.simulate(path, pores=0.7, **CLOSEUP)

@@ -58,8 +58,8 @@ def test_a_folder_of_schema_1_is_reused_and_keeps_its_fields(stored, tmp_path):
     skin = make_scene("pores", TONES["light"], side_px=200).planted
     save_study_course(skin, stored, tmp_path, options=Options(True, 0.08, detector="classical"))
     assert [each.name for each in tmp_path.glob("*.png")] == ["simulated-day-30.png"]
-    assert json.loads(stored.read_text()) == json.loads(FORECAST)
-    result = json.loads((tmp_path / "simulation.json").read_text())
+    assert json.loads(stored.read_text("utf-8")) == json.loads(FORECAST)
+    result = json.loads((tmp_path / "simulation.json").read_text("utf-8"))
     [window] = result["windows"]
     assert result.keys() >= {*FIELDS.split()}
     assert window.keys() >= {"title", "day", "forecast", "changes", "refused"}

@@ -190,12 +190,12 @@ def test_check_prints_the_design_and_a_run_prints_it_first(run, tmp_path):
 def test_an_edited_protocol_is_used_and_never_replaced_in_silence(run, tmp_path):
     run("-o", "out", "--control", "B")
     path = tmp_path / "out" / "protocol.yaml"
-    edited = path.read_text().replace("control: B", "control: A  # agreed on Monday")
+    edited = path.read_text("utf-8").replace("control: B", "control: A  # agreed on Monday")
     path.write_text(edited)
     with pytest.raises(UsageError, match=r"has been edited.*--protocol.*--overwrite"):
         run("-o", "out", "--control", "B")
     run("-o", "out", "--protocol", str(path), "--covariates", "age")
-    assert path.read_text() == edited
+    assert path.read_text("utf-8") == edited
     assert "B - A" in set(pd.read_csv("out/effects.csv")["contrast"])
     assert cutis.read_protocol("out/protocol-used.yaml").covariates == ("age",)
     run("-o", "out", "--overwrite")

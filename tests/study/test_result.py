@@ -51,7 +51,7 @@ def test_a_file_that_no_study_wrote_is_never_overwritten(study, trial, tmp_path,
     (tmp_path / name).write_text("mine")
     with pytest.raises(UsageError, match=f"its own {name} over"):
         study(trial()).run(tmp_path)
-    assert (tmp_path / name).read_text() == "mine"
+    assert (tmp_path / name).read_text("utf-8") == "mine"
 
 
 def test_a_study_stopped_while_saving_cannot_be_read_and_runs_again(study, trial, tmp_path):

@@ -79,7 +79,7 @@ def test_an_own_class_is_trained_scored_measured_and_proposed(clinic, cutis, tmp
     pytest.importorskip("torch")
     photos, model = shutil.copytree(clinic.folder, tmp_path / "photos"), tmp_path / "ours"
     table = photos / "lesions.csv"
-    table.write_text(table.read_text().replace("acne", "Scar"))
+    table.write_text(table.read_text("utf-8").replace("acne", "Scar"))
 
     short = "--steps", 150, "--batch", 2, "--learning-rate", 0.01, "--test", 3
     assert (

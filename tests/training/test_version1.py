@@ -59,7 +59,7 @@ def test_the_round_still_tells_a_correction_from_a_proposal(tmp_path):
     Image.new("RGB", (192, 160)).save(round_ / "a.png")
     with open_dataset([round_]) as dataset:
         assert dataset.samples == []
-    content = json.loads((round_ / "a.json").read_text())
+    content = json.loads((round_ / "a.json").read_text("utf-8"))
     (round_ / "a.json").write_text(json.dumps(content | {"shapes": content["shapes"][1:]}))
     with open_dataset([round_]) as dataset:
         (sample,) = dataset.samples

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cutis.errors import UsageError
-from cutis.files import file_digest
+from cutis.files import file_digest, move
 from cutis.outputs.earlier import earlier_files
 from cutis.outputs.record import RECORD, Entry, Record, read_record, write_record
 from cutis.outputs.scratch import is_scratch, locked, scratch_folder
@@ -161,7 +161,7 @@ class Output:
             (self.folder / name).unlink(missing_ok=True)
         for name in sorted(new, key=lambda name: name == self.names[0]):
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).replace(self.folder / name)
+            move(scratch / name, self.folder / name)
         write_record(self.folder, {name: entry for name, entry in record.items() if name not in stale} | new)
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 SCRATCH = re.compile(r"\.cutis-(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,9})-[0-9a-f]{8}")
 ABANDONED_S = 20  # A lock is held while files are renamed or one table is copied, so this one's run is dead.
 POLL_S = 0.02
+MOST_DENIALS = 50
 
 
 @contextmanager
@@ -45,16 +46,20 @@ def _is_alive(pid: int) -> bool:
 def locked(path: Path) -> Iterator[None]:
     """Lets one run at a time update a file. Unlike flock, making a directory works on every network drive."""
     lock, holder, since = path.with_name(f".{path.name.lstrip('.')}.lock"), None, 0.0
+    denials = 0
     while True:
-        with suppress(FileExistsError):
-            lock.mkdir()
-            break
-        with suppress(FileNotFoundError):
+        try:
+            with suppress(FileExistsError):
+                lock.mkdir()
+                break
             # A file server's clock may differ from ours, so its times only tell one holder from the next.
             if (made := lock.stat().st_mtime_ns) != holder:
                 holder, since = made, time.monotonic()
             elif time.monotonic() - since > ABANDONED_S:
                 lock.rmdir()
+        except (FileNotFoundError, PermissionError):  # The last holder is removing it, unless this goes on.
+            if (denials := denials + 1) > MOST_DENIALS:
+                raise
         time.sleep(POLL_S)
     try:
         yield

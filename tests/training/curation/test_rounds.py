@@ -34,7 +34,7 @@ def round_(proposed, tmp_path):
 
 
 def edit(path, change):
-    content = json.loads(path.read_text())
+    content = json.loads(path.read_text("utf-8"))
     change(content)
     path.write_text(json.dumps(content))
 
