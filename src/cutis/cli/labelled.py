@@ -4,7 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,7 +14,7 @@ from typer import Argument, Option
 
 from cutis.cli import options as shared
 from cutis.cli.groups import option_group
-from cutis.cli.progress import progress_bar
+from cutis.cli.progress import progress_bars
 from cutis.features.kinds import FEATURES
 
 if TYPE_CHECKING:
@@ -126,21 +126,9 @@ def reported_run(workers: int | None) -> Iterator["Run"]:
     """Shows a bar for each stage. At the end it lists any refused photos, and then exits with 1."""
     from cutis.training.photos import Run
 
-    bars: dict[str, Any] = {}
-    stack = ExitStack()
-
-    def show(stage: str, done: int, total: int) -> None:
-        if stage not in bars:
-            stack.close()
-            bars[stage] = stack.enter_context(progress_bar(stage))
-        bars[stage](done, total)
-        if done == total:
-            stack.close()
-            bars.clear()
-
-    run = Run(workers, show)
     try:
-        with stack:
+        with progress_bars() as show:
+            run = Run(workers, show)
             yield run
     finally:
         for name, reason in list(run.refused.items())[:REFUSALS_SHOWN]:

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 
@@ -28,6 +28,24 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     finally:
         if bar.live.is_started:
             bar.stop()
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """As `progress_bar`, for work in stages. The function takes the stage's name first."""
+    bars: dict[str, Callable[[int, int], None]] = {}
+
+    def show(stage: str, done: int, total: int) -> None:
+        if stage not in bars:
+            stack.close()
+            bars[stage] = stack.enter_context(progress_bar(stage))
+        bars[stage](done, total)
+        if done == total:
+            stack.close()
+            bars.clear()
+
+    with ExitStack() as stack:
+        yield show
 
 
 def print_result(

@@ -86,9 +86,7 @@ def command(
     if study is not None and ratios:
         raise UsageError("the change comes from --study or from your own ratios: leave out one of them")
     if study is not None and not as_measured:
-        raise UsageError(
-            "a forecast follows the study's own measures: leave out --by-contrast"
-        )
+        raise UsageError("a forecast follows the study's own measures: leave out --by-contrast")
     if study is None and arm is not None:
         raise UsageError("--arm names an arm of a study: give --study too")
     to_folder = _wants_folder(output, needed=study is not None)
