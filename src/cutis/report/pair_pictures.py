@@ -7,6 +7,7 @@ import numpy as np
 
 from cutis.arrays import Affine, Array, Rgb
 from cutis.face.aligned import MAP_MM, AlignedFace
+from cutis.face.surface import NOWHERE
 from cutis.visits.carry import CarriedFace, later_positions
 
 LONGEST_PX = 1100
@@ -32,7 +33,11 @@ def aligned_pair(baseline: AlignedFace, later: CarriedFace) -> AlignedPair:
         return cv2.warpAffine(image, to_view, then.size, borderMode=cv2.BORDER_REPLICATE)
 
     on_map = later_positions(later, baseline)
-    positions = (enlarged(on_map) + 0.5) * zoom - 0.5
+    # A median closes the slits that a mouth or an eye leaves where it opens.
+    filled = np.where(
+        on_map > NOWHERE, on_map, cv2.merge([cv2.medianBlur(each, 5) for each in cv2.split(on_map)])
+    )
+    positions = (enlarged(filled) + 0.5) * zoom - 0.5
     after = cv2.remap(now.rgb, positions, None, cv2.INTER_CUBIC)  # type: ignore[call-overload]
     theirs = cv2.remap(later.skin, on_map, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
     shared = enlarged(((baseline.skin > 0.5) & (theirs > 0.5)).astype(np.float32))[..., None]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
@@ -62,7 +63,7 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
         errors = _sample(baseline.face_mm, positions) - places
         seen = _within(positions, baseline) & (np.hypot(errors[..., 0], errors[..., 1]) < HIDDEN_BEYOND_MM)
     positions[~seen] = NOWHERE
-    own = {each.name: getattr(face, each.name) for each in fields(AlignedFace)}
+    own: dict[str, Any] = {each.name: getattr(face, each.name) for each in fields(AlignedFace)}
     carried = CarriedFace(
         **own | {"scale_source": baseline.scale_source},
         places_mm=places,

@@ -51,7 +51,7 @@ def check_same_person(later: Pattern, earlier: Pattern, found: Matches) -> None:
     if max(later.mm_per_px, earlier.mm_per_px) > COARSEST_MM_PER_PX:
         differs = turn <= TURN_DEGREES[0] and likeness(later, earlier) < COARSE_LIKENESS
     else:
-        hint, alike = (np.interp(turn, TURN_DEGREES, limits) for limits in (HINT_BLOCKS, LIKENESS))
+        hint, alike = (float(np.interp(turn, TURN_DEGREES, limits)) for limits in (HINT_BLOCKS, LIKENESS))
         differs = likeness(later, earlier) < alike and len(found) + len(match_blocks(then, now)) < hint
     if differs:
         raise PhotoError("different_person", DIFFERENT_PERSON)

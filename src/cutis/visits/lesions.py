@@ -186,9 +186,8 @@ def _twins(before: Sequence[_Mark], after: Sequence[_Mark]) -> list[tuple[_Mark,
     """Lesions of one class at one place in both lists, the nearest paired first."""
     if not before or not after:
         return []
-    nearest, _ = nearest_points(
-        *(np.array([(each.x, each.y) for each in marks]) for marks in (after, before)), 3
-    )
+    earlier, later = (np.array([(each.x, each.y) for each in marks]) for marks in (before, after))
+    nearest, _ = nearest_points(later, earlier, 3)
     candidates = [
         (then.gap_mm(after[other]), index, other)
         for index, then in enumerate(before)

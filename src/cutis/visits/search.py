@@ -16,8 +16,8 @@ from cutis.visits.blocks import Picture
 
 WINDOW_PX = 40
 # The steps move the window's edge by about a pixel either way, which its correlation survives.
-SIZE_STEP, DEGREES = 1.1, (-16, -8, 0, 8, 16)
-PATCH_SIDE_MM = (25.0, 130.0)  # That of a square with the area of the patch's skin
+DEGREES = (-16, -8, 0, 8, 16)
+PATCH_SIDES_MM = 25 * 1.1 ** np.arange(18)  # Of a square with the area of the patch's skin
 WINDOWS, MOST_GUESSES = 2, 4
 
 
@@ -30,7 +30,7 @@ def searched_guesses(patch: Picture, face: Picture) -> Iterator[tuple[Points, Po
     centres = _centres(patch.skin)
     corners = np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]]) * (WINDOW_PX - 1)
     found = []
-    for side_mm in np.exp(np.arange(*np.log(PATCH_SIDE_MM), math.log(SIZE_STEP))):
+    for side_mm in PATCH_SIDES_MM:
         zoom = side_mm / MAP_MM / side_px
         detail = patch.resized(zoom).detail()
         for centre in (centres + 0.5) * zoom - 0.5:

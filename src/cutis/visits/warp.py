@@ -47,8 +47,11 @@ class Warp:
         return np.linalg.norm(self._weights, axis=1) / np.sqrt(np.diag(self._precision)) / self._spacing
 
     def _covariance(self, points: Points) -> Array:
-        squares = sum(np.square(points[:, None, axis] - self._source[:, axis]) for axis in (0, 1))
-        return sum(amplitude**2 * _gaussian(squares, length * self._spacing) for length, amplitude in TERMS)
+        dx, dy = (points[:, None, axis] - self._source[:, axis] for axis in (0, 1))
+        squares = dx * dx + dy * dy
+        return np.sum(
+            [size**2 * _gaussian(squares, length * self._spacing) for length, size in TERMS], axis=0
+        )
 
 
 def _gaussian(squares: Array, length: float) -> Array:
