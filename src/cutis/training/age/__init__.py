@@ -1,0 +1,1 @@
+"""The recipe of the apparent-age network: `python -m cutis.training.age WORK_FOLDER`."""
