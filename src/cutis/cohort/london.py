@@ -1,4 +1,4 @@
-"""The recipe of the bundled reference: London's people and generated faces.
+"""The recipe of the bundled cohort and of the scores' scales, from London's people and generated faces.
 
 With CUTIS_DATA set: python -m cutis.cohort.london
 """
@@ -11,9 +11,11 @@ import pandas as pd
 from cutis.analysis.options import Options
 from cutis.cohort.fit import fit_cohort
 from cutis.cohort.people import People
+from cutis.cohort.scales import fit_scales
 from cutis.cohort.sources import PersonPhoto, measure_people
 from cutis.cohort.terms import CohortMethod
 from cutis.measures.age import APPARENT_AGE
+from cutis.scores.scales import write_scales
 from cutis.youthfulness.reference import BUNDLED, Cohort, write_cohort
 
 # From `cutis.training.age`: each adult's `photo`, `age`, its `source`, and whether it is in the `reference`.
@@ -61,9 +63,14 @@ def fit_reference(people: People) -> Cohort:
     return fit.cohort.model_copy(update={"credit": CREDIT, "limits": limits})
 
 
+def write_reference(people: People) -> None:
+    write_cohort(BUNDLED, fit_reference(people))
+    write_scales(fit_scales(long_table(people), people.models["detector"]))
+
+
 def main() -> None:
     people = measure_reference(Path(os.environ["CUTIS_DATA"]), reference_ages()["age"])
-    write_cohort(BUNDLED, fit_reference(people))
+    write_reference(people)
 
 
 if __name__ == "__main__":

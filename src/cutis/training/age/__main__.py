@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -19,7 +18,7 @@ from cutis.cohort.london import AGES_FILE
 from cutis.face.expression import read_expression
 from cutis.files import write_bytes
 from cutis.measures.age import NETWORK_FILE
-from cutis.training.age.faces import Face, read_faces
+from cutis.training.age.faces import Face, is_held_out, read_faces
 from cutis.training.age.labels import label
 from cutis.training.age.network import AgeNetwork
 from cutis.training.age.samples import Person, chances, draw_input, halves_of
@@ -27,15 +26,10 @@ from cutis.training.export import export_onnx
 from cutis.training.loop import fit, step_rng
 from cutis.training.plan import Plan
 
-PLAN = Plan(steps=1200, learning_rate=1.2e-3, weight_decay=0.05, average=0.99, max_gradient_norm=5, seed=1)
+PLAN = Plan(steps=750, learning_rate=1.2e-3, weight_decay=0.05, average=0.99, max_gradient_norm=5, seed=1)
 PEOPLE_IN_BATCH = 12
 DISAGREEMENT_WEIGHT = 0.4
 COARSEST_MM_PER_PX = 1.1
-HELD_OUT_EVERY = 3  # Of London's people, for the benchmark
-
-
-def is_held_out(person: str) -> bool:
-    return person.startswith("london") and zlib.crc32(person.encode()) % HELD_OUT_EVERY == 0
 
 
 def training_people(faces: Sequence[Face]) -> list[Person]:

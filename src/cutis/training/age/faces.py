@@ -1,5 +1,6 @@
 """The open faces that the network learns from. Each is found and aligned once, and kept in a folder."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ FOLDERS = (
     "london/neutral_left_3quarter",
     "london/neutral_right_3quarter",
 )
+HELD_OUT_EVERY = 3  # Of London's people, for the benchmark
 HEAD_PX, HEAD_MM = 224, 260.0  # The teacher's picture
 HEAD_CENTRE_MM = (0.0, 18.0, 20.0)  # On the mean face
 
@@ -41,6 +43,10 @@ class Face:
         return f"london/neutral_front/{Path(self.name).name}" if self.name.startswith("london") else self.name
 
 
+def is_held_out(person: str) -> bool:
+    return person.startswith("london") and zlib.crc32(person.encode()) % HELD_OUT_EVERY == 0
+
+
 def read_faces(train: Path, cache: Path) -> list[Face]:
     """The faces that have landmarks."""
     faces = []
@@ -52,8 +58,7 @@ def read_faces(train: Path, cache: Path) -> list[Face]:
                 np.savez(scratch, allow_pickle=False, **_aligned(path))
         with np.load(file) as saved:
             if saved.files:
-                arrays = (saved[key] for key in ("head", "rgb", "skin", "mesh"))
-                head, rgb, skin, mesh = arrays
+                head, rgb, skin, mesh = (saved[key] for key in ("head", "rgb", "skin", "mesh"))
                 faces.append(Face(name, head, rgb, skin, mesh, float(saved["mm_per_px"])))
     return faces
 
