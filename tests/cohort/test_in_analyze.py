@@ -45,10 +45,16 @@ def test_a_face_gets_the_index_its_parts_and_its_percentiles(whole):
     assert set(found.percentiles) == set(whole.regions["face"]) - {"youthfulness"}
 
 
+def test_the_bundled_cohort_spans_adult_life_and_gives_a_skin_age(whole):
+    youngest, oldest = read_cohort().ages
+    assert (youngest, round(oldest)) == (18, 85)
+    assert whole.youthfulness.skin_age.low < 42 < whole.youthfulness.skin_age.high  # She was about 42.
+
+
 def test_every_output_names_the_cohort_and_the_variant(whole):
     result = whole.to_dict() | {"photo": "a.jpg"}
     for text in (analysis_page(whole), summary(result, brief=False)):
-        assert "76 people aged 18 to 54" in text and "Wr+T+b+U" in text and "over 40" in text
+        assert read_cohort().description in text and "Wr+T+b+U" in text and "model-labelled" in text
     assert "Wr+T+b+U" in summary(result)
     assert "Wr+T+b+U" in whole.to_frame().set_index("measure")["unit"]["youthfulness"]
 

@@ -16,6 +16,7 @@ from cutis.cohort.sources import PersonPhoto, measure_people
 from cutis.cohort.terms import CohortMethod
 from cutis.measures.age import APPARENT_AGE
 from cutis.scores.scales import write_scales
+from cutis.youthfulness.index import PUBLISHED_WEIGHTS
 from cutis.youthfulness.reference import BUNDLED, Cohort, write_cohort
 
 # From `cutis.training.age`: each adult's `photo`, `age`, its `source`, and whether it is in the `reference`.
@@ -53,7 +54,7 @@ def long_table(people: People) -> pd.DataFrame:
 
 
 def fit_reference(people: People) -> Cohort:
-    fit = fit_cohort(people, NAME, CohortMethod(weights="published"))
+    fit = fit_cohort(people, NAME, CohortMethod(weights="published"), list(PUBLISHED_WEIGHTS))
     real = (reference_ages()["source"][fit.people.ages.index] == "stated").sum()
     made_of = (
         f"Only {real} of its faces are real people, few of them over 40. "

@@ -24,7 +24,7 @@ from cutis.youthfulness.index import (
 
 FORMAT = 3  # Format 1 has no `tone_measure`, and 1 and 2 have no `turn_degrees`. Each reads as its default.
 COHORT_FILE = "cohort.json"
-BUNDLED = Path(__file__).with_name("london.json")
+BUNDLED = Path(__file__).with_name("bundled.json")
 PERCENTS = (0, 1, 2.5, *range(5, 100, 5), 97.5, 99, 100)
 COVERAGE = 0.9  # Of the interval around a skin age.
 

@@ -18,6 +18,9 @@ from cutis.youthfulness.rating import MAX_TURN_DEGREES
 CAPTIONED_AGES = (2, 6, 10, 14, 18, 22, 26, 30, 35, 40, 45, 50, 55, 60, 65, 70, 80, 90)
 LOGIT_SCALE = 117.0  # The teacher's own
 RIDGE_ALPHA = 0.3  # It has the least leave-one-out error: 4.0 years on London and 5.8 on the portraits.
+# Many SFHQ faces are lit and lined far more harshly than photographs, so in the reference they only fill the
+# ages that the portraits hardly reach.
+YOUNGEST_SFHQ_YEARS = 80.0
 YOUNGEST_CAPTION_YEARS = 15.5  # The captions read young adults 5 years too young. Below this are children.
 
 
@@ -46,7 +49,8 @@ def label(faces: Sequence[Face], heads: Array, captions: Array, train: Path) -> 
     suitable = [
         face.mm_per_px <= KINDS["wrinkles"].limit.mm_per_px
         and abs(fit_mean_face(face.mesh).pose.yaw) <= MAX_TURN_DEGREES
-        for face in faces
+        and ("sfhq" not in face.name or age >= YOUNGEST_SFHQ_YEARS)
+        for face, age in zip(faces, ages, strict=True)
     ]
     table = pd.DataFrame(
         {
