@@ -17,6 +17,7 @@ from cutis.threads import thread_count
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 CUDA_OPTIONS = {"use_tf32": "0"}  # By default, recent GPUs multiply with only 10 bits of the mantissa.
 CUDA_ADVICE = "install 'onnxruntime-gpu[cuda,cudnn]' in place of onnxruntime, or use --device cpu"
+ONE_OUTPUT_A_RUN = cv2.__version__.startswith("5.0.")  # It cannot give a TFLite model's outputs together.
 
 
 def logistic(logits: Array) -> Array:
@@ -86,6 +87,9 @@ class TfliteNetwork:
         except IndexError:
             net = cv2.dnn.readNetFromTFLite(self._model)
         net.setInput(cv2.dnn.blobFromImage(image))
-        outputs = [output.copy() for output in net.forward(self._outputs)]
+        if ONE_OUTPUT_A_RUN:
+            outputs = [net.forward(name).copy() for name in self._outputs]
+        else:
+            outputs = [output.copy() for output in net.forward(self._outputs)]
         self._idle.append(net)
         return outputs

@@ -128,9 +128,9 @@ def _decode_avif(file: BinaryIO) -> Decoded:
     check_size(*image.size)
     file.seek(0)
     image.info |= read_header(file.read())
-    if image.info["bit_depth"] == 8:
-        return decode_image(image)
     with _native_stderr_muted():
+        if image.info["bit_depth"] == 8:
+            return decode_image(image)
         pixels, exif = _to_16_bits(_decode_deep(file), image.info["bit_depth"]), read_exif(image)
     return Decoded(_upright(pixels, exif), image.info, exif)
 

@@ -59,7 +59,9 @@ def save_cohort(
     """
     files = cohort_files(Path(output))
     inputs = fit.people.inputs.rename(columns=lambda name: _as_read(name, fit.cohort.basis))
-    members = fit.members.rename(columns={"skin_age": "held_out_age"}).join(inputs).reset_index()
+    members = (
+        fit.members.rename(columns={"skin_age": "held_out_age"}).join(inputs).reset_index(names="person")
+    )
     left_out = pd.DataFrame(list(fit.people.left_out), columns=["person", "left_out"])
     with files.output(overwrite).writing() as scratch:
         write_cohort(scratch / files.cohort.name, fit.cohort)
