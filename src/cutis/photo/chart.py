@@ -79,6 +79,7 @@ def _detect(photo: Photo, box: Box) -> tuple[Points, Array] | None:
     view = photo.sample(np.column_stack([step * np.eye(2), origin]), size)
     view /= np.percentile(view[::8, ::8], 99, axis=(0, 1)).clip(0.1).astype(np.float32)  # Dim or tinted light
     detector = cv2.mcc.CCheckerDetector.create()
+    detector.setColorChartType(cv2.mcc.MCC24)  # Without this, OpenCV 5.0 finds a chart only now and then.
     if not detector.process(cv2.cvtColor(to_uint8(view), cv2.COLOR_RGB2BGR)):
         return None
     chart = detector.getBestColorChecker()
