@@ -42,11 +42,6 @@ def test_to_have_found_none_is_a_result(result):
         assert "nothing to average" not in text and "none_found" not in text
 
 
-def test_each_view_gets_a_picture(result):
-    page = analysis_page(result, {"Front": result, "Left": result})
-    assert (page.count('name="view"'), page.count('class="picture"')) == (2, 2)
-
-
 def test_a_flush_shows_in_the_redness_map_at_its_density_and_lowers_the_score(result, portrait, tmp_path):
     cheek = warp_mask(
         result.region_map.image == REGIONS.index("left_cheek"), result.region_map.to_photo, result.size

@@ -99,6 +99,8 @@ def test_the_command_writes_one_result_with_the_masks_of_each_view(folder, alone
     report = (tmp_path / "visit" / "report.html").read_text(encoding="utf-8")
     assert f">{number(result['regions']['brow_patch']['skin_area_mm2'])}</td>" in report
     assert pd.read_csv(tmp_path / "measures.csv")["photo"].nunique() == 1
+    page = (tmp_path / "visit" / "report.html").read_text(encoding="utf-8")
+    assert (page.count('name="view"'), page.count('class="picture"')) == (2, 2)
     for view in ("front", "front_2"):
         assert {"skin.png", "spots.png", "used.png"} <= {
             p.name for p in (tmp_path / "visit/masks" / view).iterdir()
