@@ -14,8 +14,8 @@ from cutis.scores.concerns import CONCERNS
 from cutis.scores.scales import Scale, Scales, read_scales
 from cutis.scores.score import NoScore, band_of, score_concerns
 
-SCALE = Scale((1.0, 2.0, 8.0), (85, 70, 40), light_power=1.0, people=100)
-SCALES = Scales("ours", 3.0, dict.fromkeys(CONCERNS.keys() - {"pores"}, SCALE))
+SCALE = Scale((1.0, 2.0, 8.0), (85, 70, 40), powers={"shading_contrast": 1.0}, people=100)
+SCALES = Scales("ours", {"shading_contrast": 3.0}, dict.fromkeys(CONCERNS.keys() - {"pores"}, SCALE))
 
 
 def scored(regions, withheld=(), shading=3.0, **facts):
@@ -29,13 +29,13 @@ def result(portrait):
 
 
 def test_the_anchors_get_their_scores_and_none_at_all_gets_100():
-    assert [SCALE.score(value, 1) for value in (0, *SCALE.values)] == pytest.approx([100, 85, 70, 40])
+    assert [SCALE.score(value) for value in (0, *SCALE.values)] == pytest.approx([100, 85, 70, 40])
     assert [band_of(each) for each in (80, 79, 59, 39)] == ["minimal", "mild", "moderate", "pronounced"]
 
 
 @given(st.floats(1e-3, 1e4), st.floats(1.01, 10))
 def test_more_of_a_concern_always_scores_lower(value, times):
-    assert 0 < SCALE.score(value * times, 1) < SCALE.score(value, 1) < 100
+    assert 0 < SCALE.score(value * times) < SCALE.score(value) < 100
 
 
 def test_hard_light_is_allowed_for_but_only_so_far():
@@ -90,6 +90,7 @@ def test_the_fit_finds_the_effect_of_light_although_the_old_are_lit_harder():
     light = np.exp((age - 50) / 100 + random.normal(0, 0.3, 400))
     face = {
         "shading_contrast": 3 * light,
+        "relative_lightness": 75.0,
         "roughness": np.exp(age / 50 + random.normal(0, 0.1, 400)) * light**0.8,
         "pore_area_percent": np.where(age < 20, 4.0, np.nan),
     }
@@ -97,9 +98,8 @@ def test_the_fit_finds_the_effect_of_light_although_the_old_are_lit_harder():
     scales = fit_scales(table.melt(["photo", "age", "region"], var_name="measure").dropna(), "ours")
     assert scales.by_concern.keys() == {"texture"}
     texture = scales.by_concern["texture"]
-    assert texture.light_power == pytest.approx(0.8, abs=0.05)
-    relative = face["shading_contrast"] / scales.usual_shading
-    scores = list(map(texture.score, face["roughness"], relative))
+    assert texture.powers["shading_contrast"] == pytest.approx(0.8, abs=0.05)
+    scores = [scales.score("texture", each["roughness"], each) for each in table.to_dict("records")]
     assert np.percentile(scores, [10, 50, 90]) == pytest.approx([40, 70, 85], abs=0.5)
 
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+from statsmodels.regression.quantile_regression import QuantReg
 
-from cutis.measures.contrast import SHADING
-from cutis.scores.concerns import CONCERNS
+from cutis.scores.concerns import CONCERNS, Concern
 from cutis.scores.scales import Scale, Scales
 from cutis.scores.score import face_value
 
@@ -19,13 +19,15 @@ DIGITS = 4
 def fit_scales(table: pd.DataFrame, detector: str) -> Scales:
     """`table` has the columns `photo`, `age`, `region`, `measure` and `value`. Acne has its own scale."""
     people = _by_person(table)
-    usual = people[SHADING.name].median()
-    people["light"] = np.log(people[SHADING.name] / usual)
+    usual = {name: _rounded(people[name].median()) for each in CONCERNS.values() for name in each.allow_for}
     scales = {}
-    for name in CONCERNS:
-        if name != "acne" and len(measured := people.dropna(subset=[name, "light"])) >= LEAST_PEOPLE:
-            scales[name] = _percentile_scale(measured, name)
-    return Scales(detector, _rounded(usual), scales)
+    for name, concern in CONCERNS.items():
+        if (
+            name != "acne"
+            and len(measured := people.dropna(subset=[name, *concern.allow_for])) >= LEAST_PEOPLE
+        ):
+            scales[name] = _percentile_scale(measured, concern, usual)
+    return Scales(detector, usual, scales)
 
 
 def _by_person(table: pd.DataFrame) -> pd.DataFrame:
@@ -40,15 +42,21 @@ def _by_person(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, dtype=float)
 
 
-def _percentile_scale(people: pd.DataFrame, concern: str) -> Scale:
-    """The effect of light is fitted beside that of age, because old faces are often lit harder."""
-    values = people[concern] - CONCERNS[concern].best
-    level = np.log(values.clip(lower=FLOOR * values.median()))
-    terms = np.column_stack([people["light"], np.vander(people["age"] / 50, 3)])
-    power = max(float(np.linalg.lstsq(terms, level)[0][0]), 0)
-    anchors = np.exp(np.percentile(level - power * people["light"], list(SCORE_AT_PERCENTILE)))
-    scores = tuple(SCORE_AT_PERCENTILE.values())
-    return Scale(tuple(map(_rounded, anchors)), scores, _rounded(power), len(people))
+def _percentile_scale(people: pd.DataFrame, concern: Concern, usual: dict[str, float]) -> Scale:
+    """The effect of light is fitted beside that of age, because old faces are often lit harder. It is a
+    regression of the median, because some generated faces have light that no photo has."""
+    values = people[concern.name] - concern.best
+    level = np.log(values.clip(lower=FLOOR * values.median()).to_numpy())
+    light = np.log(people[list(concern.allow_for)].to_numpy() / [usual[name] for name in concern.allow_for])
+    terms = np.column_stack([light, np.vander(people["age"] / 50, 3)])
+    powers = QuantReg(level, terms).fit(max_iter=5000).params[: light.shape[1]]
+    anchors = np.exp(np.percentile(level - light @ powers, list(SCORE_AT_PERCENTILE)))
+    return Scale(
+        tuple(map(_rounded, anchors)),
+        tuple(SCORE_AT_PERCENTILE.values()),
+        dict(zip(concern.allow_for, map(_rounded, powers), strict=True)),
+        len(people),
+    )
 
 
 def _rounded(value: float) -> float:

@@ -10,7 +10,7 @@ PAIRED = [region.removeprefix("left_") for region in REGIONS if region.startswit
 # Hayashi counts no comedones. Five are taken as one inflamed lesion, or comedonal acne would score 100.
 LESION_WEIGHTS = {"inflamed_count": 1.0, "comedone_count": 0.2}
 # The bands `mild` and `moderate` end where the grades of those names do, allowing for rounding.
-ACNE_SCALE = Scale((1, HAYASHI_LIMITS[0] + 0.5, HAYASHI_LIMITS[1] + 0.5), (92, 59.5, 39.5), 0.0, people=0)
+ACNE_SCALE = Scale((1, HAYASHI_LIMITS[0] + 0.5, HAYASHI_LIMITS[1] + 0.5), (92, 59.5, 39.5), {}, people=0)
 
 
 def lesions_on_worse_half(regions: Mapping[str, Mapping[str, float]], has_landmarks: bool) -> float:

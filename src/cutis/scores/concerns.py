@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cutis.face.regions import REGIONS
-from cutis.measures.contrast import FLAT_REGIONS
+from cutis.measures.contrast import FLAT_REGIONS, SHADING
 from cutis.measures.dark_circles import UNDER_EYES
 
 SHINY_REGIONS = (*FLAT_REGIONS, "glabella", "nose")
@@ -19,6 +19,7 @@ class Concern:
         worst_by: The worst region is the one with the highest product of these measures.
         regions: The regions that can be the worst.
         best: The measure's value on skin that has none of the concern.
+        allow_for: Measures of the light that move `measure`. None of them follows the exposure.
     """
 
     name: str
@@ -26,17 +27,20 @@ class Concern:
     worst_by: tuple[str, ...]
     regions: tuple[str, ...] = REGIONS[1:]
     best: float = 0.0
+    allow_for: tuple[str, ...] = (SHADING.name,)
 
 
 _DECLARED = (
     Concern("wrinkles", "resting_wrinkle_score", ("wrinkle_score",)),
     Concern("spots", "spot_load", ("spot_count", "spot_area_mm2")),
-    Concern("acne", "inflamed_count", ("acne_count", "acne_area_mm2")),
-    Concern("redness", "red_area_percent", ("red_area_percent", "skin_area_mm2")),
+    Concern("acne", "inflamed_count", ("acne_count", "acne_area_mm2"), allow_for=()),
+    # Its threshold already follows the contrast of the photo.
+    Concern("redness", "red_area_percent", ("red_area_percent", "skin_area_mm2"), allow_for=()),
     # In light from below or with concealer, the skin under the eye is lighter than the cheek.
     Concern("dark_circles", "dark_circles", ("dark_circles",), UNDER_EYES, best=-10.0),
     Concern("texture", "roughness", ("roughness",), FLAT_REGIONS),
-    Concern("shine", "gloss", ("gloss",), SHINY_REGIONS),
+    # The same highlight stands out more on darker skin.
+    Concern("shine", "gloss", ("gloss",), SHINY_REGIONS, allow_for=(SHADING.name, "relative_lightness")),
     Concern("pores", "pore_area_percent", ("pore_area_percent",)),
 )
 CONCERNS = {concern.name: concern for concern in _DECLARED}

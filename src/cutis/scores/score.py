@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from statistics import mean
 
 from cutis.measures.catalogue import CATALOGUE
-from cutis.measures.contrast import SHADING
 from cutis.measures.measure import Measure
 from cutis.measures.withholding import Withheld
 from cutis.scores.acne import ACNE_SCALE, LESION_WEIGHTS, lesions_on_worse_half
@@ -16,8 +15,6 @@ from cutis.scores.scales import Scales
 Regions = Mapping[str, Mapping[str, float]]
 
 BANDS = {"minimal": 80, "mild": 60, "moderate": 40, "pronounced": 0}  # The lowest score of each
-# Times the reference's usual shading. Few of its photos lie beyond, so the allowance for light stops there.
-SHADING_RANGE = (0.4, 2.5)
 
 
 @dataclass(frozen=True)
@@ -55,9 +52,9 @@ def helper_measures(measures: Iterable[Measure]) -> list[Measure]:
     """What else must be computed to score the concerns that rest on any of `measures`."""
     names = {measure.name for measure in measures}
     concerns = [concern for concern in CONCERNS.values() if concern.measure in names]
-    helpers = [name for concern in concerns for name in concern.worst_by]
-    for concern in concerns:
-        helpers += LESION_WEIGHTS if concern.name == "acne" else [SHADING.name]
+    helpers = [name for concern in concerns for name in (*concern.worst_by, *concern.allow_for)]
+    if CONCERNS["acne"] in concerns:
+        helpers += LESION_WEIGHTS
     return [CATALOGUE[name] for name in dict.fromkeys(helpers) if name not in names]
 
 
@@ -110,9 +107,7 @@ def score_concerns(
             if name == "acne":
                 score = round(ACNE_SCALE.score(lesions_on_worse_half(regions, has_landmarks)))
             else:
-                low, high = SHADING_RANGE
-                shading = min(max(regions["face"][SHADING.name] / scales.usual_shading, low), high)
-                score = round(scales.by_concern[name].score(value - concern.best, shading))
+                score = round(scales.score(name, value - concern.best, regions["face"]))
             worst = worst_region(concern, regions)
             outcomes[name] = Score(score, band_of(score), worst, concern.measure, value)
     return outcomes
