@@ -72,7 +72,8 @@ def test_dark_circles_are_the_mean_of_the_eyes_in_view():
     [
         ({}, {"acne", "shine"}),
         ({"closeup": True}, set()),
-        ({"has_landmarks": False}, {"acne"}),
+        ({"yaw": None}, {"acne"}),
+        ({"yaw": -40}, {"acne"}),
         ({"detector": "another"}, {"shine"}),
     ],
 )
@@ -115,7 +116,7 @@ def test_the_bands_of_acne_are_hayashis_grades_on_the_worse_half(left, right, ba
 def test_comedones_count_and_a_part_of_a_face_gets_no_acne_score():
     face = {"face": {"inflamed_count": 0, "comedone_count": 30}}
     assert scored(face)["acne"].band == "mild"
-    assert scored(face, has_landmarks=False)["acne"].code == "no_reference"
+    assert scored(face, yaw=None)["acne"].code == "no_reference"
 
 
 def test_a_portrait_has_every_score_but_pores(result):

@@ -174,7 +174,7 @@ class Analysis:
             {region: self.score_helpers.get(region, {}) | values for region, values in self.regions.items()},
             self.withheld,
             closeup=self.closeup,
-            has_landmarks=self.landmarks is not None,
+            yaw=self.pose.yaw if self.pose else None,
             detector=self.models.get("detector"),
         )
 

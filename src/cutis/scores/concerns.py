@@ -20,6 +20,7 @@ class Concern:
         regions: The regions that can be the worst.
         best: The measure's value on skin that has none of the concern.
         allow_for: Measures of the light that move `measure`. None of them follows the exposure.
+        front_only: Whether a turned head moves the score too far for it to be given.
     """
 
     name: str
@@ -28,6 +29,7 @@ class Concern:
     regions: tuple[str, ...] = REGIONS[1:]
     best: float = 0.0
     allow_for: tuple[str, ...] = (SHADING.name,)
+    front_only: bool = False
 
 
 _DECLARED = (
@@ -37,10 +39,17 @@ _DECLARED = (
     # Its threshold already follows the contrast of the photo.
     Concern("redness", "red_area_percent", ("red_area_percent", "skin_area_mm2"), allow_for=()),
     # In light from below or with concealer, the skin under the eye is lighter than the cheek.
-    Concern("dark_circles", "dark_circles", ("dark_circles",), UNDER_EYES, best=-10.0),
+    Concern("dark_circles", "dark_circles", ("dark_circles",), UNDER_EYES, best=-10.0, front_only=True),
     Concern("texture", "roughness", ("roughness",), FLAT_REGIONS),
     # The same highlight stands out more on darker skin.
-    Concern("shine", "gloss", ("gloss",), SHINY_REGIONS, allow_for=(SHADING.name, "relative_lightness")),
+    Concern(
+        "shine",
+        "gloss",
+        ("gloss",),
+        SHINY_REGIONS,
+        allow_for=(SHADING.name, "relative_lightness"),
+        front_only=True,
+    ),
     Concern("pores", "pore_area_percent", ("pore_area_percent",)),
 )
 CONCERNS = {concern.name: concern for concern in _DECLARED}

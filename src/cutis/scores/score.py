@@ -15,6 +15,8 @@ from cutis.scores.scales import Scales
 Regions = Mapping[str, Mapping[str, float]]
 
 BANDS = {"minimal": 80, "mild": 60, "moderate": 40, "pronounced": 0}  # The lowest score of each
+# A three-quarter view reads about 40 degrees, and would lower the scores for dark circles and shine by 12.
+MOST_YAW_DEGREES = 25.0
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,12 @@ def score_concerns(
     withheld: Sequence[Withheld] = (),
     *,
     closeup: bool = False,
-    has_landmarks: bool = True,
+    yaw: float | None = 0.0,
     detector: str | None = None,
 ) -> dict[str, Score | NoScore]:
     """A score or a reason for each concern whose measure is in `regions` or in `withheld`.
 
-    `regions` must also hold the `helper_measures` of those.
+    `regions` must also hold the `helper_measures` of those. `yaw` is None if there are no landmarks.
     """
     outcomes: dict[str, Score | NoScore] = {}
     for name, concern in CONCERNS.items():
@@ -101,11 +103,11 @@ def score_concerns(
             for each in withheld:
                 if concern.measure in each.measures and home & set(each.regions):
                     outcomes.setdefault(name, NoScore(each.code, each.reason))
-        elif unsuited := _unsuited(scales, concern, regions, closeup, has_landmarks, detector):
+        elif unsuited := _unsuited(scales, concern, regions, closeup, yaw, detector):
             outcomes[name] = unsuited
         else:
             if name == "acne":
-                score = round(ACNE_SCALE.score(lesions_on_worse_half(regions, has_landmarks)))
+                score = round(ACNE_SCALE.score(lesions_on_worse_half(regions, yaw is not None)))
             else:
                 score = round(scales.score(name, value - concern.best, regions["face"]))
             worst = worst_region(concern, regions)
@@ -118,15 +120,17 @@ def _unsuited(
     concern: Concern,
     regions: Regions,
     closeup: bool,
-    has_landmarks: bool,
+    yaw: float | None,
     detector: str | None,
 ) -> NoScore | None:
     """Why the reference cannot speak for this photo, if it cannot."""
     if concern.name not in ("acne", *scales.by_concern):
         return NoScore("no_reference", f"the reference's photos are too coarse to show {concern.name}")
     is_graded_profile = concern.name == "acne" and "acne_grade" in regions["face"]
-    if closeup or not (has_landmarks or is_graded_profile):
+    if closeup or (yaw is None and not is_graded_profile):
         return NoScore("no_reference", "scores compare whole faces: show the whole face, from the front")
+    if concern.front_only and abs(yaw or 0) > MOST_YAW_DEGREES:
+        return NoScore("other_view", "the reference is of front views: face the camera")
     if concern.name in CATALOGUE[concern.measure].needs and detector != scales.detector:
         return NoScore("other_models", "another detector measured the reference: use the shipped networks")
     return None
