@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import cutis
 from cutis.photo.encode import png_bytes
 
 from .browser import choose, download, fits_a_phone, upload, visit
@@ -62,7 +63,9 @@ def test_a_refused_manifest_is_settled_in_the_form_and_its_design_checked(page):
 def test_a_study_runs_and_then_judges_a_comparison(page, app, portrait, face, trial_of_values, tmp_path):
     compare = visit(page, "Compare")
     choose(compare, face)
-    choose(compare, png_bytes((portrait * 0.96).astype(np.uint8)), "later.png", number=1)
+    # Only the skin is darker. A change of exposure would be corrected.
+    skin = cutis.analyze(face, measures="lightness").masks["skin"][..., None]
+    choose(compare, png_bytes((portrait * np.where(skin, 0.78, 1)).astype(np.uint8)), "later.png", number=1)
     compare.get_by_role("button", name="Compare").click()
     expect(compare.get_by_text("No verdict.")).to_be_visible()
     expect(compare.get_by_role("columnheader", name="Verdict")).to_have_count(0)
