@@ -9,6 +9,7 @@ from cutis.face.stored import alignment_bytes, restore_face
 from cutis.photo.colour import to_linear, to_srgb
 from cutis.photo.encode import jpeg_bytes, to_uint8
 from cutis.photo.load import load_photo
+from cutis.visits.compression import shown_compression
 from cutis.visits.degrade import Degradation, degraded
 from cutis.visits.detail import match_detail
 from cutis.visits.exposure import agreed, exposed, match_exposure
@@ -110,3 +111,11 @@ def test_a_stored_alignment_gives_the_same_face(face):
     restored = restore_face(face.photo, alignment_bytes(face))
     assert (restored.mm_per_px, restored.scale_source, restored.pose) == (face.mm_per_px, "face", face.pose)
     assert np.array_equal(restored.keys, face.keys) and np.array_equal(restored.rgb, face.rgb)
+
+
+@pytest.mark.parametrize("quality", [40, 75])
+def test_compression_is_still_seen_in_a_file_that_was_saved_again(face, portrait, quality):
+    again = face.showing(load_photo(load_photo(jpeg_bytes(portrait, quality)).pixels))
+    assert shown_compression(face) is None
+    assert shown_compression(again)[0] == pytest.approx(quality, abs=2)
+    assert match_detail(face, again).baseline.jpeg[0] == pytest.approx(quality, abs=2)

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import ExifTags, Image
 
+from cutis.arrays import Array
 from cutis.errors import PhotoError
 from cutis.photo.colour import D65, SRGB_PRIMARIES
 from cutis.photo.icc import SRGB_CURVE, ProfileError, profile_tags, rgb_profile
@@ -53,10 +54,15 @@ def jpeg_quality(image: Image.Image) -> int | None:
     tables = getattr(image, "quantization", None)
     if not tables:
         return None
-    qualities = np.arange(1, 101)
+    return quality_of_table(np.array(tables[min(tables)], float))
+
+
+def quality_of_table(steps: Array) -> int:
+    """The same for 64 quantisation steps, row by row. Those that are not known are NaN."""
+    qualities, known = np.arange(1, 101), ~np.isnan(steps)
     percents = np.where(qualities < 50, 5000 // qualities, 200 - 2 * qualities)
-    standard = ((percents[:, None] * _JPEG_TABLE + 50) // 100).clip(1, 255)
-    coarseness = np.log(np.clip(tables[min(tables)], 1, 255)).mean()
+    standard = ((percents[:, None] * _JPEG_TABLE[known] + 50) // 100).clip(1, 255)
+    coarseness = np.log(steps[known].clip(1, 255)).mean()
     return int(qualities[abs(np.log(standard).mean(axis=1) - coarseness).argmin()])
 
 

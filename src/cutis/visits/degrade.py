@@ -18,6 +18,7 @@ JPEG_GRID_PX = 16  # A crop that starts on this grid is compressed in the same b
 KERNEL_REACH_PX = 24
 NEGLIGIBLE_TAP = 2e-4
 MARGIN_MM = 4.0  # Around the face, for the filter and the detectors' surroundings.
+Jpeg = tuple[int, bool]  # The quality, and whether colour is subsampled.
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Degradation:
     # Pairs of a frequency, in cycles per new pixel, and the logarithm of the contrast that is left there.
     response: tuple[tuple[float, float], ...] = ()
     noise: float = 0.0  # The SD that is added to each channel, where white is 1.
-    jpeg: tuple[int, bool] | None = None  # The quality, and whether colour is subsampled.
+    jpeg: Jpeg | None = None
 
     def __bool__(self) -> bool:
         return self != Degradation()

@@ -16,13 +16,13 @@ from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.shape import fit_mean_face
 from cutis.face.window import compose, transform
 from cutis.photo.resample import Pyramid
+from cutis.visits.compression import Compression, harder, shown_compression, stated_compression
 from cutis.visits.degrade import JPEG_GRID_PX, Degradation, grid_from
 from cutis.visits.exposure import agreed
 
 FINEST_MM = 0.08  # Per pixel. No detector looks closer.
 SAME_SIZE = 1.1  # Pixels that differ by less are not resampled, and the filter makes up the difference.
-SAME_QUALITY = 3  # On libjpeg's scale
-BLOCKS_SHOW = 1.5  # A photo's compression no longer shows once it is reduced by more than this.
+CLEARLY_BETTER = 0.5
 
 TILE_MM = 12.0
 SHADING_MM, SKIN_EDGE_MM = 1.2, 0.8
@@ -36,6 +36,8 @@ FLAT_POWER = 1e-9  # Only a clipped or painted tile is so flat.
 ROUNDS = 3  # Compression and noise change what a filter leaves, so the estimate is refined on its result.
 MOST_BOOST, MOST_CUT = 0.25, 5.0  # Logarithms of the filter's gain
 SAME_CONTRAST = 0.03  # A filter that changes no band by more is left out.
+# Cameras smooth a plain backdrop more than skin, so the skin's noise may have this many times its variance.
+SKIN_OVER_BACKDROP = 4.0
 SAME_NOISE = 0.6 / 255
 
 
@@ -55,27 +57,34 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
     steps = [step if (step := mm_per_px / face.mm_per_px) > SAME_SIZE else 1.0 for face in faces]
     edges = BAND_EDGES_PER_MM[BAND_EDGES_PER_MM * mm_per_px <= 0.6]
     plain = [Degradation(step) for step in steps]
-    jpeg = _harder_compression(faces, steps)
-
-    def compressed(plans: list[Degradation]) -> tuple[Degradation, Degradation]:
-        then, now = (
-            replace(plan, jpeg=jpeg) if plan or _is_less_compressed(face, jpeg) else plan
-            for face, plan in zip(faces, plans, strict=True)
-        )
-        return then, now
-
+    stated = [stated_compression(face.photo) for face in faces]
+    compression = harder(stated, steps)
     if len(edges) < 3:
-        return DetailMatch(*compressed(plain))
+        return DetailMatch(*compression.added_to(plain))
     tiles = [_Tiles(face, step, edges) for face, step in zip(faces, steps, strict=True)]
     bands = tiles[0].cycles_per_px / tiles[0].mm_per_px
-    plans, sharper, noisier = compressed(plain), np.zeros(len(bands)), 0.0
+
+    def misfit(candidate: Compression) -> float:
+        then, now = (each.spectra(plan) for each, plan in zip(tiles, candidate.added_to(plain), strict=True))
+        contrast = _contrast_ratio(then, now, bands)
+        return 0.0 if contrast is None else float(np.abs(contrast).max())
+
+    # A file that was saved again misstates its compression. Another account of it must fit clearly better.
+    if (unexplained := misfit(compression)) > SAME_CONTRAST:
+        hidden = harder(
+            [shown_compression(face) or own for face, own in zip(faces, stated, strict=True)], steps
+        )
+        best = min(Compression(None, compression.own), hidden, key=misfit)
+        compression = best if misfit(best) < CLEARLY_BETTER * unexplained else compression
+
+    plans, sharper, noisier = compression.added_to(plain), np.zeros(len(bands)), 0.0
     for _ in range(ROUNDS):
         then, now = (each.spectra(plan) for each, plan in zip(tiles, plans, strict=True))
         if (contrast := _contrast_ratio(then, now, bands)) is None:
             return DetailMatch(*plans, _skin_blur_px2(then, now, tiles[0].cycles_per_px))
         sharper = (sharper + contrast).clip(-MOST_CUT, MOST_CUT)
         noisier = _noise_excess(then, now, contrast, plans[0].noise ** 2 - plans[1].noise ** 2)
-        refined = compressed(
+        refined = compression.added_to(
             [
                 _with_difference(plan, each.cycles_per_px, sign * sharper, sign * noisier)
                 for plan, each, sign in zip(plain, tiles, (1, -1), strict=True)
@@ -85,17 +94,6 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
             break
         plans = refined
     return DetailMatch(*plans)
-
-
-def _harder_compression(faces: tuple[AlignedFace, ...], steps: list[float]) -> tuple[int, bool] | None:
-    photos = [face.photo for face, step in zip(faces, steps, strict=True) if step < BLOCKS_SHOW]
-    qualities = [photo.jpeg_quality for photo in photos if photo.jpeg_quality]
-    return (min(qualities), any(photo.jpeg_subsampled for photo in photos)) if qualities else None
-
-
-def _is_less_compressed(face: AlignedFace, jpeg: tuple[int, bool] | None) -> bool:
-    own, subsampled = face.photo.jpeg_quality or math.inf, face.photo.jpeg_subsampled
-    return jpeg is not None and (own > jpeg[0] + SAME_QUALITY or subsampled != jpeg[1])
 
 
 def _with_difference(plan: Degradation, cycles_per_px: Array, gains: Array, variance: float) -> Degradation:
@@ -233,10 +231,11 @@ def _noise_excess(then: _Spectra, now: _Spectra, contrast: Array, added: float) 
     """
     fine = slice(len(contrast) // 2, None)
     left = np.exp(2 * np.minimum([contrast, -contrast], 0))
-    places = (then.skin_level, now.skin_level), (then.floor, now.floor)
-    return float(
-        agreed(*(added + (after * left[1] - before * left[0])[fine].mean() for before, after in places))
+    on_skin, around = (
+        added + (after * left[1] - before * left[0])[fine].mean()
+        for before, after in ((then.skin_level, now.skin_level), (then.floor, now.floor))
     )
+    return float(agreed(on_skin, SKIN_OVER_BACKDROP * around))
 
 
 def _skin_blur_px2(then: _Spectra, now: _Spectra, cycles_per_px: Array) -> float:
