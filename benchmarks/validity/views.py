@@ -1,10 +1,12 @@
-"""How well views of one face agree and merge: `python benchmarks/validity/views.py [agreement|seams]`.
+"""How well views of one face agree and merge: `python benchmarks/validity/views.py [PART...]`.
 
-It uses the front and both three-quarter views of the London set.
+The parts are agreement, compared and seams. All use the front and three-quarter views of the London set.
 """
 
 import os
 import sys
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 import cv2
@@ -90,6 +92,25 @@ def report_cheeks(table):
         )
 
 
+def compared_cheeks(person):
+    options = cutis.Options(measures="area,spots")
+    front, *sides = (cutis.measure_shot(photo, options) for photo in photos(person))
+    rows = []
+    for side, shot in zip(("left", "right"), sides, strict=True):
+        with suppress(cutis.PhotoError):
+            differences = cutis.compare_shots(front, shot).differences
+            rows += [asdict(each) for each in differences if each.region == f"{side}_cheek"]
+    return rows
+
+
+def compared():
+    """The same cheeks through `cutis compare`, which also matches the two photos' capture."""
+    table = pd.DataFrame([row for _, rows in run_each(compared_cheeks, PEOPLE) for row in rows])
+    for measure in ("spot_count", "spot_area_mm2"):
+        pairs = table[table["measure"] == measure][["before", "after"]]
+        print(f"{measure} of {len(pairs)} cheeks: ICC {icc(pairs):.2f}, means", *pairs.mean().round(2))
+
+
 def with_spots(face, places_mm, rng):
     """The photo with a round spot at each place that it shows, and their centres (NaN for the others)."""
     pixels, centres = face.photo.pixels.astype(float), np.full((len(places_mm), 2), np.nan)
@@ -142,5 +163,6 @@ def seams():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["agreement", "seams"]:
-        {"agreement": agreement, "seams": seams}[part]()
+    parts = {part.__name__: part for part in (agreement, compared, seams)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
