@@ -64,11 +64,11 @@ def _warp(bench):
     for count, mm_per_px in PORES:
         mask = _pore_mask(count, mm_per_px)
         circles = enclose_pores(mask, np.eye(2, 3))
-        warp = fastest(partial(warp_pores, pixels, circles, RATIO))
+        warp, draft = (fastest(partial(warp_pores, pixels, circles, RATIO, each)) for each in (False, True))
         enclose = fastest(partial(enclose_pores, mask, np.eye(2, 3)))
         bench.note(
             f"  {len(circles.radius):5} pores at {mm_per_px:.2f} mm/px, {mask.sum():6} px in all: "
-            f"warp {warp / remap:.1f}, circles (once a photo) {enclose / remap:.1f}"
+            f"warp {warp / remap:.1f}, draft {draft / remap:.1f}, circles (once a photo) {enclose / remap:.1f}"
         )
 
 

@@ -84,6 +84,7 @@ def make_preview(prepared: Prepared, longest_px: int = PREVIEW_PX) -> Preview:
         face=replace(face, photo=photo, mm_per_px=mm_per_px, to_photo=compose(from_photo, face.to_photo)),
         analysis=replace(prepared.analysis, soft_masks=layers),
         marks=replace(prepared.marks, view=view),
+        _draft=True,
         _patches={},
         _circles={},
     )

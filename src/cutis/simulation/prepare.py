@@ -56,6 +56,7 @@ class Prepared:
     features: tuple[Feature, ...]
     refused: dict[Feature, Refusal]
     as_measured: bool
+    _draft: bool = False
     _patches: dict[Feature, Patch] = field(default_factory=dict, repr=False)
     _circles: dict[Feature, Circles] = field(default_factory=dict, repr=False)
 
@@ -93,7 +94,7 @@ class Prepared:
             add_patch(pixels, self.patch(name), changed[name], photo.pixels if name in FADED else None)
         for name in WARPED:
             if name in changed:
-                warp_pores(pixels, self.circles(name), changed[name])
+                warp_pores(pixels, self.circles(name), changed[name], self._draft)
         return replace(photo, pixels=pixels, simulated=True)
 
     def measure_afresh(self, picture: Photo, features: Collection[Feature]) -> dict[str, float]:

@@ -26,7 +26,6 @@ RIM = 1.7  # A Gaussian pore holds 87% of its darkness within this many of its r
 CROWDED_REACH = 1.5
 LEAST_ROOM = 1.3  # The least reach, in radii of the changed pore, so that a growing pore stays inside it.
 NEIGHBOURS = 3
-INTERPOLATION = cv2.INTER_LANCZOS4  # Bilinear sampling blurs the skin around a pore, and cubic sharpens it.
 MARGIN = 0.5  # In the mask's pixels: a pixel's edge lies this far from its centre.
 # Sampling blurs a small pore, which then shows only part of its change. In benchmarks/simulation_pores.py
 # the share that is lost is about this over the squared radius, and the warp aims that much further.
@@ -81,11 +80,14 @@ def warp_strength(area_ratio: Array | float, reach: Array) -> Array:
     return (1 - 1 / edge) / (edge / reach - 1) ** 2
 
 
-def warp_pores(pixels: Array, circles: Circles, area_ratio: float) -> None:
-    """Scales each pore in `pixels`, in place. Pixels beyond the circles' reach keep their values."""
+def warp_pores(pixels: Array, circles: Circles, area_ratio: float, draft: bool = False) -> None:
+    """Scales each pore in `pixels`, in place. Pixels beyond the circles' reach keep their values.
+
+    Bilinear sampling is eight times as fast as Lanczos, but blurs the skin, so only a `draft` uses it.
+    """
     if area_ratio != 1 and len(circles.radius):
         index, sources = flow_field(circles, area_ratio, (pixels.shape[1], pixels.shape[0]))
-        put(pixels, index, sample(pixels, sources, INTERPOLATION))
+        put(pixels, index, sample(pixels, sources, cv2.INTER_LINEAR if draft else cv2.INTER_LANCZOS4))
 
 
 def flow_field(circles: Circles, area_ratio: float, size: tuple[int, int]) -> tuple[Array, Array]:
