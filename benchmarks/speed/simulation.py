@@ -68,7 +68,7 @@ def _warp(bench):
         enclose = fastest(partial(enclose_pores, mask, np.eye(2, 3)))
         bench.note(
             f"  {len(circles.radius):5} pores at {mm_per_px:.2f} mm/px, {mask.sum():6} px in all: "
-            f"warp {warp / remap:.1f}, draft {draft / remap:.1f}, circles (once a photo) {enclose / remap:.1f}"
+            f"warp {warp / remap:.1f}, draft {draft / remap:.1f}, circles (once) {enclose / remap:.1f}"
         )
 
 

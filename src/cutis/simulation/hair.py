@@ -46,9 +46,8 @@ def find_hair(view: SkinView, wrinkles: Mask, edge_mm: Map, hairline_mm: Map) ->
     thin, wide = (_dips(density, mm / view.mm_per_px) for mm in (STRAND_MM, LOCK_MM))
     along = _directions_of(wrinkles, view.mm_per_px)
     dark = _strands(view, thin, wide, along, edge_mm)
-    light = _strands(
-        view, *(_dips(-density, mm / view.mm_per_px) for mm in (STRAND_MM, LOCK_MM)), along, edge_mm
-    )
+    light_thin, light_wide = (_dips(-density, mm / view.mm_per_px) for mm in (STRAND_MM, LOCK_MM))
+    light = _strands(view, light_thin, light_wide, along, edge_mm)
 
     locks = _rooted(_long((wide - thin > LOCK_DEPTH) & (edge_mm < LOCK_REACH_MM), view), edge_mm)
     fine = cv2.GaussianBlur((2 * thin - wide).clip(0), (0, 0), FRINGE_BLUR_MM / view.mm_per_px)

@@ -183,7 +183,7 @@ def _refusal(
         )
     if feature in WARPED:
         # A soft area can be above 0 while the mask, which is what gets edited, is empty.
-        found = analysis.masks.layers[feature].image.any()
+        found = bool(analysis.masks.layers[feature].image.any())
     else:
         found = feature in tints if feature in TINTS else marks.can_fade(feature)
     if not (found and values[measure]):
