@@ -123,9 +123,8 @@ def _files_in(folder: Path) -> Iterator["_File"]:
 class _File:
     def __init__(self, source: Path | bytes) -> None:
         # Content that was sent to us has no folder, so it cannot name a file of this machine.
-        self.path, self._folder = (
-            (Path("regions"), None) if isinstance(source, bytes) else (source, source.parent)
-        )
+        self._folder = None if isinstance(source, bytes) else source.parent
+        self.path = Path("regions") if isinstance(source, bytes) else source
         if self._folder is not None and not self.path.is_file():
             raise UsageError(
                 f"{self.path} does not exist: name a LabelMe file of regions, or a folder of them"
@@ -211,7 +210,7 @@ class _File:
 def _shows(source: Source, photo: Photo) -> bool:
     def thumbnail(each: Photo) -> Array:
         small = cv2.resize(each.pixels, (THUMBNAIL_PX,) * 2, interpolation=cv2.INTER_AREA)
-        return small.mean(axis=2) * 255 / np.iinfo(small.dtype).max
+        return small.mean(axis=2) * 255 / (2 ** (8 * small.itemsize) - 1)
 
     try:
         other = load_photo(source)

@@ -107,7 +107,7 @@ def _affine(source: Points, target: Points) -> Array:
 def _normals(points: Points) -> tuple[Array, Array]:
     """Which triangles belong to the mesh itself, and the inward normal of each, as long as its area."""
     triangles, _ = _flat_triangles()
-    inside = (triangles < len(points)).all(axis=1)
+    inside = triangles.max(axis=1) < len(points)
 
     def normals(corners: Points) -> Points:
         return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]) / 2

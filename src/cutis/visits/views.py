@@ -192,7 +192,7 @@ class _Face:
     def _near(self, cells: Mask) -> Mask:
         return cv2.dilate(self._grid(cells), SQUARE)[self._y, self._x] > 0
 
-    def _spread(self, columns: Sequence[Array]) -> Array:
+    def _spread(self, columns: Sequence[Array | int]) -> Array:
         spread = np.zeros((len(columns), len(self.keys)))
         for row, places, column in zip(spread, self.places, columns, strict=True):
             row[places] = column
