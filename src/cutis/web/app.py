@@ -1,5 +1,6 @@
 """Builds the application, and runs it in uvicorn."""
 
+import errno
 import logging
 import mimetypes
 import os
@@ -110,6 +111,8 @@ def _listen(settings: Settings) -> socket.socket:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=1024)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name is unknown"
+        if error.errno == errno.EADDRINUSE:  # Windows has no words for its sockets' error numbers.
+            cause = "address already in use"
         raise UsageError(
             f"cannot listen on {settings.host}, port {settings.port} ({cause.lower()}): "
             "choose another --port or --host"
