@@ -64,8 +64,9 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
         seen = _within(positions, baseline) & (np.hypot(errors[..., 0], errors[..., 1]) < HIDDEN_BEYOND_MM)
     positions[~seen] = NOWHERE
     own: dict[str, Any] = {each.name: getattr(face, each.name) for each in fields(AlignedFace)}
+    own["scale_source"] = baseline.scale_source
     carried = CarriedFace(
-        **own | {"scale_source": baseline.scale_source},
+        **own,
         places_mm=places,
         surface=slope,
         baseline_has_regions=baseline.has_regions,
