@@ -86,3 +86,12 @@ def test_a_folder_of_format_1_takes_a_new_run_and_keeps_its_cache(study, trial, 
     study(table.assign(photo=["new.png"] + [""] * (len(table) - 1)), measures="lightness").run(folder)
     assert read_study(folder).overview.subjects == 16
     assert cached_keys(folder)[:-1] == keys
+
+
+def test_a_users_own_database_is_not_taken_for_the_cache(tmp_path):
+    with closing(sqlite3.connect(tmp_path / CACHE_FILE)) as connection:
+        connection.execute("CREATE TABLE photos (name TEXT)")
+    before = (tmp_path / CACHE_FILE).read_bytes()
+    with pytest.raises(UsageError, match="not a study's cache"), open_cache(tmp_path):
+        pass
+    assert (tmp_path / CACHE_FILE).read_bytes() == before

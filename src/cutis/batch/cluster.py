@@ -2,7 +2,7 @@
 
 import ipaddress
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
 from itertools import islice
 from queue import Empty, SimpleQueue
@@ -48,7 +48,7 @@ def _is_loopback(host: str) -> bool:
 
 def run_on_cluster(
     function: Callable[[Item], Result], items: Iterable[Item], address: str
-) -> Iterator[tuple[Item, Result | PhotoError]]:
+) -> Generator[tuple[Item, Result | PhotoError], None, None]:
     """Each item with its outcome, as they finish. Dask moves a dead worker's items to the others."""
     address = checked_address(address)
     with needs_extra("cluster"):
@@ -81,7 +81,7 @@ def _died(outcome: object) -> bool:
 
 def _stream(
     client: Any, function: Callable[[Item], Result], items: Iterator[Item]
-) -> Iterator[tuple[Item, Result | PhotoError]]:
+) -> Generator[tuple[Item, Result | PhotoError], None, None]:
     import distributed
 
     pending: dict[Any, Item] = {}

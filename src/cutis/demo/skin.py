@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from cutis.arrays import Affine
 from cutis.face.view import SkinView
 from cutis.photo.encode import labelled_jpeg
 from cutis.synthetic.lesions import draw_acne, draw_spots, draw_texture
@@ -57,7 +58,7 @@ class Patch:
             np.random.default_rng(seed),
         )
         width, height = self.bare.size
-        move = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-1.5, 1.5), 1)
+        move: Affine = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-1.5, 1.5), 1)
         move[:, 2] += rng.uniform(-8, 8, 2) - MARGIN_PX
         frame = width - 2 * MARGIN_PX, height - 2 * MARGIN_PX
         rgb = cv2.warpAffine(rgb, move, frame, flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT)

@@ -127,7 +127,7 @@ def _decode_avif(file: BinaryIO) -> Decoded:
     image = Image.open(file, formats=["AVIF"])
     check_size(*image.size)
     file.seek(0)
-    image.info |= read_header(file.read())
+    image.info.update(read_header(file.read()).items())
     with _native_stderr_muted():
         if image.info["bit_depth"] == 8:
             return decode_image(image)
