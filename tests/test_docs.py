@@ -112,8 +112,10 @@ def test_links_lead_somewhere(name):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(name)):
         path = PAGES[name].parent / (target or name)
         assert path.exists()
+        if not anchor:  # It may be a picture.
+            continue
         headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8").lower(), re.MULTILINE)
-        assert not anchor or anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+        assert anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
 
 
 def test_the_page_of_measures_matches_the_catalogue():

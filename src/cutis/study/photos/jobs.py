@@ -128,7 +128,13 @@ def model_versions(options: Options) -> list[str]:
 def cache_key(digest: str, options: Options, models: list[str]) -> str:
     """A hash of all that decides a result: the photo's content (not its path), options and models."""
     twins = [file_digest(twin) if isinstance(twin, Path) else None for twin in (options.parallel, options.uv)]
-    settings: list[object] = [options.closeup, options.mm_per_px, options.mirrored, options.chart, options.wanted]
+    settings: list[object] = [
+        options.closeup,
+        options.mm_per_px,
+        options.mirrored,
+        options.chart,
+        options.wanted,
+    ]
     settings += [options.chart_edition] * options.chart
     settings += [repr(options.regions)] * (options.regions is not None)
     return joint_key(digest, twins, settings, models)
