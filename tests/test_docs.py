@@ -15,9 +15,13 @@ import cutis
 from cutis.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))
+}
 NVIDIAS = "import legacy"  # That example runs in NVIDIA's checkout.
-TESTED_APART = ("training.md", "reference.md")  # By tests/training/test_manual.py, and by name below.
+# By tests/training/test_manual.py, and by name below.
+TESTED_APART = ("docs/training.md", "docs/reference.md")
 
 
 def text(name):
@@ -64,7 +68,7 @@ def desk(tmp_path_factory, portrait):
 def test_python_examples_run(name, desk, monkeypatch):
     monkeypatch.chdir(desk)
     code, names = "\n".join(blocks(name, "python")), {}
-    if name == "study-statistics.md":  # It goes on from the page before.
+    if name == "docs/study-statistics.md":  # It goes on from the page before.
         names["result"] = cutis.Study("trial.csv").run()
     exec(code, names)
     assert names.keys() > {"__builtins__"}
@@ -110,13 +114,14 @@ def test_commands_and_their_options_exist(words):
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(name)):
-        path = PAGES[name].parent / (target or name)
-        assert path.exists()
+        path = PAGES[name].parent / target if target else PAGES[name]
+        assert path.exists(), target
         if not anchor:  # It may be a picture.
             continue
         headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8").lower(), re.MULTILINE)
-        assert anchor in {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+        anchors = {re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings}
+        assert anchor in anchors, target
 
 
 def test_the_page_of_measures_matches_the_catalogue():
-    assert runpy.run_path(str(ROOT / "docs/measures.py"))["redrawn"]() == text("measures.md")
+    assert runpy.run_path(str(ROOT / "docs/measures.py"))["redrawn"]() == text("docs/measures.md")
