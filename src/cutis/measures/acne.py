@@ -60,8 +60,8 @@ MEASURES = [
             "Number of acne lesions that are not clearly red: open and closed comedones.",
             "acne", ("acne",), count("comedones"), "lower"),
     Measure("acne_load", "Acne load", "",
-            "The lesions' area weighted by their excess redness, per area of skin. It is 10 if 1% of the "
-            "skin is under lesions whose extra blood has an optical density of 0.1, as a plain papule's has.",
+            "Severity of acne: the lesions' area, weighted by their excess redness, per area of skin. It is "
+            "about 10 when typical papules cover 1% of the skin.",
             "acne", ("acne",), ratio("acne_load_mm2", "area_mm2", 10_000), "lower"),
     Measure("acne_grade", "Acne grade", "",
             "Hayashi's scale, by the inflamed lesions on the worse half of the face: 0 is none or mild (up "

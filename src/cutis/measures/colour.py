@@ -92,27 +92,32 @@ MEASURES = [
     Measure("lightness", "Lightness", "L*", "Mean CIELAB L*, from 0 (black) to 100 (white).",
             "colour", ("colour",), mean("lightness"), sums=colour_sums),
     Measure("relative_lightness", "Relative lightness", "L*",
-            "Mean L* if the brightest 3% of the skin were white. It is lower where highlights stand out, "
-            "as on dark skin, and does not follow the exposure.",
+            "Mean L* after scaling so that the brightest 3% of the skin is white. It does not depend on the "
+            "exposure, and is lower where highlights stand out, as on dark skin.",
             "colour", ("colour",), mean("relative_lightness"), sums=colour_sums),
     Measure("redness", "Redness", "a*", "Mean CIELAB a*, from green to red.",
             "colour", ("colour",), mean("redness"), sums=colour_sums),
     Measure("yellowness", "Yellowness", "b*", "Mean CIELAB b*, from blue to yellow.",
             "colour", ("colour",), mean("yellowness"), sums=colour_sums),
-    Measure("ita", "Individual typology angle", "°", "arctan((L* - 50) / b*): higher is lighter skin.",
+    Measure("ita", "Individual typology angle", "°",
+            "Individual typology angle, arctan((L* - 50) / b*). A higher angle means lighter skin.",
             "colour", ("colour",), _ita, sums=colour_sums),
-    Measure("hue_angle", "Hue angle", "°", "arctan(b* / a*): lower is redder, higher is yellower.",
+    Measure("hue_angle", "Hue angle", "°",
+            "CIELAB hue, arctan(b* / a*). A lower angle is redder and a higher one is yellower.",
             "colour", ("colour",), _hue_angle, sums=colour_sums),
-    Measure("melanin_index", "Melanin index", "", "Mean of 100 log10(1 / red), on linear light.",
+    Measure("melanin_index", "Melanin index", "",
+            "Mean of 100 log10(1 / red) in linear RGB. It rises with pigment.",
             "colour", ("colour",), mean("melanin"), sums=colour_sums),
-    Measure("erythema_index", "Erythema index", "", "Mean of 100 log10(red / green), on linear light.",
+    Measure("erythema_index", "Erythema index", "",
+            "Mean of 100 log10(red / green) in linear RGB. It rises with redness.",
             "colour", ("colour",), mean("erythema"), sums=colour_sums),
     Measure("unevenness", "Unevenness", "%²",
-            "Variance of lightness, in per cent of the lightness around it, with broad shading left out.",
+            "How blotchy the skin is. It is the variance of each point's lightness, taken as a percentage "
+            "of the lightness around it.",
             "colour", ("tone",), mean("unevenness"), "lower", sums=unevenness_sums),
     Measure("translucency", "Translucency", "%",
-            "Share of the light that returns from under the surface: 2 cross / (cross + parallel) for a "
-            "polarised pair. From one photo it is a proxy: the share left when small glints are removed.",
+            "Share of the light that returns from under the skin's surface. It needs a polarised pair of "
+            "photos, and is only approximated from a single one.",
             "colour", ("tone",), ratio("diffuse_light", "light", 100), "higher", sums=translucency_sums),
 ]  # fmt: skip
 UV_SPOTS = Measure(

@@ -56,13 +56,14 @@ def _typical(column: str, over: str) -> Formula:
 
 ROUGHNESS = Measure(
     "roughness", "Roughness", "%",
-    "Typical contrast of bumps and hollows a few millimetres across, in per cent of the lightness around. "
-    "For the whole face it is taken on the forehead, cheeks and chin.",
+    "Typical contrast of bumps and hollows a few millimetres across. The value for the whole face uses the "
+    "forehead, cheeks and chin.",
     "texture", ("texture", "scale"), _typical("roughness_roots", "roughness_pixels"), "lower",
     sums=roughness_sums,
 )  # fmt: skip
 SHADING = Measure(
     "shading_contrast", "Shading contrast", "%",
-    "Typical contrast of the face's broad light and shade. It describes the photo: hard light raises it.",
+    "Contrast between the broad lit and shaded parts of the face. It describes the lighting rather than the "
+    "skin, and hard light raises it.",
     "colour", ("tone",), _typical("shading_roots", "pixels"), regions=("face",), sums=shading_sums,
 )  # fmt: skip

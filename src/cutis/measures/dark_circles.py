@@ -73,7 +73,7 @@ def _dark_circles(eye: Sums) -> float:
 
 MEASURES = [
     Measure("dark_circles", "Dark circles", "%",
-            "How much darker the skin under the eye is than the cheek just below it, in per cent of the "
-            "cheek's lightness. The lashes are left out. Shadows count, so light the face from the front.",
+            "How much darker the skin under the eye is than the cheek just below it. Shadows also count, so "
+            "light the face from the front.",
             "colour", ("tone",), _dark_circles, "lower", regions=UNDER_EYES, sums=dark_circle_sums),
 ]  # fmt: skip

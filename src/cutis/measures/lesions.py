@@ -53,7 +53,7 @@ def lesion_measures(kind: FeatureKind) -> list[Measure]:
     return [
         Measure(f"{prefix}_count", f"{title} count", "", f"Number of {what}.",
                 feature, (feature,), count(f"{prefix}_count"), "lower"),
-        Measure(area, f"{title} area", "mm²", f"Total area of {what}. A faint one counts in part.",
+        Measure(area, f"{title} area", "mm²", f"Total area of {what}. Faint ones are partly counted.",
                 feature, (feature, "scale"), total(area), "lower"),
         Measure(f"{prefix}_area_percent", f"{title} share", "%", f"Share of the skin under {what}.",
                 feature, (feature,), percent_of_skin(area), "lower"),
@@ -65,8 +65,8 @@ def lesion_measures(kind: FeatureKind) -> list[Measure]:
 
 SPOT_LOAD = Measure(
     "spot_load", "Spot load", "",
-    "Mean square of the spot detector's score in per cent. It rises with the number and the plainness of "
-    "spots, and takes in freckles that are too faint to be listed.",
+    "Overall amount of pigmented spots, including freckles too faint to be listed. It is the mean square of "
+    "the spot detector's score, in per cent.",
     "spots", ("spots",), ratio("spot_load", "pixels", 100**2), "lower",
 )  # fmt: skip
 

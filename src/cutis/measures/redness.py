@@ -91,7 +91,7 @@ def red_area_sums(skin: SkinMap) -> Columns:
 
 MEASURES = [
     Measure("red_area_percent", "Red area", "%",
-            "Share of the skin that is clearly redder than the person's own usual skin. It does not follow "
-            "the exposure or a colour cast, and an evenly red face reads low.",
+            "Share of the skin that is clearly redder than the rest of the person's skin. A face that is "
+            "red all over has a low value.",
             "colour", ("colour",), ratio("red_area", "pixels", 100), "lower", sums=red_area_sums),
 ]  # fmt: skip

@@ -65,7 +65,7 @@ MEASURES = [
     Measure("shine", "Shine", "%", "Share of the skin that shows a whitish highlight.",
             "colour", ("colour",), ratio("shine", "pixels", 100), "lower", sums=shine_sums),
     Measure("gloss", "Gloss", "%",
-            "Strength of small highlights, as the root mean square of the light that they add. For the whole "
-            "face it is taken on the forehead, nose and cheekbones. A broad sheen hardly counts.",
+            "Strength of small, oily highlights, as the root mean square of the light that they add. The "
+            "value for the whole face uses the forehead, nose and cheekbones.",
             "colour", ("colour", "tone"), _gloss, "lower", sums=gloss_sums),
 ]  # fmt: skip

@@ -47,9 +47,10 @@ def texture_sums(skin: SkinMap) -> Columns:
 
 MEASURES = [
     Measure("texture_entropy", "Texture entropy", "bits",
-            "Entropy of the grey-level co-occurrence matrix at 0.5 mm: higher is rougher.",
+            "Entropy of the grey-level co-occurrence matrix. A higher value means rougher skin.",
             "texture", ("texture", "scale"), ratio("glcm_entropy", "pairs"), "lower", sums=texture_sums),
     Measure("texture_idm", "Texture smoothness", "",
-            "Inverse difference moment of the same matrix, from 0 to 1: higher is smoother.",
+            "Inverse difference moment of the grey-level co-occurrence matrix, from 0 to 1. A higher value "
+            "means smoother skin.",
             "texture", ("texture", "scale"), ratio("glcm_idm", "pairs"), "higher", sums=texture_sums),
 ]  # fmt: skip

@@ -127,21 +127,22 @@ def _resting_wrinkles(sums: Sums) -> float:
 
 MEASURES = [
     Measure("wrinkle_length_mm", "Wrinkle length", "mm",
-            "Total length of wrinkles along the skin, without the folds. A faint line counts in part.",
+            "Total length of wrinkles, measured along the skin. Folds are not included.",
             "wrinkles", ("wrinkles", "scale"), total("wrinkle_length_mm"), "lower"),
     Measure("wrinkle_area_percent", "Wrinkle share", "%",
             "Share of the skin that wrinkles take up.",
             "wrinkles", ("wrinkles",), percent_of_skin("wrinkle_area_mm2"), "lower"),
     Measure("wrinkle_depth", "Wrinkle depth", "%",
-            "How much darker the average wrinkle's centre is than the skin beside it: contrast, not relief.",
+            "How much darker the average wrinkle's centre is than the skin beside it. It measures contrast "
+            "in the photo, not physical depth.",
             "wrinkles", ("wrinkles",), ratio("wrinkle_depth_mm", "wrinkle_length_mm"), "lower"),
     Measure("wrinkle_score", "Wrinkle score", "",
-            "Millimetres of wrinkle weighted by depth: a line 10% deep counts once, one 30% deep three "
-            "times. Folds and the creases of the eyelids do not count.",
+            "Length of wrinkles, weighted by depth. Each millimetre adds 1 at a depth of 10%, and 3 at a "
+            "depth of 30%. Folds and eyelid creases are not included.",
             "wrinkles", ("wrinkles", "scale"), _score("wrinkle"), "lower"),
     Measure("resting_wrinkle_score", "Resting wrinkle score", "",
-            "Typical depth times the detector's score, both in per cent, so that faint lines count in part. "
-            "It is taken on the skin that a smile leaves still, wherever the region has some.",
+            "A measure of wrinkles that includes faint lines and favours the skin that a smile does not "
+            "move. It is the typical product of depth and detector score, both in per cent.",
             "wrinkles", ("wrinkles",), _resting_wrinkles, "lower"),
     Measure("nasolabial_fold_length_mm", "Nasolabial fold length", "mm",
             "Length of the folds from the nose to past the corners of the mouth. In a smile it includes the "
@@ -155,6 +156,7 @@ MEASURES = [
             "Millimetres of nasolabial fold, weighted by depth as in the wrinkle score.",
             "wrinkles", FOLD_NEEDS, _score("nasolabial_fold"), "lower", NASOLABIAL),
     Measure("lid_fold_score", "Lid fold score", "",
-            "The same for the fold that a smile pushes up under each lower lid. It is near 0 at rest.",
+            "Millimetres of the fold that a smile pushes up under each lower eyelid, weighted by depth. It "
+            "is near 0 at rest.",
             "wrinkles", FOLD_NEEDS, _score("lid_fold"), regions=UNDER_EYES),
 ]  # fmt: skip
