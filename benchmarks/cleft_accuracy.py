@@ -37,7 +37,7 @@ DATA = Path(os.environ.get("CUTIS_DATA", ""))
 PEAK_TOLERANCE_MM = 1.0
 BLUR_MM = 2.0
 KINDS = (*GRADES, REPAIR)  # A table's `grade` is an index into these. A repair is not among "all grades".
-RESHOT_EVERY = 4  # Faces
+RESHOT_EVERY = 3  # Faces
 NOISE_GROUP = 60  # Re-shoots for each point of the noise curve
 TOGETHER = 16  # Photos that StyleGAN2 projects at once
 CHEEKS = np.s_[60:100, np.r_[4:30, 162:188]]
@@ -216,7 +216,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument(
-        "--stylegan2", type=int, nargs="?", const=120, metavar="FACES", help="each with one anomaly"
+        "--stylegan2", type=int, nargs="?", const=80, metavar="FACES", help="each with one anomaly"
     )
     parser.add_argument("--write-reference", action="store_true")
     asked = parser.parse_args()
@@ -229,7 +229,12 @@ def main():
         wild = find_faces(DATA / "eval", ("spots",), asked.work / "wild.npz")
         own = run(
             normaliser,
-            cases(held_out, None, lambda n: range(len(KINDS)), lambda n, grade: n % RESHOT_EVERY == 0),
+            cases(
+                held_out,
+                None,
+                lambda n: (0, 1, 2 + n % 4, len(GRADES)),
+                lambda n, grade: n % RESHOT_EVERY == 0,
+            ),
         )
         table = pd.concat(
             [

@@ -8,10 +8,12 @@ from itertools import permutations
 import cv2
 import numpy as np
 import pytest
+from cleft_anomalies import REPAIR, draw_anomaly
 
 import cutis
 from cutis.cleft import locate
 from cutis.cleft.asymmetry import measure_asymmetry
+from cutis.cleft.evidence import heat_weights
 from cutis.cleft.frame import cut, distance_outside
 from cutis.face.shape import Pose
 from cutis.face.window import Window
@@ -199,6 +201,22 @@ def test_the_generated_cleft_scores_above_normal_faces(data):
     found = cutis.appraise_cleft(data / "eval/cleft/unilateral.png")
     assert found.percentile >= 99
     assert math.dist(found.peak, (305, 325)) < 35
+
+
+def test_a_repair_scores_above_the_same_lip_without_one(appraised, face, mesh):
+    repaired = cutis.appraise_cleft(draw_anomaly(face, mesh, REPAIR, np.random.default_rng(0))[0])
+    assert appraised["normal"].severity + 0.5 < repaired.severity < appraised["incomplete"].severity
+
+
+def test_a_heavy_moustache_is_within_the_normal_range(data):
+    assert cutis.appraise_cleft(data / "eval/spots/23124.jpg").percentile < 95
+
+
+def test_a_large_change_counts_in_full_on_any_lip_and_a_slight_one_less_among_hairs():
+    sure = np.ones((96, 96), np.float32)
+    for texture in (0.01, 0.06):
+        np.testing.assert_allclose(heat_weights(sure, 0.4 * sure, texture), 1)
+    assert (heat_weights(sure, 0.05 * sure, 0.06) < heat_weights(sure, 0.05 * sure, 0.01) / 5).all()
 
 
 def test_a_slightly_turned_head_has_a_score_but_no_asymmetry(appraised, face):

@@ -5,7 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array, Rgb, ramp
+from cutis.arrays import SQUARE, Array, Map, Rgb, ramp
+from cutis.cleft.evidence import hair_doubt, heat_weights, lip_texture
 from cutis.cleft.frame import PIXELS, NormalisedPair, Placement, cut, resized
 from cutis.files import file_digest
 from cutis.inference.runtime import OnnxNetwork, logistic
@@ -48,17 +49,26 @@ class NetworkNormaliser:
     def __init__(self, device: str = "cpu", path: Path = NETWORK_FILE) -> None:
         self._network = OnnxNetwork(path, device)
         self.name = weights_name("network", path)
+        self._weighs = path == NETWORK_FILE  # Earlier weights must score as when their scales were fitted.
 
     def __call__(self, photo: Photo, placement: Placement) -> NormalisedPair:
         original = cut(photo, placement.window, PIXELS, placement.mm_per_px)
-        return NormalisedPair(placement, placement.window, original, self.redraw(original))
+        return NormalisedPair(placement, placement.window, original, *self.redraw(original))
 
-    def redraw(self, original: Rgb) -> Rgb:
+    def redraw(self, original: Rgb) -> tuple[Rgb, Map | None]:
+        """The normalised picture, and the weights of its heat."""
         small = resized(original, NETWORK_PIXELS)
         colour = mean_colour(small)
         # Averaging with the output for the mirror image treats left and right clefts alike.
         plain, flipped = self._network(np.array([encode(each, colour) for each in (small, small[:, ::-1])]))
         answer = ((plain + flipped[..., ::-1]) / 2).transpose(1, 2, 0)
-        drawn = resized(_without_seams(small, answer[..., :3] * colour), len(original))
-        share = logistic(resized(answer[..., 3], len(original)))[..., None]
-        return (original + share * (drawn - original)).clip(0, 1)
+        change, logits, weights = answer[..., :3], answer[..., 3], None
+        if self._weighs:
+            # The texture is that of the redrawn lip, so that a cleft's own edges do not pass for hair.
+            texture = lip_texture((small / colour + logistic(logits)[..., None] * change).mean(axis=2))
+            size = np.sqrt(np.square(change).mean(axis=2))
+            logits = logits - hair_doubt(size, texture)
+            weights = resized(heat_weights(logistic(logits), size, texture), len(original)).clip(0)
+        drawn = resized(_without_seams(small, change * colour), len(original))
+        share = logistic(resized(logits, len(original)))[..., None]
+        return (original + share * (drawn - original)).clip(0, 1), weights

@@ -80,16 +80,15 @@ async def cleft_for_page(request: Request, service: Serving) -> Response:
         )
         results = {prefix: each.to_dict() for prefix, each in parts.items()}
         rows = (row for each in results.values() for row in LAYOUT.rows(each))
-        files, sources = {"cleft.csv": as_base64(csv_bytes(LAYOUT.columns, rows))}, {}
+        files = {"cleft.csv": as_base64(csv_bytes(LAYOUT.columns, rows))}
+        sources: dict[str, str] = {}  # The photo after which each download is named
         for prefix, result in results.items():
             own = {
                 "masks.zip": zip_bytes(_masks(parts[prefix])),
                 "result.json": json.dumps(result, indent=1).encode(),
             }
             files |= {prefix + name: as_base64(content) for name, content in own.items()}
-            sources |= {
-                prefix + name: result["photo"] for name in own
-            }  # Each download is named after its photo.
+            sources |= {prefix + name: result["photo"] for name in own}
         return Json(
             {"result": shown.to_dict(), "report": cleft_page(shown), "files": files, "sources": sources}
         )
