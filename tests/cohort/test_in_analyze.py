@@ -42,7 +42,7 @@ def test_a_face_gets_the_index_its_parts_and_its_percentiles(whole):
     assert 0 < whole.regions["face"]["youthfulness"] == found.index < 100
     assert found.index == pytest.approx(found.anchor + sum(each.points for each in found.contributions))
     assert (found.variant, list(found.left_out)) == ("Wr+T+b+U", ["pore_count"])
-    assert set(found.percentiles) == set(whole.regions["face"]) - {"youthfulness"}
+    assert set(found.percentiles) == set(whole.regions["face"]) - {"youthfulness", "apparent_age"}
 
 
 def test_the_bundled_cohort_spans_adult_life_and_gives_a_skin_age(whole):

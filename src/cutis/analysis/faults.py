@@ -52,6 +52,7 @@ def judge_photo(face: AlignedFace, skin: SkinMap, options: Options) -> tuple[Cap
     if options.closeup or not shows_half_a_face(face, skin):
         reason = "the grade needs most of one side of the face: frame it from forehead to chin, uncovered"
         faults.append(Fault("part_face", reason, ["acne_grade"]))
+        faults.append(Fault("part_face", reason.replace("the grade", "an age"), ["apparent_age"]))
     if options.uv is None:
         faults.append(Fault("no_uv", "this needs a UV photo: give one with --uv", ["uv"]))
     return capture, faults

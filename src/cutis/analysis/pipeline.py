@@ -21,6 +21,7 @@ from cutis.face.regions import in_drawn
 from cutis.face.skin import skin_model_name
 from cutis.features.choose import load_detector
 from cutis.features.kinds import Feature, kind_of
+from cutis.measures.age import APPARENT_AGE, age_model_name
 from cutis.measures.cells import Cells, Columns, SkinMap
 from cutis.measures.measure import Measure
 from cutis.measures.tally import Tally, summarise
@@ -104,6 +105,8 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
     faults += later_faults
     if found:
         models["detector"] = load_detector(options.detector, options.model, options.device).name
+    if APPARENT_AGE in measures:
+        models["age"] = age_model_name()
     # What is withheld everywhere gets no mask.
     found = {feature: each for feature, each in found.items() if not each.is_spoilt(options.region_names)}
 

@@ -21,8 +21,9 @@ from cutis.photo.provenance import NOTICE
 from cutis.scores.scales import read_scales
 from cutis.scores.score import NoScore, Score, score_concerns
 from cutis.version import __version__
+from cutis.youthfulness.apparent import with_interval
 from cutis.youthfulness.index import INDEX
-from cutis.youthfulness.score import Youthfulness
+from cutis.youthfulness.score import SkinAge, Youthfulness
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -179,6 +180,12 @@ class Analysis:
         )
 
     @property
+    def apparent_age(self) -> SkinAge | None:
+        """The measure `apparent_age` with its interval, or None. For adults: no check of legal age."""
+        years = self.regions["face"].get("apparent_age")
+        return None if years is None else with_interval(years)
+
+    @property
     def pupils(self) -> Points | None:
         """The person's right, then left."""
         return None if self.eyes is None else self.eyes.pupils
@@ -206,6 +213,7 @@ class Analysis:
                     "scores_withheld": {name: asdict(each) for name, each in self.scores_withheld.items()},
                     "regions": self.regions,
                     "withheld": [asdict(each) for each in self.withheld],
+                    "apparent_age": self.apparent_age and asdict(self.apparent_age),
                     "youthfulness": self.youthfulness and asdict(self.youthfulness),
                     "lesions": {
                         kind: [asdict(each) for each in found] for kind, found in self.lesions.items()

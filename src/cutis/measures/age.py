@@ -59,7 +59,7 @@ def network_input(rgb: Rgb, skin: Mask) -> Array:
 
 
 def age_sums(skin: SkinMap) -> Columns:
-    """Each cell takes the age of its own half, so a trial can treat one side and compare it with the other."""
+    """Each cell takes the age of its own half, so a split-face trial can compare the two."""
     view = skin.view
     assert view.landmarks is not None
     sides = halves(*unwrap(view.rgb, view.skin, view.landmarks))

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from cutis.errors import UsageError
 from cutis.features.kinds import CLASS_NAME, KINDS, Feature, kind_of
 from cutis.measures import acne, colour, contrast, dark_circles, pores, redness, shine, texture, wrinkles
+from cutis.measures.age import APPARENT_AGE
 from cutis.measures.lesions import SPOT_LOAD, is_tracked, lesion_measures, lesion_sums, track_measures
 from cutis.measures.measure import Measure, total
 
@@ -29,6 +30,7 @@ _MEASURES = [
     colour.UV_SPOTS,
     *lesion_measures(KINDS["acne"]),
     *acne.MEASURES,
+    APPARENT_AGE,
     # It is never tallied: `cutis.youthfulness` computes it from other measures and a cohort.
     Measure("youthfulness", "Youthfulness", "points",
             "Skin Youthfulness Index, from 0 to 100, against a cohort: higher is younger-looking skin.",

@@ -6,6 +6,7 @@ from pathlib import PurePath
 from typing import Any
 
 from cutis.analysis.result import Analysis
+from cutis.measures.age import NOT_LEGAL_AGE
 from cutis.measures.catalogue import CATALOGUE, catalogue_with, find_measure
 from cutis.measures.withholding import NONE_FOUND
 from cutis.report.findings import ages, figure_of, findings, why_no_age
@@ -14,8 +15,6 @@ from cutis.report.picture import LAYERS, WASH_COLOURS, draw_picture
 from cutis.scores.score import BANDS
 from cutis.visits.merged import MergedAnalysis
 from cutis.youthfulness.index import INDEX
-
-NOT_LEGAL_AGE = "It is for adults, never reads under 18, and is no check of legal age."
 
 
 def analysis_page(analysis: Analysis) -> str:

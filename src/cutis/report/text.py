@@ -5,13 +5,13 @@ from itertools import zip_longest
 from typing import Any
 
 from cutis.analysis.result import photos_of
+from cutis.measures.age import NOT_LEGAL_AGE
 from cutis.measures.catalogue import find_measure
 from cutis.measures.withholding import NONE_FOUND
 from cutis.report.findings import ages, findings, why_no_age
 from cutis.report.page import label, number
 from cutis.youthfulness.index import INDEX
 
-NOT_LEGAL_AGE = "It is for adults, never reads under 18, and is no check of legal age."
 BRIEF = ("acne_count", "inflamed_count", "spot_count", "wrinkle_score", "pore_count", "ita")
 
 

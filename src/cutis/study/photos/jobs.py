@@ -20,6 +20,7 @@ from cutis.face.skin import skin_model_name
 from cutis.face.stored import alignment_bytes, restore_face
 from cutis.features.choose import load_detector
 from cutis.files import file_digest
+from cutis.measures.age import age_model_name
 from cutis.study.photos.cache import Row, record_row
 from cutis.study.photos.record import later_record, photo_record
 from cutis.version import __version__
@@ -122,7 +123,7 @@ def run_job(job: SurveyJob | PairJob) -> Done:
 
 def model_versions(options: Options) -> list[str]:
     detector = load_detector(options.detector, options.model, options.device)
-    return [f"cutis {__version__}", LANDMARK_MODELS, skin_model_name(), detector.name]
+    return [f"cutis {__version__}", LANDMARK_MODELS, skin_model_name(), age_model_name(), detector.name]
 
 
 def cache_key(digest: str, options: Options, models: list[str]) -> str:

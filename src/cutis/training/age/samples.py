@@ -29,7 +29,7 @@ def halves_of(face: Face) -> list[tuple[Rgb, Mask]]:
 
 
 def chances(people: Sequence[Person]) -> Array:
-    """How often to draw each person. Rare ages come more often, or estimates would lean to the common ones."""
+    """How often to draw each person. Rare ages come more often, or estimates lean to common ones."""
     ages = np.array([each.age for each in people])
     alike = np.exp(-0.5 * np.square((ages[:, None] - ages) / BALANCE_YEARS)).sum(axis=1)
     weights = alike**-BALANCE_POWER * [SEVERAL_VIEWS_WEIGHT if len(each.halves) > 2 else 1 for each in people]
