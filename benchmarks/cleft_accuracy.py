@@ -216,7 +216,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument(
-        "--stylegan2", type=int, nargs="?", const=80, metavar="FACES", help="each with one anomaly"
+        "--stylegan2", type=int, nargs="?", const=62, metavar="FACES", help="each with one anomaly"
     )
     parser.add_argument("--write-reference", action="store_true")
     asked = parser.parse_args()

@@ -14,10 +14,12 @@ from huggingface_hub import try_to_load_from_cache  # noqa: E402
 from safetensors.torch import load_file, save_file  # noqa: E402
 from torch.nn import functional  # noqa: E402
 
+from cutis.cleft.options import EARLIER_WEIGHTS  # noqa: E402
 from cutis.cleft.stylegan2 import normaliser, perceptual  # noqa: E402
 from cutis.cleft.stylegan2.checkpoint import MOUTH_KEY, read_checkpoint, write_checkpoint  # noqa: E402
 from cutis.cleft.stylegan2.generator import FFHQ_1024, Architecture, Generator  # noqa: E402
 from cutis.cleft.stylegan2.projection import adapt, latent_spread, noise_penalty, project  # noqa: E402
+from cutis.cleft.stylegan2.tone import even_tone  # noqa: E402
 
 FIR = torch.outer(*[torch.tensor([1.0, 3, 3, 1])] * 2) / 64
 
@@ -218,7 +220,33 @@ def test_the_shipped_generator_draws_lips_redder_than_cheeks():
     drawn = shipped.generator(shipped.generator.map(torch.randn(32, 128)), shipped.generator.draw_noise(32))
     redness = (drawn[:, 0] - drawn[:, 1]).mean(dim=0)
     assert shipped.draws_mouths
+    assert shipped.even_tone
     assert redness[38:50, 24:40].mean() > 1.1 * redness[26:34, 8:20].mean()
+
+
+def test_even_tone_undoes_skin_colour_and_light_from_one_side(appraised):
+    picture = appraised["normal"].pair.original
+    side_light = np.exp(np.linspace(-0.5, 0, len(picture), dtype=np.float32))[:, None]
+    darker = picture * np.float32([0.55, 0.45, 0.4]) * side_light
+    assert np.abs(even_tone(darker) - even_tone(picture)).mean() < 0.01
+
+
+def test_the_shipped_generator_finds_a_cleft_on_light_and_dark_skin_alike(drawn, points):
+    (normal, _), (cleft, mask) = drawn["normal"], drawn["complete"]
+    photos = normal, cleft, (cleft * (0.55, 0.45, 0.4)).astype(np.uint8)
+    normal, light, dark = (
+        cutis.appraise_cleft(each, points=points, normaliser="stylegan2") for each in photos
+    )
+    x, y = map(round, light.peak)
+    assert mask[y, x]
+    assert light.severity > normal.severity + 1.5
+    assert dark.severity == pytest.approx(light.severity, abs=0.3)
+
+
+def test_a_scale_of_the_earlier_generator_gets_that_generator(lpips, monkeypatch):
+    monkeypatch.setattr(normaliser, "search_lpips", lambda device: lpips)
+    [name] = (f"{each}-450+50" for each in EARLIER_WEIGHTS if each.startswith("stylegan2"))
+    assert cutis.CleftOptions(normaliser="stylegan2").load_normaliser(name).name == name
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

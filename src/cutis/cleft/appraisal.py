@@ -27,7 +27,7 @@ UNUSUAL_PERCENTILE = 95.0  # Below this, normal faces have such peaks too, so th
 MIDLINE_MM = 2.0
 VISIBLE_CHANGE = 0.05  # On a scale of 0 to 1, in any channel
 NO_REFERENCE = (
-    "enough normal faces have been scored only with the shipped normalisers and their default steps"
+    "enough normal faces have been scored only with the default normaliser and steps"
 )
 WITHHOLDABLE = (("percentile", "no_reference", NO_REFERENCE), ("asymmetry", "turned", TURNED))
 

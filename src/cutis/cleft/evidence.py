@@ -1,7 +1,7 @@
 """How much the network's changes count. Large ones count in full, and slight ones by how telling they are.
 
-Maps here show the nose-and-mouth window. Changes are in units of its mean colour. The constants were chosen on
-held-out faces and on FFHQ photos, with and without rendered repairs.
+Maps here show the nose-and-mouth window. Changes are in units of its mean colour. The constants were chosen
+on held-out faces and on FFHQ photos, with and without rendered repairs.
 """
 
 import cv2
