@@ -6,7 +6,7 @@ from cutis.youthfulness.score import SkinAge
 
 # The 90% quantile and the mean of the errors on photos in the wild, against a face service's estimates.
 # Errors on generated faces would understate both.
-MARGIN_YEARS, ERROR_YEARS = 13.0, 6.9
+MARGIN_YEARS, ERROR_YEARS = 13.0, 6.8
 
 
 def with_interval(years: float) -> SkinAge:
