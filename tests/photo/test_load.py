@@ -109,6 +109,7 @@ def test_16_bit_planes_are_read_at_8_bits(orientation):
     assert abs(whole(load_photo(content)) - np.rot90(DEEP, -(orientation == 6)) / 65535).max() < 0.51 / 255
 
 
+@pytest.mark.skipif(not cv2.haveImageWriter(".avif"), reason="needs OpenCV's AVIF codec")
 @pytest.mark.parametrize("depth", [10, 12])
 def test_deep_avif_is_kept(face, depth):
     levels = np.rint(face[..., ::-1] / 255 * (2**depth - 1)).astype(np.uint16)

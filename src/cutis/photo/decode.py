@@ -129,7 +129,8 @@ def _decode_avif(file: BinaryIO) -> Decoded:
     file.seek(0)
     image.info.update(read_header(file.read()).items())
     with _native_stderr_muted():
-        if image.info["bit_depth"] == 8:
+        # Not every build of OpenCV has the codec. Pillow then reads the picture, at 8 bits.
+        if image.info["bit_depth"] == 8 or not cv2.haveImageWriter(".avif"):
             return decode_image(image)
         pixels, exif = _to_16_bits(_decode_deep(file), image.info["bit_depth"]), read_exif(image)
     return Decoded(_upright(pixels, exif), image.info, exif)
