@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -28,6 +29,25 @@ def test_a_bad_photo_a_bug_or_a_dead_worker_costs_only_its_own_item():
     assert list(outcomes) == list(range(8))
     plain = [getattr(each, "code", each) for each in outcomes.values()]
     assert plain == [-12, -15, "worker_died", -30, "no_face", "failed", 60, 30]
+
+
+def in_this_process(count, **options):
+    outcomes = list(run_each(lambda _: os.getpid(), range(count), **options))
+    assert [item for item, _ in outcomes] == list(range(count))
+    return [process == os.getpid() for _, process in outcomes]
+
+
+def test_workers_start_only_for_enough_work_or_when_asked_for():
+    assert in_this_process(0) == []
+    assert all(in_this_process(4))
+    assert not any(in_this_process(12))
+    assert not any(in_this_process(2, workers=1))
+
+
+def test_a_few_items_go_to_workers_once_they_prove_slow(monkeypatch):
+    clock = SimpleNamespace(process_time=itertools.count(step=60).__next__)
+    monkeypatch.setattr("cutis.batch.pool.time", clock)
+    assert in_this_process(4) == [True, True, False, False]
 
 
 def test_a_wrong_call_stops_the_batch():

@@ -1,5 +1,7 @@
 """Runs a job on many photos over all cores, with flat memory. A dead worker costs only its photo."""
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
@@ -13,6 +15,10 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 AHEAD = 4  # Items under way for each worker, so that one slow photo does not idle the rest.
+# In seconds of processor time. A worker takes about one to start, and a photo's own threads already use the
+# spare cores in part, so workers repay their start only over this much work.
+WORTH_WORKERS_S = 4.0
+USUAL_ITEM_S = 0.4  # A photo of 1 MP with its report
 
 
 def attempt(function: Callable[[Item], Result], item: Item) -> Result | PhotoError:
@@ -31,19 +37,29 @@ def attempt(function: Callable[[Item], Result], item: Item) -> Result | PhotoErr
 def run_each(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Generator[tuple[Item, Result | PhotoError], None, None]:
-    """Each item with its outcome, in order. `workers` processes share the work; None is one a core."""
+    """Each item with its outcome, in order. `workers` processes share the work.
+
+    None means one for each core, unless there is so little work that this process would finish it sooner.
+    """
     if workers is not None and workers < 1:
         raise UsageError(f"the number of workers must be 1 or more, not {workers}")
     items = iter(items)
-    first = list(islice(items, 2))
-    if len(first) < 2:  # Not worth starting a process.
-        yield from ((item, attempt(function, item)) for item in first)
+    first = deque(islice(items, 2 if workers else math.ceil(WORTH_WORKERS_S / USUAL_ITEM_S)))
+    item_s, is_warm = USUAL_ITEM_S, False
+    while len(first) == 1 or (first and not workers and len(first) * item_s < WORTH_WORKERS_S):
+        item, started = first.popleft(), time.process_time()
+        result = attempt(function, item)
+        if is_warm:  # The first item also loads the networks, so its time says little.
+            item_s = time.process_time() - started
+        is_warm = True
+        yield item, result
+    if not first:
         return
     from loky import cpu_count  # Its import would add a tenth to a command on one photo.
 
     from cutis.batch.workers import Workers
 
-    first += islice(items, max((workers or cpu_count()) - 2, 0))
+    first += islice(items, max((workers or cpu_count()) - len(first), 0))
     count = min(workers or cpu_count(), len(first))
     with Workers(count) as pool:
         pending: deque[tuple[Item, Future[Any]]] = deque()
