@@ -22,26 +22,31 @@ SENSOR_NOISE = 2  # Of 255. An enlarged photo is so smooth without it that it wo
 
 @dataclass(frozen=True)
 class Shot:
-    """A portrait of 1024 px, enlarged by `zoom` in the middle of a frame of `size`."""
+    """A portrait, resized by `zoom` in the middle of a frame of `size`."""
 
     portrait: str
     zoom: float
     size: tuple[int, int]
-    pores: bool = False
     profile: bytes | None = None
+
+    @property
+    def pores(self):
+        return self.portrait == SHARP
 
     @property
     def large(self):
         return self.size[0] * self.size[1] > 4e6
 
 
+SHARP = "pores/photo.png"  # At 0.08 mm/px. The others have 1024 px, and enlarged they are too soft for pores.
 SHOTS = {
-    "0.3 MP": Shot("00018", 0.54, (550, 550)),
-    "1 MP": Shot("00040", 1, (1024, 1024)),
-    "2 MP, pores": Shot("00133", 1.4, (1080, 1920), pores=True),
-    "12 MP, far": Shot("00142", 1, (3000, 4000)),
-    "12 MP, P3, pores": Shot("00144", 3, (3000, 4000), pores=True, profile=DISPLAY_P3),
-    "48 MP, pores": Shot("00365", 6, (6000, 8000), pores=True),
+    "0.3 MP": Shot("wrinkles/photos/00018.jpg", 0.54, (550, 550)),
+    "1 MP": Shot("wrinkles/photos/00040.jpg", 1, (1024, 1024)),
+    "2 MP, pores": Shot(SHARP, 0.69, (1080, 1920)),
+    "2 MP, soft": Shot("wrinkles/photos/00133.jpg", 1.4, (1080, 1920)),
+    "12 MP, far": Shot("wrinkles/photos/00142.jpg", 1, (3000, 4000)),
+    "12 MP, P3, pores": Shot(SHARP, 1.9, (3000, 4000), DISPLAY_P3),
+    "48 MP, pores": Shot(SHARP, 3.8, (6000, 8000)),
 }
 ENDS = ("0.3 MP", "2 MP, pores", "48 MP, pores")  # For the slower jobs
 
@@ -63,11 +68,9 @@ class Inputs:
     def photo(self, name, sitting=0):
         """A later `sitting` is shifted, and has other noise."""
         shot = SHOTS[name]
-        path = self.folder / f"{shot.portrait}-{sitting}.jpg"
+        path = self.folder / f"shot{list(SHOTS).index(name)}-{sitting}.jpg"
         if not path.exists():
-            pixels = load_photo(DATA / f"eval/wrinkles/photos/{shot.portrait}.jpg").pixels
-            if shot.pores:  # Sharpened as a phone does it, or the enlargement is too blurred for pores.
-                pixels = cv2.addWeighted(pixels, 2, cv2.GaussianBlur(pixels, (0, 0), 1), -1, 0)
+            pixels = load_photo(DATA / "eval" / shot.portrait).pixels
             _shoot(pixels, shot.zoom, shot.size, sitting, path, shot.profile)
         return path
 
