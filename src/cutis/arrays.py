@@ -1,7 +1,9 @@
-"""Type aliases for the arrays that pass between modules, and two small array functions."""
+"""Type aliases for the arrays that pass between modules, and a few small array functions."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,3 +27,24 @@ def marked(mask: Mask) -> tuple[Array, Array]:
     """x and y of the marked pixels; several times faster than `np.nonzero` on a large mask."""
     y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
     return x, y
+
+
+# Without AVX-512, OpenCV computes these three 4 to 10 times as fast as NumPy, to about one part in a million.
+def log(values: Array) -> Array:
+    """The natural logarithm of positive values of any shape, in float32."""
+    return _elementwise(cv2.log, values)
+
+
+def exp(values: Array) -> Array:
+    """The exponential of values of any shape, in float32."""
+    return _elementwise(cv2.exp, values)
+
+
+def power(values: Array, exponent: float) -> Array:
+    """A power of values of any shape, in float32. It is undefined where they are negative."""
+    return _elementwise(lambda row: cv2.pow(row, exponent), values)
+
+
+def _elementwise(function: Callable[[Array], Array], values: Array) -> Array:
+    values = np.asarray(values, np.float32)
+    return function(values.reshape(1, -1)).reshape(values.shape) if values.size else values.copy()

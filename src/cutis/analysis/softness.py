@@ -14,7 +14,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Mask
+from cutis.arrays import Array, Mask, log
 from cutis.face.aligned import AlignedFace
 from cutis.face.regions import REGIONS
 from cutis.face.view import SkinView
@@ -112,7 +112,7 @@ def _blur_mm(view: SkinView, on_skin: Mask) -> Array:
 def _band_levels(view: SkinView, on_skin: Mask) -> tuple[Array, Array]:
     """Each band's frequency per mm, and each skin tile's mean log amplitude by direction and band."""
     side = _tile_px(view)
-    tiles = np.log(_tiles(view.rgb[..., 1], side)[on_skin] + np.float32(BLACK))
+    tiles = log(_tiles(view.rgb[..., 1], side)[on_skin] + np.float32(BLACK))
     tiles -= tiles.mean(axis=(1, 2), keepdims=True)
     # Only the low frequencies are needed, and two small matrices give them faster than a whole FFT.
     cycles = np.fft.fftfreq(side)

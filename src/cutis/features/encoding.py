@@ -5,7 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Mask, Rgb
+from cutis.arrays import Array, Mask, Rgb, log
 
 Encoding = Literal["local_log", "rgb"]
 
@@ -24,8 +24,7 @@ def log_colour(rgb: Rgb) -> Array:
 
     A pigment adds the same amount to these on every skin tone and at every exposure.
     """
-    logs = rgb + np.float32(BLACK)
-    return cv2.transform(np.log(logs, out=logs), OPPONENT)
+    return cv2.transform(log(rgb + np.float32(BLACK)), OPPONENT)
 
 
 def skin_mean(image: Array, skin: Mask, sigma_px: float) -> Array:

@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from cutis.arrays import Array
+from cutis.arrays import Array, exp
 from cutis.errors import UsageError
 from cutis.threads import thread_count
 
@@ -21,11 +21,11 @@ ONE_OUTPUT_A_RUN = cv2.__version__.startswith("5.0.")  # It cannot give a TFLite
 
 
 def logistic(logits: Array) -> Array:
-    """Scores from 0 to 1, five times as fast as SciPy's `expit`."""
-    scores = np.tanh(logits * np.float32(0.5))
+    """Scores from 0 to 1, many times as fast as SciPy's `expit`."""
+    scores = exp(logits)
     scores += 1
-    scores *= 0.5
-    return scores
+    # Subtracting from 1 rounds the tiniest scores to 0. As subnormal numbers they would slow every filter.
+    return np.subtract(1, np.divide(1, scores, out=scores), out=scores)
 
 
 def _onnxruntime() -> Any:

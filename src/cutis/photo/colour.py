@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Rgb
+from cutis.arrays import Array, Rgb, power
 
 SRGB_PRIMARIES = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06))  # x and y of red, green and blue
 D65 = (0.3127, 0.3290)
@@ -47,17 +47,16 @@ def mix_channels(colours: Array, matrix: Array) -> Array:
 def to_linear(rgb: Rgb) -> Array:
     """Linear light from sRGB-encoded values of any shape, where 1 is white."""
     rgb = np.asarray(rgb, np.float32)
-    linear = np.asarray(rgb * (1 / 1.055))
-    linear += 0.055 / 1.055
-    with np.errstate(invalid="ignore"):  # Negative values belong to the straight part.
-        np.power(linear, 2.4, out=linear)
+    base = rgb * (1 / 1.055)
+    base += 0.055 / 1.055
+    linear = power(base, 2.4)
     return np.multiply(rgb, 1 / 12.92, out=linear, where=rgb <= 0.04045)
 
 
 def to_srgb(linear: Array) -> Rgb:
     """sRGB-encoded values from linear light of any shape, clipped to 0 to 1."""
     linear = np.asarray(linear, np.float32).clip(0, 1)
-    rgb = np.asarray(linear ** (1 / 2.4))
+    rgb = power(linear, 1 / 2.4)
     rgb *= 1.055
     rgb -= 0.055
     return np.multiply(linear, 12.92, out=rgb, where=linear <= 0.0031308)
@@ -73,7 +72,7 @@ def to_lab(rgb: Rgb) -> Array:
 
 def linear_to_lab(linear: Array) -> Array:
     xyz = mix_channels(linear, _SRGB_TO_RELATIVE_XYZ)
-    roots = np.cbrt(xyz)
+    roots = power(xyz, 1 / 3)
     dark = xyz < _LAB_KNEE**3
     roots[dark] = xyz[dark] / (3 * _LAB_KNEE**2) + 4 / 29
     return mix_channels(roots, _LAB_FROM_ROOTS)

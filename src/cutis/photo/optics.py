@@ -9,9 +9,11 @@ Three broad channels give an estimate, not a concentration. A colour cast shifts
 constant, so differences within a photo are sounder than levels.
 """
 
+import math
+
 import numpy as np
 
-from cutis.arrays import Array, Map, Rgb
+from cutis.arrays import Array, Map, Rgb, exp, log
 from cutis.photo.colour import mix_channels, to_linear, to_srgb
 
 MIN_REFLECTANCE = 1e-3  # About 3 of 255 in sRGB; darker values are mostly noise.
@@ -28,15 +30,15 @@ _FROM_DENSITY = np.linalg.inv(_TO_DENSITY)
 
 def optical_density(rgb: Rgb) -> Array:
     """-log10 of linear reflectance, for each value: 0 for white, 3 at most."""
-    density = to_linear(rgb)
-    np.maximum(density, MIN_REFLECTANCE, out=density)
-    np.log10(density, out=density)
-    return np.negative(density, out=density)
+    linear = to_linear(rgb)
+    density = log(linear.clip(MIN_REFLECTANCE, np.inf, out=linear))
+    density *= -1 / math.log(10)
+    return density
 
 
 def from_density(density: Array) -> Rgb:
     """The inverse of `optical_density`."""
-    return to_srgb(np.exp(np.asarray(density, np.float32) * np.float32(-np.log(10))))
+    return to_srgb(exp(np.asarray(density, np.float32) * -math.log(10)))
 
 
 def separate(density: Array) -> tuple[Map, Map, Map]:
