@@ -14,6 +14,7 @@ def test_the_demo_names_its_reports_and_its_trial_finds_the_rendered_effect(tmp_
     done = CliRunner().invoke(app, ["demo", "-o", "out", "--workers", "1"], catch_exceptions=False)
     pages = re.findall(r"out\S+\.html", done.stdout)
     assert (done.exit_code, len(pages)) == (0, 4)
+    assert done.stderr.count("Measuring the trial") == 1
     assert all(Path(page).is_file() for page in pages)
     study = cutis.read_study("out/study")
     assert set(study["photos"]["status"]) == {"used"}

@@ -34,6 +34,13 @@ def test_the_scores_come_before_the_measures_and_the_variant(result):
     assert f"wrinkles {wrinkles.score}" in summary(result.to_dict())
 
 
+def test_one_line_about_acne_alone_gives_its_grade_and_counts(portrait):
+    acne = cutis.analyze(portrait, measures="acne")
+    line, face = summary(acne.to_dict()), acne.regions["face"]
+    assert f"scores: acne {acne.scores['acne'].score}" in line
+    assert all(f"{key} {face[key]:.0f}" in line for key in ("acne_grade", "acne_count", "inflamed_count"))
+
+
 def test_to_have_found_none_is_a_result(result):
     assert any(each.code == "none_found" for each in result.withheld)
     page = analysis_page(result)

@@ -37,6 +37,8 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
     def show(stage: str, done: int, total: int) -> None:
         if stage not in bars:
+            if done == total:  # The end of a stage may be reported twice.
+                return
             stack.close()
             bars[stage] = stack.enter_context(progress_bar(stage))
         bars[stage](done, total)

@@ -12,7 +12,7 @@ from cutis.report.findings import ages, findings, why_no_age
 from cutis.report.page import label, number
 from cutis.youthfulness.index import INDEX
 
-BRIEF = ("acne_count", "inflamed_count", "spot_count", "wrinkle_score", "pore_count", "ita")
+BRIEF = ("acne_grade", "acne_count", "inflamed_count", "spot_count", "wrinkle_score", "pore_count", "ita")
 
 
 def summary(result: Mapping[str, Any], brief: bool = True) -> str:
@@ -60,7 +60,7 @@ def _brief_parts(
         yield "scores: " + ", ".join(
             f"{label(name).lower()} {each['score']}" for name, each in scores.items()
         )
-    else:
+    if len(scores) <= 1:  # As with `--measures acne`, where the counts are what was asked for
         shown = [key for key in BRIEF if key in face] or list(face)[: len(BRIEF)]
         yield from (f"{key} {number(face[key])}" for key in shown)
     if found := result[INDEX]:
@@ -74,7 +74,7 @@ def _age_lines(result: Mapping[str, Any]) -> Iterator[str]:
         yield f"No apparent age: {reason}"
     if given := ages(result):
         yield from (f"{age.title:<16}{age}" for age in given)
-        yield f"  {NOT_LEGAL_AGE}"
+        yield f"  The age is an estimate. {NOT_LEGAL_AGE}"
 
 
 def _score_lines(result: Mapping[str, Any]) -> Iterator[str]:

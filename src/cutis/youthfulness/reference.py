@@ -126,7 +126,7 @@ class Cohort(_Stored):
 
     @property
     def description(self) -> str:
-        return f"{self.name}: {self.people:,} people aged {self.ages[0]:g} to {self.ages[1]:g}"
+        return f"{self.name}: {self.people:,} people aged {self.ages[0]:.0f} to {self.ages[1]:.0f}"
 
 
 def subsets(measures: list[str]) -> list[list[str]]:
