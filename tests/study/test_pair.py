@@ -56,15 +56,28 @@ def test_light_from_another_side_is_not_a_real_change(shots):
     assert "more from the right" in comparison.to_dict()["cautions"][-1]["reason"]
 
 
+def test_a_change_in_one_small_patch_is_not_a_change_of_the_face(shots, portrait):
+    x, y = shots[0].analysis.landmarks[50].astype(int)
+    smudged = portrait.copy()
+    smudged[y - 6 : y + 6, x - 6 : x + 6] = smudged[y - 6 : y + 6, x - 6 : x + 6] * 0.75
+    options = Options(measures="unevenness")
+    shots = [measure_shot(each, options) for each in (portrait, smudged)]
+    found = compare_shots(*shots, noise := Noise({("right_cheek", "unevenness"): 0.01})).differences
+    (cheek,) = (each for each in found if each.verdict)
+    assert cheek.change > noise.limit("right_cheek", CATALOGUE["unevenness"], cheek.after, 1)
+    assert cheek.verdict == "within_noise"
+
+
 def test_the_limit_allows_for_many_verdicts_a_small_study_and_the_least_noise():
     key, measure = ("face", "wrinkle_score"), CATALOGUE["wrinkle_score"]
 
     def limit(sdc, verdicts=1, level=0.0, **more):
-        return Noise({key: sdc}, **more).limit("face", measure, level, level, verdicts)
+        return Noise({key: sdc}, **more).limit("face", measure, level, verdicts)
 
     assert limit(1000.0) == pytest.approx(1000)
     assert limit(1000.0, verdicts=100) == pytest.approx(1000 * 3.4808 / 1.96, rel=1e-3)
     assert limit(1000.0, df={key: 5}) == pytest.approx(1000 * 2.5706 / 1.96, rel=1e-3)
+    assert limit(1000.0, df={key: 200}) == limit(1000.0, df={key: 6})
     assert 1 < limit(1e-6) < limit(1e-6, level=5000.0)
 
 

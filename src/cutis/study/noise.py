@@ -19,6 +19,9 @@ BASIS = "between days"  # With the noise within a day, half of all unchanged pai
 SIDELESS = set(side_regions("left").values()) - set(REGIONS)
 FRAMINGS = {True: "whole faces", False: "parts of faces"}
 FALSE_ALARMS = 0.05  # The share of unchanged pairs that may have any difference called real.
+# Some photos repeat far worse than most, so differences have tails as heavy as Student's t with this many
+# degrees of freedom. With 8, a tenth of re-shot faces still had a difference called real.
+MOST_DF = 6
 NO_NOISE = (
     "that study gives no day-to-day noise for any measure of cutis: "
     "it needs six or more people, each seen on two days"
@@ -35,17 +38,14 @@ class Noise:
     framing: str | None = None  # One of `FRAMINGS`, if that is known.
     df: Mapping[tuple[str, str], float] = field(default_factory=dict)  # The degrees of freedom of each limit
 
-    def limit(self, region: str, measure: Measure, level: float, face_level: float, verdicts: int) -> float:
-        """The difference beyond which a change is real, when `verdicts` differences are judged together.
-
-        `level` is the measure's value in this region of these photos, and `face_level` that on the face.
-        """
+    def limit(self, region: str, measure: Measure, level: float, verdicts: int) -> float:
+        """The difference beyond which a change from `level` is real, when so many are judged together."""
         from scipy.special import ndtri, stdtrit
 
         quantile = 1 - FALSE_ALARMS / 2 / verdicts  # Bonferroni's correction
-        sd = self.limits[region, measure.name] / ndtri(0.975)
-        from_study = sd * stdtrit(self.df.get((region, measure.name), np.inf), quantile)
-        return float(max(from_study, ndtri(quantile) * np.sqrt(2) * _reshoot_sd(measure, level, face_level)))
+        sd, df = self.limits[region, measure.name] / ndtri(0.975), self.df.get((region, measure.name))
+        from_study = sd * (stdtrit(min(df, MOST_DF), quantile) if df else ndtri(quantile))
+        return float(max(from_study, ndtri(quantile) * np.sqrt(2) * _reshoot_sd(measure, level)))
 
     def suits(self, detector: str) -> bool:
         return self.models is not None and (not self.models or detector in self.models)
@@ -57,14 +57,12 @@ class Noise:
         return bool(regions & SIDELESS) and not any(each.startswith(("left_", "right_")) for each in regions)
 
 
-def _reshoot_sd(measure: Measure, level: float, face_level: float) -> float:
-    """The least noise of one photo. It grows with the level, so a study of clear skin understates it."""
+def _reshoot_sd(measure: Measure, level: float) -> float:
+    """The least noise of one photo. Like a count's, it grows with the square root of the level."""
     noise = matched_noise().get(measure.name)
     if noise is None:
         return 0.0
-    # The parts of a face vary independently, so a part's noise goes with the square root of its share.
-    share = (noise.cv_percent or 0) / 100 * max(np.sqrt(abs(level * face_level)), abs(level))
-    return max(noise.sd, share)
+    return max(noise.sd, np.sqrt(noise.sd * abs(level) * (noise.cv_percent or 0) / 100))
 
 
 def read_noise(path: Path | str, content: bytes | None = None) -> Noise:

@@ -28,6 +28,8 @@ from cutis.visits.registration import register
 
 # `confounded` exceeds the noise, but the photos differ in a way that would move this measure by itself.
 Verdict = Literal["real", "within_noise", "confounded"]
+# A change that rests on one lesion, or on a few cells by the hair, is about one standard error of its own.
+LEAST_ERRORS = 4.0
 OTHER_MODELS = (
     "other_models",
     "the study's noise is that of another detector, so pores, acne, spots and wrinkles get no verdict: "
@@ -181,7 +183,7 @@ def compare_shots(before: Shot, after: Shot, noise: Noise | None = None) -> Pair
         shared=overlap.share,
         cautions=(*cautions, *unsuited),
         judged=usable is not None,
-        differences=tuple(_judged(differences, usable, mismatches) if usable else differences),
+        differences=tuple(_judged(pair, differences, usable, mismatches) if usable else differences),
         lesions=matched.followed.lesions,
         corrections=tuple(matched.capture.corrections),
         study=None if noise is None else noise.study,
@@ -224,24 +226,22 @@ def _differences(pair: Pair, by_halves: bool) -> Iterator[Difference]:
 
 
 def _judged(
-    differences: list[Difference], noise: Noise, mismatches: Mapping[str, float]
+    pair: Pair, differences: list[Difference], noise: Noise, mismatches: Mapping[str, float]
 ) -> Iterator[Difference]:
     verdicts = sum((each.region, each.measure) in noise.limits for each in differences)
-    levels = {
-        (each.side, each.region, each.measure): max(each.before, each.after, key=abs) for each in differences
+    errors = {
+        side: Anchor([pair.before], side).standard_errors(pair)
+        for side in {each.side for each in differences}
     }
     for each in differences:
-        if (each.region, each.measure) not in noise.limits:
+        key = each.region, each.measure
+        if key not in noise.limits:
             yield each
             continue
-        measure, level = find_measure(each.measure), levels[each.side, each.region, each.measure]
-        on_face = levels.get((each.side, "face", each.measure), level)
-        limit = noise.limit(each.region, measure, level, on_face, verdicts)
+        measure, level = find_measure(each.measure), max(each.before, each.after, key=abs)
+        limit = max(noise.limit(each.region, measure, level, verdicts), LEAST_ERRORS * errors[each.side][key])
         verdict: Verdict = "within_noise"
         if abs(each.change) > limit:
-            verdict = (
-                "confounded"
-                if any(MISMATCHES[name].hits(measure, each.region) for name in mismatches)
-                else "real"
-            )
+            is_moved = any(MISMATCHES[name].hits(measure, each.region) for name in mismatches)
+            verdict = "confounded" if is_moved else "real"
         yield replace(each, noise=limit, verdict=verdict)

@@ -1,13 +1,15 @@
 """Takes each measure of a visit and its baseline again, on the skin that both show."""
 
+import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from cutis.arrays import Array, Mask
-from cutis.face.regions import REGIONS, is_left
+from cutis.face.regions import REGIONS, cell_indices, is_left
 from cutis.measures.catalogue import find_measure
 from cutis.measures.tally import Tally
 from cutis.measures.withholding import Withheld
@@ -23,6 +25,10 @@ CELL_AREA_RATIO = 1.5
 # Marks are missed at a glancing angle. Without this limit on the cosines, London's cheeks have half as many
 # spots again from three-quarters as from the front. It was chosen on those photos.
 CELL_FACING_RATIO = 2.3
+JACKKNIFE_GROUPS, JACKKNIFE_CELLS = (
+    8,
+    2,
+)  # The groups that are left out in turn, and the side of their patches
 AXIAL_DEGREES = ("pore_orientation",)  # Directions, for which 179 degrees lies next to 1.
 
 
@@ -111,6 +117,20 @@ class Anchor:
             if not kept and own[0] and any(region in pair.after.facts["regions"] for pair in pairs):
                 small.append(name)
         return Comparison(values, shifts, small)
+
+    def standard_errors(self, pair: Pair) -> dict[tuple[str, str], float]:
+        """How much each change depends on which patches of the skin were seen, by the jackknife."""
+        tally = pair.after.tally
+        column, row = (each // JACKKNIFE_CELLS for each in cell_indices(tally.keys))
+        groups = (column + 3 * row) % JACKKNIFE_GROUPS  # Neighbouring patches fall in different groups.
+        parts = [
+            self.compare([Pair(pair.before, replace(pair.after, tally=tally.only(groups != group)))]).values
+            for group in range(JACKKNIFE_GROUPS)
+        ]
+        return defaultdict(float) | {
+            key: math.sqrt((len(parts) - 1) * np.var([np.subtract(*each.get(key, (0, 0))) for each in parts]))
+            for key in set().union(*parts)
+        }
 
     def _own_side(self, tally: Tally) -> Tally:
         """A baseline with no landmarks is taken to show only the side that it is filed under."""
