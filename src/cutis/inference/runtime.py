@@ -1,4 +1,4 @@
-"""Runs ONNX networks in ONNX Runtime and MediaPipe's TFLite models in OpenCV."""
+"""Runs ONNX networks and MediaPipe's TFLite models in ONNX Runtime."""
 
 import os
 import sys
@@ -7,17 +7,16 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from cutis.arrays import Array, exp
 from cutis.errors import UsageError
+from cutis.inference.tflite import tflite_to_onnx
 from cutis.threads import thread_count
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 CUDA_OPTIONS = {"use_tf32": "0"}  # By default, recent GPUs multiply with only 10 bits of the mantissa.
 CUDA_ADVICE = "install 'onnxruntime-gpu[cuda,cudnn]' in place of onnxruntime, or use --device cpu"
-ONE_OUTPUT_A_RUN = cv2.__version__.startswith("5.0.")  # It cannot give a TFLite model's outputs together.
 
 
 def logistic(logits: Array) -> Array:
@@ -37,6 +36,15 @@ def _onnxruntime() -> Any:
     return onnxruntime
 
 
+def _session_options(runtime: Any, threads: int) -> Any:
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 4
+    # Spinning threads would take the cores from the OpenCV work between two runs.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return options
+
+
 def _cuda_session(runtime: Any, model: bytes, options: Any) -> Any:
     with redirect_stdout(sys.stderr):  # Both calls print what failed, which must not get among the results.
         runtime.preload_dlls()  # Finds CUDA and cuDNN in NVIDIA's own wheels, or in PyTorch's.
@@ -52,11 +60,7 @@ class OnnxNetwork:
             raise UsageError(f"unknown device {device!r}: use cpu or cuda")
         if PROVIDERS[device] not in runtime.get_available_providers():
             raise UsageError(f"CUDA is not available: {CUDA_ADVICE}")
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = thread_count()
-        options.log_severity_level = 4
-        # Spinning threads would take the cores from the OpenCV work between two runs.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options = _session_options(runtime, thread_count())
         try:
             if device == "cuda":
                 self._session = _cuda_session(runtime, path.read_bytes(), options)
@@ -78,18 +82,12 @@ class TfliteNetwork:
     """A network that takes one image and gives the named outputs."""
 
     def __init__(self, path: Path, outputs: Sequence[str]) -> None:
-        self._model, self._outputs = np.fromfile(path, np.uint8), outputs
-        self._idle: list[cv2.dnn.Net] = []  # OpenCV's networks keep their input, so each run needs its own.
+        runtime = _onnxruntime()
+        # These networks are too small to divide, so several readings run at once instead.
+        options = _session_options(runtime, threads=1)
+        model = tflite_to_onnx(path.read_bytes(), outputs)
+        self._session = runtime.InferenceSession(model, options, [PROVIDERS["cpu"]])
+        self._input = self._session.get_inputs()[0].name
 
     def __call__(self, image: Array) -> list[Array]:
-        try:
-            net = self._idle.pop()
-        except IndexError:
-            net = cv2.dnn.readNetFromTFLite(self._model)
-        net.setInput(cv2.dnn.blobFromImage(image))
-        if ONE_OUTPUT_A_RUN:
-            outputs = [net.forward(name).copy() for name in self._outputs]
-        else:
-            outputs = [output.copy() for output in net.forward(self._outputs)]
-        self._idle.append(net)
-        return outputs
+        return self._session.run(None, {self._input: np.ascontiguousarray(image[None], np.float32)})
