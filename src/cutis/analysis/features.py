@@ -34,7 +34,11 @@ class Found:
 
     def is_spoilt(self, regions: Iterable[str]) -> bool:
         """Whether `faults` withhold the feature in every one of `regions`."""
-        return set(regions) <= {region for fault in self.faults for region in fault.regions}
+        return _spoils(self.faults, regions)
+
+
+def _spoils(faults: Iterable[Fault], regions: Iterable[str]) -> bool:
+    return set(regions) <= {region for fault in faults for region in fault.regions}
 
 
 def detect_features(
@@ -50,17 +54,28 @@ def measure_features(
     face: AlignedFace, detector: Detector, features: Sequence[Feature], cells: Cells
 ) -> dict[Feature, Found]:
     def measure(group: Sequence[Feature]) -> dict[Feature, Found]:
-        return {
-            feature: _found(face, detector, feature, view, seen, cells)
-            for feature, view, seen in detect_features(face, detector, group)
-        }
+        view = face.view(detector.mm_per_px(group[0]))
+        faults = {"pores": (softness_fault(face, view, detector),)} if "pores" in group else {}
+        # Looking for pores is most of an analysis, and is wasted on skin that is too soft everywhere.
+        blank = {feature: _nothing(view) for feature in faults if _spoils(faults[feature], REGIONS)}
+        seen = detector.detect(view, [feature for feature in group if feature not in blank]) | blank
+        return {each: _found(face, each, view, seen[each], cells, faults.get(each, ())) for each in group}
 
     groups = thread_map(measure, _by_scale(detector, features))
     return {feature: found for group in groups for feature, found in group.items()}
 
 
+def _nothing(view: SkinView) -> Detection:
+    return Detection(np.zeros(view.skin.shape, np.float32), np.zeros_like(view.skin))
+
+
 def _found(
-    face: AlignedFace, detector: Detector, feature: Feature, view: SkinView, seen: Detection, cells: Cells
+    face: AlignedFace,
+    feature: Feature,
+    view: SkinView,
+    seen: Detection,
+    cells: Cells,
+    faults: tuple[Fault, ...],
 ) -> Found:
     soft_mask = seen.mask if seen.cover is None else seen.mask | (seen.cover > LEAST_SHARE)
     folds = None
@@ -68,7 +83,6 @@ def _found(
         folds, soft_mask = seen.mask & (seen.in_folds >= 0.5), soft_mask & (seen.in_folds < 1 - LEAST_SHARE)
     kind = kind_of(feature)
     sums = FEATURE_SUMS[kind.shape](kind, view, seen, cells)
-    faults = (softness_fault(face, view, detector),) if feature == "pores" else ()
     return Found(
         view, seen.mask, soft_mask, folds, sums, _lesions(kind, view, seen, cells, face.drawn.names), faults
     )
