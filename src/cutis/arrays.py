@@ -25,8 +25,13 @@ def ramp(values: Array, ends: tuple[float, float]) -> Array:
 
 def marked(mask: Mask) -> tuple[Array, Array]:
     """x and y of the marked pixels; several times faster than `np.nonzero` on a large mask."""
-    y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
-    return x, y
+    return unflatten(np.flatnonzero(mask), mask.shape[1])
+
+
+def unflatten(places: Array, width: int) -> tuple[Array, Array]:
+    """x and y for indices into a flattened image; several times faster than `np.divmod`."""
+    y = places // width
+    return places - y * width, y
 
 
 # Without AVX-512, OpenCV computes these three 4 to 10 times as fast as NumPy, to about one part in a million.

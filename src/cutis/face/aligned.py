@@ -55,7 +55,8 @@ class AlignedFace:
     @cached_property
     def colour(self) -> Array:
         """The skin's median sRGB."""
-        return np.median(self.rgb[self.skin > 0.5][::COLOUR_SAMPLE_EVERY], axis=0)
+        places = np.flatnonzero(self.skin > 0.5)[::COLOUR_SAMPLE_EVERY]
+        return np.median(self.rgb.reshape(-1, 3).take(places, axis=0), axis=0)
 
     @property
     def scale_known(self) -> bool:

@@ -1,11 +1,12 @@
 """The connected components of a sparse mask, as lists of pixels, so that later work follows their area."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from cutis.arrays import Array, Mask, Points, marked
+from cutis.arrays import Array, Mask, Points, unflatten
 
 
 @dataclass(frozen=True)
@@ -14,13 +15,14 @@ class Components:
     y: Array
     label: Array  # The component of each marked pixel, numbered from 0.
     _labels: Array
+    _places: Array  # Each marked pixel's index into the flattened image.
 
-    @property
+    @cached_property
     def pixels(self) -> Array:
         """The area of each component."""
         return np.bincount(self.label)
 
-    @property
+    @cached_property
     def centres(self) -> Array:
         """The centroid of each component, as a row of x and a row of y."""
         return np.array([np.bincount(self.label, along) for along in (self.x, self.y)]) / self.pixels
@@ -37,19 +39,21 @@ class Components:
 
     def maximum(self, values: Array) -> Array:
         """The maximum over each component of `values`, which has one entry for each marked pixel."""
-        most = np.full(self.label.max(initial=-1) + 1, -np.inf)
+        most = np.full(len(self.pixels), -np.inf)
         np.maximum.at(most, self.label, values.astype(float))
         return most
 
     def draw(self, values: Array) -> Array:
         """An image in which each component is filled with its entry of `values`."""
         image = np.zeros(self._labels.shape, values.dtype)
-        image[self.y, self.x] = values[self.label]
+        image.ravel()[self._places] = values.take(self.label)
         return image
 
 
 def find_components(mask: Mask) -> Components:
-    x, y = marked(mask)
+    places = np.flatnonzero(mask)
     labels = np.empty(mask.shape, np.int32)  # NumPy gets large arrays from the system faster than OpenCV.
     cv2.connectedComponents(mask.view(np.uint8), labels)
-    return Components(x, y, labels[y, x].astype(np.intp) - 1, labels)
+    return Components(
+        *unflatten(places, mask.shape[1]), labels.take(places).astype(np.intp) - 1, labels, places
+    )

@@ -27,7 +27,11 @@ class Cells:
     def __init__(self, view: SkinView, keys: Array, slope: Array | None = None) -> None:
         self._view = view
         self._slope = np.zeros((keys.size, 2), np.float32) if slope is None else slope.reshape(-1, 2)
-        self.keys, self._of_skin = np.unique(keys[view.skin], return_inverse=True)
+        keys = keys[view.skin]
+        # Neighbours mostly share a key, so only the first of each run needs sorting.
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        self.keys, of_run = np.unique(keys[starts], return_inverse=True)
+        self._of_skin = of_run.repeat(np.diff(starts, append=len(keys)))
 
     def add_skin(self, values: Array | None = None) -> Array:
         """Each cell's sum of `values`, one for each skin pixel of the map. None counts the pixels."""

@@ -13,7 +13,7 @@ import math
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Array
+from cutis.arrays import SQUARE, Array, unflatten
 from cutis.face.view import SkinView
 from cutis.features.components import Components
 
@@ -35,7 +35,7 @@ def pore_areas_mm2(view: SkinView, pores: Components) -> Array:
     """The area in which each of `pores` is at least half as dark as its floor, corrected for blur."""
     green = view.rgb[..., 1]
     x, y, label, weight = _with_margins(pores)
-    darkness = np.maximum(_skin_around(green, pores)[label] - green[y, x], LEAST_DARKNESS)
+    darkness = (_skin_around(green, pores).take(label) - green[y, x]).clip(LEAST_DARKNESS, np.inf)
     seen, slant = _fit_dips(darkness, label, weight)
     tiny = np.interp(slant, TINY_SLANTS, TINY_CORRECTIONS_PX2) * np.minimum(TINY_PX2 / seen, 1) ** 3
     blur = 2 * math.pi * math.log(2) * (CAMERA_BLUR_PX * view.photo_mm_per_px / view.mm_per_px) ** 2
@@ -45,14 +45,15 @@ def pore_areas_mm2(view: SkinView, pores: Components) -> Array:
 def _with_margins(pores: Components) -> tuple[Array, Array, Array, Array]:
     """The x, y, pore and weight of each pixel in or beside a mask. Masks can end in the half-dark part."""
     outer_weight = np.interp(pores.pixels, WIDE_MASK_PX2, (0, 1))
-    numbers = np.arange(1, len(outer_weight) + 1, dtype=np.float32)
+    count = len(outer_weight)
+    numbers = np.arange(1, count + 1, dtype=np.uint16 if count < 2**16 else np.float32)  # Smaller is faster.
     inner = cv2.dilate(pores.draw(numbers), SQUARE)
     outer = cv2.dilate(pores.draw(numbers * (outer_weight > 0)), SQUARE, iterations=2)
     is_inner = inner > 0
     places = np.flatnonzero(cv2.copyTo(inner, is_inner.view(np.uint8), outer) > 0)
     label = outer.take(places).astype(np.intp) - 1
-    y, x = np.divmod(places, inner.shape[1])
-    return x, y, label, np.maximum(is_inner.take(places), outer_weight[label])
+    weight = np.maximum(is_inner.take(places), outer_weight.take(label))
+    return *unflatten(places, inner.shape[1]), label, weight
 
 
 def _skin_around(green: Array, pores: Components) -> Array:
