@@ -1,6 +1,6 @@
 """The shipped networks against real labels, on a fixed part of the halves that no threshold was chosen on.
 
-The floors are the published figures less what so few photos can move them. See docs/model-card.md.
+The floors are the published figures less what so few photos can move them (docs/validation/measures.md).
 """
 
 from itertools import islice

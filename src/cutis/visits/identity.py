@@ -2,7 +2,7 @@
 
 A match of the skin proves one person. A failure proves nothing by itself: make-up, blur or a turned head can
 cause it. So a photo is refused only if the skin should have matched, and the eyes, brows and nose differ too.
-The limits were chosen on the London faces; docs/comparing.md has the error rates.
+The limits were chosen on the London faces; docs/validation/visits.md has the error rates.
 """
 
 import math
