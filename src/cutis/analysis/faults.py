@@ -114,7 +114,7 @@ def light_faults(
 
 
 def colour_faults(face: AlignedFace, capture: Capture, features: Sequence[Feature]) -> Iterator[Fault]:
-    all_by_colour = ["colour", *(feature for feature in features if kind_of(feature).needs_colour)]
+    all_by_colour = ["colour", "apparent_age", *(each for each in features if kind_of(each).needs_colour)]
     if capture.greyscale:
         yield Fault(
             "greyscale", "the photo has no colour: retake it in colour, with no filter", all_by_colour

@@ -26,9 +26,7 @@ SCHEMA, KIND = 1, "cleft"
 UNUSUAL_PERCENTILE = 95.0  # Below this, normal faces have such peaks too, so the peak's side is not given.
 MIDLINE_MM = 2.0
 VISIBLE_CHANGE = 0.05  # On a scale of 0 to 1, in any channel
-NO_REFERENCE = (
-    "enough normal faces have been scored only with the default normaliser and steps"
-)
+NO_REFERENCE = "enough normal faces have been scored only with the default normaliser and steps"
 WITHHOLDABLE = (("percentile", "no_reference", NO_REFERENCE), ("asymmetry", "turned", TURNED))
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numpy.typing import DTypeLike
 
 from cutis.arrays import Affine, Array, Points
 from cutis.face.aligned import AlignedFace
@@ -34,7 +33,7 @@ class Degradation:
     def __bool__(self) -> bool:
         return self != Degradation()
 
-    def __call__(self, image: Array, dtype: DTypeLike) -> Array:
+    def __call__(self, image: Array, dtype: np.dtype[np.unsignedinteger]) -> Array:
         """Applies all but `step` to an RGB image from 0 to 1, and rounds it as a file would."""
         if self.response:
             kernel = _kernel(*np.transpose(self.response))
@@ -42,7 +41,7 @@ class Degradation:
         if self.noise:
             image = image + np.random.default_rng(0).standard_normal(image.shape, np.float32) * self.noise
         if self.jpeg is None:
-            return np.rint(image.clip(0, 1) * np.iinfo(np.dtype(dtype)).max).astype(dtype)
+            return np.rint(image.clip(0, 1) * np.iinfo(dtype).max).astype(dtype)
         stored = np.frombuffer(jpeg_bytes(image, *self.jpeg), np.uint8)
         return np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR_RGB))
 

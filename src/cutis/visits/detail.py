@@ -168,7 +168,7 @@ class _Tiles:
             pixels = plan(self._strip, self._dtype)
             grey = cv2.transform(pixels.astype(np.float32), self.LUMA / np.iinfo(pixels.dtype).max)
             # Without the shading, a small window leaks little of one band into the next.
-            grey -= cv2.GaussianBlur(grey, (0, 0), SHADING_MM / self.mm_per_px)
+            grey = cv2.subtract(grey, cv2.GaussianBlur(grey, (0, 0), SHADING_MM / self.mm_per_px))
             grey = grey.reshape(-1, self._side, self._side)
             windows, whole = self._windows, (1, 2)
             power = np.abs(np.fft.rfft2(grey * windows)).reshape(len(grey), -1) ** 2 @ self._bands

@@ -81,7 +81,7 @@ def _photographed(rng: np.random.Generator, rgb: Rgb) -> Rgb:
 def _covered(rng: np.random.Generator, skin: Mask) -> Mask:
     """Without the skin that a fringe, a beard, glasses or hair at the side would hide."""
     height, width = skin.shape
-    shown = skin.astype(np.uint8)
+    shown: Array = skin.astype(np.uint8)
     if rng.random() < 0.3:
         shown = cv2.erode(shown, np.ones((3, 3), np.uint8))
     for chance, centre, axes in (
