@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -7,12 +9,17 @@ from hypothesis import strategies as st
 from cutis.face.aligned import align_face
 from cutis.face.stored import alignment_bytes, restore_face
 from cutis.photo.colour import to_linear, to_srgb
+from cutis.photo.correction import Correction
 from cutis.photo.encode import jpeg_bytes, to_uint8
 from cutis.photo.load import load_photo
+from cutis.visits.capture import match_capture
+from cutis.visits.carry import carry
 from cutis.visits.compression import shown_compression
 from cutis.visits.degrade import Degradation, degraded
 from cutis.visits.detail import match_detail
 from cutis.visits.exposure import agreed, exposed, match_exposure
+from cutis.visits.mismatch import measure_mismatches, plain_mismatches
+from cutis.visits.registration import Registration
 
 
 @pytest.fixture(scope="module")
@@ -119,3 +126,33 @@ def test_compression_is_still_seen_in_a_file_that_was_saved_again(face, portrait
     assert shown_compression(face) is None
     assert shown_compression(again)[0] == pytest.approx(quality, abs=2)
     assert match_detail(face, again).baseline.jpeg[0] == pytest.approx(quality, abs=2)
+
+
+def matched(baseline, later):
+    return match_capture(baseline, carry(later, baseline, Registration("mesh", 1.0)))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_chart_in_one_photo_alone_is_no_change_of_colour(face, order):
+    correction = Correction(0.8, np.array([[1.2, -0.1, -0.1], [-0.1, 1.1, 0], [0, -0.1, 1.1]]) * 0.8)
+    charted = replace(face.photo, correction=correction, chart_error=2.0, chart_corners=np.zeros((4, 2)))
+    capture = matched(*[face, face.showing(charted)][::order])
+    assert capture.later.colour == pytest.approx(capture.baseline.colour, abs=0.002)
+
+
+def test_clipped_skin_is_a_difference_that_stays(face, portrait):
+    brighter = to_uint8(to_srgb(to_linear(portrait.astype(np.float32) / 255) * 1.8))
+    assert "clipping" in plain_mismatches(
+        measure_mismatches(matched(face, face.showing(load_photo(brighter))))
+    )
+
+
+def test_a_bar_over_the_eyes_says_nothing_about_the_focus(face, portrait):
+    def barred(pixels, margin):
+        (left, _), (right, bottom) = face.landmarks[[70, 345]].astype(int)
+        pixels = pixels.copy()
+        pixels[int(face.landmarks[105, 1]) - margin : bottom, left - 10 : right + 20] = 0
+        return align_face(load_photo(pixels))
+
+    match = match_detail(barred(portrait, 4), barred(blurred(portrait), 5))
+    assert not match.baseline and not match.later and match.softer_px2 > 0.1

@@ -71,8 +71,7 @@ def test_detected_lesions_appear_stay_and_go(photo):
     assert grown.redness_after > 1.5 * grown.redness_before
     assert (new.x, new.y) == pytest.approx(C, abs=3)
     assert (new.x_after, new.y_after) == pytest.approx(transform(MOVE, np.array(C)), abs=3)
-    counts = {"new_acne_count": 0, "resolved_acne_count": 1, "new_spot_count": 1, "resolved_spot_count": 0}
-    assert followed.counts()["face"] == counts
+    assert [each.feature for each in (*near(A, followed), new)] == ["acne", "spots"]
     assert Followed.from_json(followed.to_json()) == followed
 
 
@@ -101,7 +100,7 @@ def test_a_class_that_one_photo_withholds_is_not_followed(unchanged):
     baseline, later = unchanged
     followed = follow_lesions(baseline, listed([B]), later, {"spots": ()})
     assert not followed.lesions
-    assert set(followed.counts()["face"]) == {"new_spot_count", "resolved_spot_count"}
+    assert followed.features == ("spots",)
 
 
 def test_tracks_run_through_all_visits(photo):

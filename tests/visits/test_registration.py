@@ -13,7 +13,7 @@ from cutis.face.window import transform
 from cutis.synthetic.plant import plain_skin, plant
 from cutis.visits import pattern as pattern_module
 from cutis.visits.blocks import Picture
-from cutis.visits.carry import baseline_positions, carry, later_positions, shared_skin
+from cutis.visits.carry import carry, later_positions, shared_skin
 from cutis.visits.pattern import Pattern, skin_pattern
 from cutis.visits.registration import Registration, register, register_series
 from cutis.visits.search import searched_guesses
@@ -43,7 +43,7 @@ def carried(later, baseline):
 def errors_mm(later, baseline, move):
     """How far from its true place each pixel of shared skin is put."""
     rows, columns = np.nonzero(shared_skin(later, baseline))
-    found = transform(move, transform(baseline.to_photo, baseline_positions(later)[rows, columns]))
+    found = transform(move, transform(baseline.to_photo, later.positions[rows, columns]))
     true = transform(later.to_photo, np.column_stack([columns, rows]))
     return np.linalg.norm(found - true, axis=1) * later.mm_per_px
 
@@ -106,7 +106,7 @@ def test_the_skins_pattern_corrects_the_mesh(face, portrait):
     refined, by_mesh = carried(later, face), carry(later, face, Registration("mesh", 1.0))
     assert np.median(errors_mm(by_mesh, face, move)) > 1.0
     assert np.median(errors_mm(refined, face, move)) < 0.2
-    shared, positions = shared_skin(refined, face), baseline_positions(refined)
+    shared, positions = shared_skin(refined, face), refined.positions
     x, y = np.rint(positions[shared]).astype(int).T
     assert np.mean(refined.keys[shared] == face.keys[y, x]) > 0.9
     back = cv2.remap(later_positions(refined, face), positions, None, cv2.INTER_LINEAR)[shared]

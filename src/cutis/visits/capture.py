@@ -7,7 +7,7 @@ from cutis.face.aligned import AlignedFace
 from cutis.visits.carry import CarriedFace
 from cutis.visits.degrade import Degradation, degraded
 from cutis.visits.detail import DetailMatch, match_detail
-from cutis.visits.exposure import ExposureMatch, exposed, match_exposure
+from cutis.visits.exposure import ExposureMatch, calibrated_as, exposed, match_exposure
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class MatchedCapture:
             for name, plan in (("earlier", self.detail.baseline), ("later", self.detail.later))
             if (steps := list(_steps(plan)))
         ]
+        if (self.baseline.photo.chart_corners is None) != (self.later.photo.chart_corners is None):
+            done.append(
+                "only one photo has a chart, so the later one's colour was treated as the earlier one's"
+            )
         if self.exposure.corrected.any():
             stops = "{:+z.2f}, {:+z.2f} and {:+z.2f}".format(*-self.exposure.corrected)
             done.append(f"the later photo's red, green and blue moved by {stops} stops")
@@ -33,6 +37,8 @@ class MatchedCapture:
 
 def match_capture(baseline: AlignedFace, later: CarriedFace) -> MatchedCapture:
     """The later photo gets the baseline's exposure, and both get the poorer one's detail."""
+    if baseline.photo.calibrated != later.photo.calibrated:
+        later = later.showing(calibrated_as(later.photo, baseline.photo))
     exposure, detail = match_exposure(baseline, later), match_detail(baseline, later)
     photo = exposed(degraded(later, detail.later), -exposure.corrected)
     return MatchedCapture(

@@ -25,7 +25,8 @@ class CarriedFace(AlignedFace):
     places_mm: Array = field(repr=False)  # On the map: the place that the baseline gives to the same skin
     surface: Array | None = field(repr=False)  # Its `slope`
     baseline_has_regions: bool
-    positions: Array = field(repr=False)  # See `baseline_positions`.
+    # On the map: x and y on the baseline's map, as float32 for `cv2.remap`. `NOWHERE` where that lacks it.
+    positions: Array = field(repr=False)
     anchors: Array = field(repr=False)  # (n, 2) on the baseline's map: where the skin's pattern was matched
 
     @cached_property
@@ -76,16 +77,8 @@ def carry(later: AlignedFace, baseline: AlignedFace, registration: Registration)
     return carried.with_drawn(baseline.drawn)
 
 
-def baseline_positions(face: CarriedFace) -> Array:
-    """For each pixel of the map, x and y on the baseline's map, as float32 for `cv2.remap`.
-
-    They are `NOWHERE`, far outside it, where the baseline does not show that place.
-    """
-    return face.positions
-
-
 def later_positions(face: CarriedFace, baseline: AlignedFace) -> Array:
-    """The inverse of `baseline_positions`: for each pixel of the baseline's map, x and y on the later one."""
+    """The inverse of `face.positions`: for each pixel of the baseline's map, x and y on the later one."""
     height, width = baseline.skin.shape
     x, y = marked(face.positions[..., 0] > NOWHERE)
     target = face.positions[y, x]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cutis.arrays import Affine, Array, Map, Points
+from cutis.arrays import SQUARE, Affine, Array, Map, Points
 from cutis.face import anatomy
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.shape import fit_mean_face
@@ -26,6 +26,8 @@ CLEARLY_BETTER = 0.5
 
 TILE_MM = 12.0
 SHADING_MM, SKIN_EDGE_MM = 1.2, 0.8
+# A bar painted over the eyes is sharp at any focus. Once shading is removed, its edge reaches this far.
+COVER_MARGIN_MM = 4.0
 LEAST_OFF_SKIN = 0.1  # The share of a tile that must be brow or eye.
 BAND_EDGES_PER_MM = np.array([0.12, 0.3, 0.5, 0.75, 1.05, 1.4, 1.85, 2.4, 3.1, 4.0])
 SKIN_TILES = 8
@@ -33,7 +35,9 @@ SKIN_TILES = 8
 AROUND_HEAD_MM = np.array([(x, y, 60) for y in (-95, -55, 75, 105) for x in (-105, 105)])
 FEWEST_TILES = 4
 FLAT_POWER = 1e-9  # Only a clipped or painted tile is so flat.
-ROUNDS = 3  # Compression and noise change what a filter leaves, so the estimate is refined on its result.
+# Compression and noise change what a filter leaves, so the estimate is refined on its result. Where pixels
+# are coarse, a round removes only half of what is left.
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 5
 MOST_BOOST, MOST_CUT = 0.25, 5.0  # Logarithms of the filter's gain
 SAME_CONTRAST = 0.03  # A filter that changes no band by more is left out.
 # Cameras smooth a plain backdrop more than skin, so the skin's noise may have this many times its variance.
@@ -78,7 +82,7 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
         compression = best if misfit(best) < CLEARLY_BETTER * unexplained else compression
 
     plans, sharper, noisier = compression.added_to(plain), np.zeros(len(bands)), 0.0
-    for _ in range(ROUNDS):
+    for done in range(1, MOST_ROUNDS + 1):
         then, now = (each.spectra(plan) for each, plan in zip(tiles, plans, strict=True))
         if (contrast := _contrast_ratio(then, now, bands)) is None:
             return DetailMatch(*plans, _skin_blur_px2(then, now, tiles[0].cycles_per_px))
@@ -90,9 +94,10 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
                 for plan, each, sign in zip(plain, tiles, (1, -1), strict=True)
             ]
         )
-        if refined == plans:
-            break
+        settled = refined == plans or (done >= FEWEST_ROUNDS and np.abs(contrast).max() < 2 * SAME_CONTRAST)
         plans = refined
+        if settled:
+            break
     return DetailMatch(*plans)
 
 
@@ -147,9 +152,10 @@ class _Tiles:
         offsets = (np.arange(side) + 0.5 - ((centres + 0.5 - corners) / step)[..., None]) / width
         across, down = (np.cos(np.pi * offsets.clip(-0.5, 0.5)) ** 2).astype(np.float32).swapaxes(0, 1)
         self._windows = down[:, :, None] * across[:, None]
+        unfit = _skin_or_cover(face)
         for index, corner in enumerate(corners[: len(groups[0])]):
             whole = self._windows[index].sum()
-            self._windows[index] *= _off_skin(face, grid_from(corner, step), side)
+            self._windows[index] *= _clear_of(unfit, face, grid_from(corner, step), side)
             self._lost[index] |= self._windows[index].sum() < LEAST_OFF_SKIN * whole
         cycles = np.hypot(np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)).reshape(-1, 1)
         edges = edges_per_mm * self.mm_per_px
@@ -166,7 +172,7 @@ class _Tiles:
         power = np.zeros((0, self._bands.shape[1]))
         if len(self._strip):
             pixels = plan(self._strip, self._dtype)
-            grey = cv2.transform(pixels.astype(np.float32), self.LUMA / np.iinfo(pixels.dtype).max)
+            grey: Array = cv2.transform(pixels.astype(np.float32), self.LUMA / np.iinfo(pixels.dtype).max)
             # Without the shading, a small window leaks little of one band into the next.
             grey = cv2.subtract(grey, cv2.GaussianBlur(grey, (0, 0), SHADING_MM / self.mm_per_px))
             grey = grey.reshape(-1, self._side, self._side)
@@ -178,14 +184,21 @@ class _Tiles:
         return _Spectra(fixed, skin[~np.isnan(skin[:, 0])], around)
 
 
-def _off_skin(face: AlignedFace, to_photo: Affine, side: int) -> Map:
-    """For a square of the photo, a weight that falls smoothly to 0 at the edge of the skin."""
+def _skin_or_cover(face: AlignedFace) -> Map:
+    """On the map, above one half is what cannot show the camera's focus."""
+    if face.covered is None or not face.covered.any():
+        return face.skin
+    cover = cv2.dilate(face.covered.view(np.uint8), SQUARE, iterations=round(COVER_MARGIN_MM / MAP_MM))
+    return np.maximum(face.skin, cover)
+
+
+def _clear_of(unfit: Map, face: AlignedFace, to_photo: Affine, side: int) -> Map:
+    """For a square of the photo, a weight that falls smoothly to 0 at the edge of `unfit`."""
     to_map = compose(cv2.invertAffineTransform(face.to_photo), to_photo)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    skin = cv2.warpAffine(face.skin, to_map, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    near = cv2.GaussianBlur(
-        (skin > 0.5).astype(np.float32), (0, 0), SKIN_EDGE_MM / MAP_MM / np.hypot(*to_map[0, :2])
-    )
+    level = cv2.warpAffine(unfit, to_map, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    sigma_px = SKIN_EDGE_MM / MAP_MM / np.hypot(*to_map[0, :2])
+    near = cv2.GaussianBlur((level > 0.5).astype(np.float32), (0, 0), sigma_px)
     return (1 - 2 * near).clip(0) ** 2
 
 

@@ -49,7 +49,7 @@ class ExposureMatch:
 def match_exposure(baseline: AlignedFace, later: AlignedFace) -> ExposureMatch:
     none = np.zeros(3)
     (brows, whites), side = _own_parts(baseline, later)
-    if baseline.photo.calibrated and later.photo.calibrated:
+    if baseline.photo.chart_corners is not None and later.photo.chart_corners is not None:
         return ExposureMatch(none, none, side)
     known = ~np.isnan([brows[0], whites[0]])
     if not known.any():
@@ -67,6 +67,14 @@ def agreed(*readings: Array | float) -> Array:
     """As much of a difference as all the readings of it show. It is zero if one is NaN."""
     low, high = np.array(readings).min(axis=0), np.array(readings).max(axis=0)
     return np.where(low > 0, low, np.where(high < 0, high, 0.0))
+
+
+def calibrated_as(photo: Photo, other: Photo) -> Photo:
+    """The photo with the other's correction by a chart, or its lack of one.
+
+    A chart also changes contrast and saturation, which no gain can match. So it serves both or neither.
+    """
+    return replace(photo, correction=other.correction, chart_error=other.chart_error)
 
 
 def exposed(photo: Photo, stops: Array) -> Photo:

@@ -6,7 +6,6 @@ place in the other photo's colours, and is new or resolved only if it is plainly
 
 import json
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
@@ -20,7 +19,7 @@ from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.regions import CELL_MM, REGIONS, region_of
 from cutis.face.window import transform
 from cutis.features.encoding import OPPONENT, skin_mean
-from cutis.features.kinds import Feature, kind_of
+from cutis.features.kinds import Feature
 from cutis.features.lesions import REDNESS_SIGMAS_MM
 from cutis.features.nearest import nearest_points
 from cutis.formats import check_version
@@ -101,20 +100,6 @@ class Followed:
     gains: list[float]
     traces: list[list[float]]
     shared: list[list[float]]
-
-    def counts(self) -> dict[str, dict[str, int]]:
-        """For every region, measures such as `new_acne_count` and `resolved_spot_count`."""
-        found = Counter(
-            (region, each.status, each.feature) for each in self.lesions for region in {"face", each.region}
-        )
-        return {
-            region: {
-                f"{status}_{kind_of(feature).prefix}_count": found[region, status, feature]
-                for feature in self.features
-                for status in ("new", "resolved")
-            }
-            for region in REGIONS
-        }
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT} | asdict(self))

@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 
 from cutis.arrays import Array, marked
+from cutis.face.aligned import AlignedFace
 from cutis.face.expression import read_expression
-from cutis.face.quality import SAMPLE_EVERY
+from cutis.face.quality import CLIPPED, SAMPLE_EVERY
 from cutis.face.regions import REGIONS
+from cutis.face.window import transform
 from cutis.measures.measure import Measure, Need
 from cutis.photo.colour import to_linear
 from cutis.visits.capture import MatchedCapture
@@ -19,7 +21,12 @@ from cutis.visits.exposure import DARKEST, agreed
 # Between two single photos a difference is less exactly known, so it counts only at this many limits.
 PAIR_LIMITS = 2
 RELIEF: tuple[Need, ...] = ("tone", "texture", "wrinkles")  # What shadows and folds of the skin move.
+INDEX_NEEDS: tuple[Need, ...] = ("colour", *RELIEF)  # The youthfulness index has these through its parts.
 ABOVE_EYES = ("forehead", "glabella")
+# A study also names a region without its side.
+BELOW_BROWS = {
+    name for region in set(REGIONS) - {"face", *ABOVE_EYES} for name in (region, region.removeprefix("left_"))
+}
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,7 @@ class Mismatch:
         spares: The regions that it leaves alone.
         on_skin: It is read from the skin's colour, which a product may also change. So it cannot show that
             two arms of a study were photographed differently.
+        sided: It moves the two halves of a face in opposite ways.
     """
 
     code: str
@@ -46,12 +54,13 @@ class Mismatch:
     advice: str
     spares: Collection[str] = ()
     on_skin: bool = False
+    sided: bool = False
 
     def reason(self, amount: float) -> str:
         return self.sentence.format(size=abs(amount), way=self.ways[bool(amount > 0)])
 
     def hits(self, measure: Measure, region: str) -> bool:
-        needs = set(measure.needs) or set(RELIEF)  # The youthfulness index has its needs through its parts.
+        needs = set(measure.needs or INDEX_NEEDS)
         moved = needs - {"colour", "scale", "landmarks"} if self.moves is None else needs & set(self.moves)
         return bool(moved) and region not in self.spares
 
@@ -80,19 +89,22 @@ MISMATCHES = {
     "focus": Mismatch("focus", 0.15, None,
                       "there is only skin to judge the focus by, and it is {way} than at baseline",
                       ("sharper", "softer"), "fix the focus, or have the brows and eyes in frame"),
-    "side_light": Mismatch("light", 0.18, _SHADED, _FROM_SIDE, ("right", "left"), _LIGHT),
+    # On one London face, clipping a fifth of the skin took 3% from its roughness, and nearly half took 12%.
+    "clipping": Mismatch("light", 0.1, None, "{size:.0%} {way} of the skin is overexposed than at baseline",
+                         ("less", "more"), "lower the exposure, and keep it fixed"),
+    "side_light": Mismatch("light", 0.18, _SHADED, _FROM_SIDE, ("right", "left"), _LIGHT, sided=True),
     "skin_side_light": Mismatch("light", 0.18, _SHADED, _FROM_SIDE, ("right", "left"), _LIGHT, on_skin=True),
     "top_light": Mismatch("light", 0.25, _SHADED, "the light comes more from {way} than at baseline",
                           ("below", "above"), _LIGHT, on_skin=True),
     "yaw": Mismatch("pose", 5.0, _SHADED,
                     "the head is turned {size:.0f} degrees more to the {way} than at baseline",
-                    ("right", "left"), _POSE),
+                    ("right", "left"), _POSE, sided=True),
     "pitch": Mismatch("pose", 5.0, _SHADED, "the chin is {size:.0f} degrees {way} than at baseline",
                       ("lower", "higher"), _POSE),
     "smile": Mismatch("expression", 0.12, _SHADED, "the face smiles {way} than at baseline",
                       ("less", "more"), _RELAX, ABOVE_EYES),
     "brows": Mismatch("expression", 1.0, RELIEF, "the brows are {size:.1f} mm {way} than at baseline",
-                      ("lower", "higher"), _RELAX, set(REGIONS) - {"face", *ABOVE_EYES}),
+                      ("lower", "higher"), _RELAX, BELOW_BROWS),
 }  # fmt: skip
 
 
@@ -104,7 +116,7 @@ def measure_mismatches(matched: MatchedCapture) -> dict[str, float]:
         ("skin", skin) if exposure.remaining is None else ("eyes", exposure.remaining)
     )
     found = {f"{source}_exposure": green, f"{source}_red": red - green, f"{source}_blue": blue - green}
-    found["top_light"] = top
+    found |= {"top_light": top, "clipping": _clipped_share(later) - _clipped_share(baseline)}
     if np.isnan(exposure.brow_side_stops):
         found["skin_side_light"] = side
     else:  # A product on one half of the face leaves the brows alike.
@@ -122,6 +134,14 @@ def measure_mismatches(matched: MatchedCapture) -> dict[str, float]:
 def plain_mismatches(amounts: dict[str, float]) -> dict[str, float]:
     """Those that are large enough to count between two single photos."""
     return {name: size for name, size in amounts.items() if abs(size) > PAIR_LIMITS * MISMATCHES[name].limit}
+
+
+def _clipped_share(face: AlignedFace) -> float:
+    """The share of the skin at which the file has run out of range. No correction brings its detail back."""
+    points = np.column_stack(marked(face.skin > 0.5))[::SAMPLE_EVERY]
+    x, y = np.rint(transform(face.to_photo, points)).astype(int).clip(0, np.subtract(face.photo.size, 1)).T
+    pixels = face.photo.pixels
+    return float(np.mean(pixels[y, x].max(axis=1) >= CLIPPED * np.iinfo(pixels.dtype).max))
 
 
 def _skin_stops(matched: MatchedCapture) -> tuple[Array, float, float]:
