@@ -1,5 +1,6 @@
 import csv
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,8 +8,10 @@ from PIL import Image
 from typer.testing import CliRunner
 from validity.planted_visits import papule, with_lesions
 
+import cutis
 from cutis.cli import app
 from cutis.errors import UsageError
+from cutis.report.pair import pair_page, pair_summary
 from cutis.synthetic.plant import plain_skin, plant
 
 MM_PER_PX = 0.2
@@ -65,6 +68,15 @@ def test_the_json_and_the_files_hold_the_same_lesions(photos, tmp_path):
 def test_the_summary_counts_lesions_and_a_flipped_photo_can_be_named(photos):
     run = compare(photos["before"], photos["flipped"], "--after-flipped")
     assert "Acne: 2 new, 1 persistent, 1 resolved" in run.stdout and "--noise" in run.stdout
+
+
+def test_the_report_says_why_a_count_is_below_the_lesions_that_persist(photos):
+    options = cutis.Options(closeup=True, mm_per_px=MM_PER_PX, measures="acne")
+    found = cutis.compare_shots(*(cutis.measure_shot(photos[each], options) for each in ("before", "after")))
+    assert "leaves out" not in pair_summary(found)
+    rows = [replace(each, after=2.0) if each.measure == "acne_count" else each for each in found.differences]
+    for text in (write(replace(found, differences=tuple(rows))) for write in (pair_summary, pair_page)):
+        assert "after is 2. It leaves out 1 of the persistent" in text
 
 
 @pytest.mark.parametrize("after", ["other", "flipped"])

@@ -11,6 +11,7 @@ import numpy as np
 
 from cutis.analysis.result import Analysis
 from cutis.face.window import transform
+from cutis.features.kinds import kind_of
 from cutis.files import write_csv, write_json, write_text
 from cutis.measures.catalogue import find_measure
 from cutis.outputs import Output
@@ -67,6 +68,7 @@ def pair_page(comparison: PairComparison) -> str:
         },
         most_close_views=MOST_CLOSE_VIEWS,
         counts=_lesion_counts(comparison),
+        uncounted=[*_uncounted(comparison)],
         withheld=_not_compared(photos),
         wholes={title: rows for (title, is_whole), rows in places.items() if is_whole},
         parts={title: rows for (title, is_whole), rows in places.items() if not is_whole},
@@ -137,6 +139,7 @@ def _summary_lines(comparison: PairComparison) -> Iterator[str]:
             yield f"  {each.measure:<26}{values}  {VERDICTS[each.verdict]}".rstrip()
     for feature, counts in _lesion_counts(comparison).items():
         yield f"{label(feature)}: {', '.join(f'{counts[status]} {status}' for status in STATUSES)}"
+    yield from _uncounted(comparison)
     if comparison.judged:
         yield f"Verdicts are by the noise of {comparison.study}."
     elif comparison.study is None:
@@ -175,6 +178,20 @@ def _lesion_counts(comparison: PairComparison) -> dict[str, Counter[str]]:
         for feature in comparison.before.lesions
         if feature in comparison.after.lesions
     }
+
+
+def _uncounted(comparison: PairComparison) -> Iterator[str]:
+    """Says why a photo's count is below the number of lesions that were followed in it."""
+    for feature, counts in _lesion_counts(comparison).items():
+        name = f"{kind_of(feature).prefix}_count"
+        rows = [each for each in comparison.differences if (each.region, each.measure) == ("face", name)]
+        for when, others in (("before", "resolved"), ("after", "new")) if rows else ():
+            counted = round(sum(getattr(each, when) for each in rows))
+            if (faint := min(counts["persistent"] + counts[others] - counted, counts["persistent"])) > 0:
+                yield (
+                    f"{find_measure(name).title} {when} is {counted}. It leaves out {faint} of the "
+                    "persistent lesions, which that photo shows too faintly to be counted."
+                )
 
 
 def _ring(lesion: LesionChange, pictures: AlignedPair) -> _Ring:
