@@ -1,24 +1,31 @@
+import re
+
 import cv2
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
+from cutis.errors import UsageError
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.encode import labelled_png, to_uint8
 from cutis.photo.provenance import NOTICE
 from cutis.report.study.findings import terminal_lines
 from cutis.report.study.page import render_report
+from cutis.simulation.fit import fit_forecast
 from cutis.study.design import Design
 from cutis.study.result import read_study
-from cutis.study.stats.capture import shared_mismatches, withheld_estimates
+from cutis.study.stats.capture import KEYS, shared_mismatches, withheld_estimates
 from cutis.synthetic.plant import plain_skin, plant
+from cutis.visits.mismatch import MISMATCHES
 
 TWO_ARMS = Design("parallel-group", ("A", "B"), "B")
 
 
-def withheld(name, in_a, in_b, scatter=0.01):
-    entries = pd.DataFrame({"arm": [*"A" * 8, *"B" * 8], "subject": range(16), "day": 28, "visit": 28})
+def withheld(name, in_a, in_b, scatter=0.01, sides="", design=TWO_ARMS):
+    entries = pd.DataFrame(
+        {"arm": [*"A" * 8, *"B" * 8], "subject": range(16), "side": sides, "day": 28, "visit": 28}
+    )
     amounts = pd.DataFrame({name: np.repeat([in_a, in_b], 8) + scatter * np.tile([-1, 1], 8)})
     series = pd.DataFrame(
         [
@@ -28,7 +35,7 @@ def withheld(name, in_a, in_b, scatter=0.01):
             ("acne_count", "face"),
         ]
     )
-    table = withheld_estimates(shared_mismatches(amounts, entries, TWO_ARMS, 28), series, CATALOGUE, TWO_ARMS)
+    table = withheld_estimates(shared_mismatches(amounts, entries, design, 28), series, CATALOGUE, design)
     return set(table["contrast"]), set(zip(table["measure"], table["region"], strict=True))
 
 
@@ -47,6 +54,54 @@ def test_differences_that_vary_by_chance_or_are_small_withhold_nothing():
 
 def test_a_colour_read_from_the_skin_may_be_the_effect_so_the_contrast_stands():
     assert withheld("skin_exposure", 0.3, 0) == ({"A"}, {("redness", "face")})
+
+
+@pytest.mark.parametrize("name", ["side_light", "yaw"])
+def test_a_split_face_is_confounded_by_light_or_a_turn_unless_the_arms_swap_sides(name):
+    design, amount = Design("split-face", ("A", "B"), "B"), 2 * MISMATCHES[name].limit
+    fixed, swapped = ["left"] * 8 + ["right"] * 8, ["left", "right"] * 4 + ["right", "left"] * 4
+    assert withheld(name, amount, amount, sides=fixed, design=design)[0] == {"A", "B", "A - B"}
+    assert withheld(name, amount, amount, sides=swapped, design=design)[0] == {"A", "B"}
+
+
+def test_colour_moves_the_youthfulness_index_and_the_brows_spare_a_cheek_of_either_side():
+    assert MISMATCHES["eyes_blue"].hits(CATALOGUE["youthfulness"], "face")
+    assert not MISMATCHES["brows"].hits(CATALOGUE["wrinkle_score"], "cheek")
+
+
+@pytest.fixture
+def withholding(monkeypatch):
+    """Withholds the given contrasts of a table of values at some visits, as if it had come from photos."""
+
+    def withholding(contrasts, days):
+        rows = [("acne_count", "face", each, day, "the lamp moved") for each in contrasts for day in days]
+        table = pd.DataFrame(rows, columns=[*KEYS, "withheld"])
+        monkeypatch.setattr("cutis.study.stats.run.withheld_estimates", lambda *_: table)
+
+    return withholding
+
+
+def test_a_withheld_visit_reaches_no_trend_window_or_forecast(study, trial, withholding, tmp_path):
+    withholding(["A", "B"], [28, 84])
+    table = trial(days=(0, 7, 28, 84))
+    table["day"] += (table["day"] == 28) * (table["subject"].astype(int) % 3 - 1)
+    study(table, control="B", visits=[0, 7, 28, 84], primary="acne_count:face:84").run(tmp_path / "out")
+    result = read_study(tmp_path / "out")
+    assert set(result["daily"]["day"]) == {0, 7}
+    assert [each.last_day for each in fit_forecast(result).windows] == [*set(result["windows"]["window"])]
+    assert result["windows"]["window"].max() < 28
+    assert result.effects.query("day == 84").dropna(subset="estimate")["contrast"].tolist() == ["A - B"]
+    page = render_report(result)
+    assert page.count('class="soft">withheld<') == 4 and not re.search(r"\bnan\b", page)
+
+
+def test_a_study_whose_every_change_is_withheld_has_no_plot_and_no_forecast(study, trial, withholding):
+    withholding(["A"], [28])
+    result = study(trial("single"), primary="acne_count:face:28").run()
+    page = render_report(result)
+    assert "<svg" not in page and "Checks on the" not in page and not re.search(r"\bnan\b", page)
+    with pytest.raises(UsageError, match="not withheld"):
+        fit_forecast(result)
 
 
 def test_a_softer_and_darker_visit_reads_as_no_change(study, portrait, tmp_path):
@@ -103,6 +158,32 @@ def test_an_on_off_series_has_tracks_with_each_days_arm(study, patch):
         (2, "on", "new"),
         (4, "off", "resolved"),
     }
+
+
+def test_the_anchors_own_arm_counts_where_there_is_no_baseline(study, patch):
+    rows = [f"{each},1,A,a.png\n{each},2,B,soft.png\n" for each in range(3)]
+    text = "subject,period,arm,photo\n" + "".join(rows)
+    result = study(text, measures="texture_idm", design="crossover", baseline="none", **patch).run()
+    assert result["comparisons"]["withheld"].str.contains("focus").tolist() == [True]
+    assert "<svg" not in render_report(result)
+
+
+def test_a_series_goes_on_after_its_first_photo_is_refused(study, patch, tmp_path):
+    (tmp_path / "broken.png").write_text("not a photo", encoding="utf-8")
+    photos = ["broken", "a", "a", "a", "a", "more"]
+    rows = [f"{day},{'yes' if day % 2 else 'no'},{name}.png\n" for day, name in enumerate(photos)]
+    result = study("day,on_treatment,photo\n" + "".join(rows), measures="lightness", **patch).run()
+    assert result["photos"]["status"].tolist() == ["refused", *["used"] * 5]
+
+
+def test_another_instruments_values_are_not_averaged_with_a_photos(study, patch):
+    text = "subject,day,photo,measure,value\n1,0,a.png,,\n1,7,soft.png,,\n"
+    text += "1,0,,{0},210\n1,7,,{0},190\n"
+    with pytest.raises(UsageError, match="cutis also measures"):
+        study(text.format("redness"), **patch)
+    result = study(text.format("Redness"), measures="redness", primary="Redness:face:7", **patch).run()
+    assert len({each.title for each in result.overview.measures.values()}) == 2
+    assert result.effects.set_index("measure")["estimate"]["Redness"] == -20
 
 
 def test_a_simulated_picture_is_refused(study, portrait, tmp_path):

@@ -15,6 +15,8 @@ import cutis
 from cutis.errors import UsageError
 from cutis.face.regions import cell_keys, region_labels
 from cutis.measures.tally import Tally
+from cutis.report.study.cautions import list_warnings
+from cutis.report.study.faces import face_pairs
 from cutis.report.study.page import render_report
 from cutis.study.photos.compare import Anchor
 from cutis.study.photos.record import Pair, Record
@@ -115,6 +117,26 @@ def test_views_have_their_own_baselines(study, photos, tmp_path):
     (alone, _), (both, result) = changes(one), changes(one + other)
     assert alone["left_cheek"] - 0.2 < both["left_cheek"] <= 0
     assert (result["photos"]["is_anchor"].sum(), result.overview.unused_columns) == (2, ())
+
+
+def test_merged_views_are_all_used_and_shown_beside_their_own_baselines(study, photos):
+    text = (
+        "subject,day,view,photo\n1,0,left,a_flip.png\n1,0,front,a.png\n1,7,front,a.png\n1,7,left,a_flip.png\n"
+    )
+    result = study(text, measures="lightness", primary="lightness:face:7").run()
+    assert not list(list_warnings(result))
+    ((_, before), (_, after)) = next(face_pairs(result)).pictures
+    assert before == after
+
+
+def test_a_view_that_the_baseline_lacks_is_no_repeat(study, photos, monkeypatch):
+    turns = iter([{"yaw": 1.0}, {"yaw": 35.0}])
+    monkeypatch.setattr("cutis.visits.pair.measure_mismatches", lambda _: next(turns))
+    trial = study("subject,day,photo\n1,0,a.png\n1,7,dim.png\n1,7,dark.png\n", measures="lightness")
+    result = trial.run()
+    assert result["photos"]["status"].tolist() == ["used", "used", "excluded"]
+    assert result["comparisons"]["withheld"].isna().all()
+    assert "averaged" not in trial.describe()
 
 
 def test_an_on_off_series_of_photos_has_one_anchor(study, photos):

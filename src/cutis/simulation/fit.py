@@ -27,6 +27,7 @@ from cutis.simulation.forecast import (
 from cutis.simulation.ratios import MEASURES, OUTCOMES
 from cutis.study.protocol import ALPHA
 from cutis.study.result import StudyResult
+from cutis.study.stats.capture import standing
 from cutis.tables import column_key
 
 FEWEST_SUBJECTS = 3  # In an arm and a window: one to leave out, and two to give a mean.
@@ -66,6 +67,8 @@ def fit_forecast(study: StudyResult, leave_out: Collection[str] = ()) -> Forecas
         raise UsageError(
             f"the study supports no forecast: that needs {FEWEST_SUBJECTS} subjects of one arm with a "
             f"baseline and a later value of a measure such as {', '.join(MEASURES.values())}"
+            + ", whose change is not withheld"
+            * bool(study["comparisons"]["withheld"].notna().any())
         )
     overview = study.overview
     return Forecast(
@@ -80,7 +83,7 @@ def window_changes(study: StudyResult) -> pd.DataFrame:
     """Each subject's baseline and value in each window. A visit after the last window is one of its own."""
     ends = study.overview.plan.windows
     starts = {last: before + 1 for before, last in zip((0, *ends), ends, strict=False)}
-    windows, visits = study["windows"], study["changes"]
+    windows, visits = study["windows"], standing(study["changes"], study["comparisons"])
     visits = visits[(visits["day"] > ends[-1]) & (visits["day"] % 1 == 0)]  # not the hours after application
     parts = (
         windows.assign(first_day=windows["window"].map(starts), last_day=windows["window"]),

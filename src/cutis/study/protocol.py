@@ -351,7 +351,7 @@ def stated_options(options: "Options") -> dict[str, Any]:
 
 def spelled_as(name: str, known: Sequence[str], what: str) -> str:
     """The one of `known` that the user means by `name`, whatever its case and spacing."""
-    for key in (keyword, column_key):
+    for key in (str, keyword, column_key):
         if len(same := [other for other in known if key(other) == key(name)]) == 1:
             return same[0]
     near = get_close_matches(name, known) or known[:20]

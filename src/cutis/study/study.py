@@ -69,7 +69,21 @@ class Study:
         protocol, self.options = _apply(protocol, options, Path(manifest).parent, locate)
         self._exclusions, self._flags = Log(), Log()
         self.manifest = read_manifest(manifest, protocol, self._exclusions, self._flags, locate)
+        self._check_own_measures()
         self.protocol = check_endpoints(self.manifest, self._regions_of_measures())
+
+    def _check_own_measures(self) -> None:
+        """Another instrument's readings must not be averaged with those from the same person's photos."""
+        entries, values = self.manifest.entries, self.manifest.values
+        photographed = entries["subject"].isin(entries["subject"][entries["photo"].notna()])
+        own = values.loc[photographed[values["entry"]].to_numpy(), SERIES].drop_duplicates()
+        measured = possible_series(entries, self.options)
+        for name, region in own.itertuples(index=False):
+            if name != INDEX and region in measured.get(name, ()):
+                raise UsageError(
+                    f"the manifest has values of {name}, which cutis also measures in those subjects' "
+                    f"photos: give yours another name, such as lab_{name}, or leave it out of --measures"
+                )
 
     def _regions_of_measures(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}

@@ -46,7 +46,7 @@ def index_values(values: pd.DataFrame, entries: pd.DataFrame, exclusions: Log) -
 
     Zero is the study's average baseline: a level from 0 to 100 would need a cohort.
     """
-    named = {column_key(name): name for name in values["measure"].unique()}
+    named = {column_key(name): name for name in sorted(values["measure"].unique(), key=_is_cutis_name)}
     named |= {parameter: named[source] for source, parameter in STAND_INS.items() if source in named}
     parameters = {named[name]: name for name in PUBLISHED_WEIGHTS if name in named}
     rows = values[values["measure"].isin(parameters)].join(entries[[*SESSION, "visit"]], on="entry")
@@ -75,6 +75,10 @@ def index_values(values: pd.DataFrame, entries: pd.DataFrame, exclusions: Log) -
     reason = f"it lacks a parameter of the youthfulness variant {variant}, and variants cannot be compared"
     exclusions.add_values(found[index.isna()], "other_variant", reason)
     return found.dropna(subset="value").reset_index(drop=True), variant
+
+
+def _is_cutis_name(name: str) -> bool:
+    return name == column_key(name)
 
 
 def change_in_years(comparisons: pd.DataFrame, variant: str) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from cutis.study.design import contrast_name
 from cutis.study.log import some
 from cutis.study.protocol import ALPHA
 from cutis.study.result import StudyResult
-from cutis.study.stats.changes import where
+from cutis.study.stats.changes import group_ids, where
 from cutis.study.stats.contrasts import MMRM
 from cutis.study.stats.on_off import FEWEST_PEOPLE
 from cutis.visits.mismatch import MISMATCHES
@@ -119,9 +119,16 @@ def _unused_photos(result: StudyResult) -> int:
     photos, primary = result["photos"], result.overview.plan.primary
     if photos.empty:
         return 0
-    values = where(result["values"], measure=primary.measure, region=primary.region) if primary else None
-    used = photos["row"][photos["status"] == "used"] if values is None else values["row"]
-    return photos["row"][~photos["row"].isin(used)].nunique()
+    used = photos[photos["status"] == "used"]
+    if primary:  # The values of merged views stand in the row of the first.
+        values = where(result["values"], measure=primary.measure, region=primary.region)
+        keys = ["subject", "side", "day", "time_of_day", *["row"] * (not _has_views(used))]
+        used = used[used["row"].isin(values["row"]).groupby(group_ids(used, keys)).transform("any")]
+    return photos["row"][~photos["row"].isin(used["row"])].nunique()
+
+
+def _has_views(photos: pd.DataFrame) -> bool:
+    return "view" in photos and photos["view"].nunique() > 1
 
 
 def _model_warning(result: StudyResult) -> Iterator[str]:

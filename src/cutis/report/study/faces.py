@@ -27,7 +27,9 @@ def face_pairs(result: StudyResult) -> Iterator[BeforeAfterPictures]:
     used = photos[photos["status"] == "used"]
     before, after = used[used["is_anchor"].eq(True)], used[(used["visit"] == day) & (used["visit"] > 0)]
     after = after.sort_values("day", key=lambda days: (days - day).abs(), kind="stable")
-    pairs = after.merge(before, on=["subject", "arm", "side"], suffixes=("", "_before"))
+    views = ["view"] * ("view" in photos)  # Earlier releases had none.
+    pairs = after.merge(before, on=["subject", "arm", "side", *views], suffixes=("", "_before"))
+    pairs = pairs.sort_values(views, key=lambda names: names != "front", kind="stable")
     pairs = pairs.drop_duplicates(["subject", "arm", "side"]).drop_duplicates(["photo", "photo_before"])
     for row in pairs.sort_values(["subject", "side"]).head(SHOWN).itertuples():
         with suppress(PhotoError):  # the file may be gone since it was measured

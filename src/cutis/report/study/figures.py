@@ -14,6 +14,7 @@ from cutis.report.study.findings import leading_rows
 from cutis.report.study.wording import analysis_title, change_unit, interval, series_title, visit_title
 from cutis.study.protocol import ALPHA
 from cutis.study.result import Overview, StudyResult
+from cutis.study.stats.capture import standing
 from cutis.study.stats.changes import where
 from cutis.study.stats.on_off import day_means
 from cutis.study.stats.run import WELL_ATTENDED
@@ -40,8 +41,11 @@ def leading_plot(result: StudyResult) -> Markup | None:
     with styled_figure(WIDTH_IN, 2.5) as figure:
         left, right = figure.subplots(1, 2, width_ratios=[3, 2], gridspec_kw={"wspace": 0.06})
         left.grid(axis="y")
-        if design.has_baseline:
-            changes = where(result["comparisons"], **series).rename(columns={"contrast": "arm"})
+        changes = where(result["comparisons"], **series).rename(columns={"contrast": "arm"})
+        if changes["withheld"][changes["day"] == overview.main_day].notna().any():
+            left.remove()  # The arms' own changes are the camera's.
+            right.set_subplotspec(right.get_gridspec()[:])
+        elif design.has_baseline:
             start = pd.DataFrame({"arm": design.arms, "day": 0, "estimate": 0.0})
             points = pd.concat([start, changes[changes["arm"].isin(design.arms)]], ignore_index=True)
             left.axhline(0, color=SOFT, linewidth=0.7)
@@ -65,7 +69,7 @@ def course_plot(result: StudyResult, measure: str, region: str, days: list[float
     if not overview.design.has_baseline:
         return _levels_plot(result, measure, region)
     styles, ends = _arm_styles(overview), overview.plan.windows
-    visits = where(result["changes"], measure=measure, region=region)
+    visits = standing(where(result["changes"], measure=measure, region=region), result["comparisons"])
     visits = visits[visits["day"].isin(days) & (visits["day"] > ends[-1]) & (visits["day"] % 1 == 0)]
     visits = visits.rename(columns={"day": "window"})
     windows = pd.concat([where(result["windows"], measure=measure, region=region), visits])

@@ -56,7 +56,7 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
     counts = changes[changes["day"].isin(days)].groupby(["arm", "day"], observed=True)["subject"].nunique()
     forests = [(name, figures.forest_rows(result, name)) for name in overview.design.main_contrasts[:FORESTS]]
     tested = set(result["comparisons"][SERIES].itertuples(index=False, name=None))
-    years = result["youthfulness"]
+    years, leading = result["youthfulness"], leading_rows(result)
     return render_page(
         "study.html",
         study=overview,
@@ -66,9 +66,9 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
         facts=summary.design_facts(result),
         flow=summary.flow_rows(result),
         responders=summary.count_responders(result),
-        leading_rows=list(leading_rows(result).itertuples()),
+        leading_rows=list(leading.itertuples()),
         leading_plot=figures.leading_plot(result),
-        analyses=list(result["analyses"].itertuples()),
+        analyses=[] if leading["withheld"].notna().all() else list(result["analyses"].itertuples()),
         methods=set(result["comparisons"]["method"].unique()),
         adjusted_for=list(result["covariates"].columns[1:]),
         days=days,
@@ -82,7 +82,7 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
         series=[_series(result, *each, days) for each in overview.featured if each in tested],
         years=[
             (row, abs(row.estimate) < reading_noise(result, INDEX, "face", row.contrast))
-            for row in years[years["day"].isin(days)].itertuples()
+            for row in years[years["day"].isin(days)].dropna(subset="estimate").itertuples()
         ],
         alpha=ALPHA,
         agreement=_agreement(result),
@@ -99,6 +99,7 @@ def render_report(result: StudyResult, faces: bool = False) -> str:
 
 def _series(result: StudyResult, measure: str, region: str, days: list[float]) -> dict[str, Any]:
     overview, series = result.overview, {"measure": measure, "region": region}
+    has_baseline = overview.design.has_baseline
 
     def rows(name: str, key: str) -> dict[tuple[Any, ...], Any]:
         table = where(result[name], **series)
@@ -107,19 +108,27 @@ def _series(result: StudyResult, measure: str, region: str, days: list[float]) -
 
     tests, mixed = rows("comparisons", "contrast"), where(result["mixed"], **series)
     declared = any((each.measure, each.region) == (measure, region) for each in overview.plan.endpoints)
+    reasons = [row.withheld for row in tests.values() if pd.notna(row.withheld)]
+    # With no change to show, a plot would show the camera's. A baseline's plot leaves those out by itself.
+    changes = [row for row in tests.values() if (row.contrast in overview.design.arms) == has_baseline]
+    is_blank = bool(reasons) and all(pd.notna(row.withheld) for row in changes)
     return {
         "title": wording.series_title(overview, measure, region),
         "outcome": overview.measures[measure],
         "declared": declared,
-        "plot": figures.course_plot(result, measure, region, days),
+        "plot": None if is_blank else figures.course_plot(result, measure, region, days),
+        "withheld": {key for key, row in tests.items() if pd.notna(row.withheld)},
+        "why_withheld": next(iter(reasons), None),
         "width": pd.Series([row.ci_high - row.ci_low for row in tests.values()], dtype=float).max(),
-        "arms": list(rows("summary", "arm").values()),
+        "arms": [] if is_blank and not has_baseline else list(rows("summary", "arm").values()),
         "tests": [row for row in tests.values() if row.contrast in overview.design.main_contrasts],
-        "people": list(where(result["individuals"], **series).head(NOTES_LISTED).itertuples()),
+        "people": []
+        if is_blank
+        else [*where(result["individuals"], **series).head(NOTES_LISTED).itertuples()],
         "cleaned": rows("sensitivity", "contrast")
         if where(result["values"], **series)["outlier"].any()
         else {},
-        "overall": list(mixed[mixed["day"].isna() & mixed["failure"].isna()].itertuples()),
+        "overall": list(mixed[mixed["day"].isna() & mixed["estimate"].notna()].itertuples()),
         "failures": mixed["failure"].dropna().unique().tolist() if np.count_nonzero(days) > 1 else [],
     }
 

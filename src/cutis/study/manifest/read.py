@@ -105,7 +105,7 @@ def _read(
     readings.check_columns(layout, rows, kind)
     entries, schedule, rule = _schedule(table, rows, basis, kind, protocol, flags)
     covariates = readings.read_covariates(layout, entries)
-    repeats = readings.count_repeats(table, entries)
+    repeats = readings.find_repeats(table, entries)
     table.check()
 
     names = tuple(sorted(entries["arm"].unique()))
@@ -118,11 +118,15 @@ def _read(
     exclusions.add(entries.index[empty], "empty", "the row has no photo and no value")
     values = entries[["cell", "region"]].rename_axis("entry").reset_index().join(values, "cell", "inner")
     entries = entries.assign(row=table.row_numbers(entries["cell"]), hours=entries["minutes"] / 60)
-    if repeats:
+    if readings_again := int(repeats["photo"].isna().sum()):
         notes.append(
-            f"{repeats} rows repeat another reading of the same subject, place and time, and are averaged."
-            + " Photos that prove to be different views are merged instead."
-            * bool(entries["photo"].notna().any())
+            f"{readings_again} rows repeat another reading of the same subject, place and time, "
+            "and are averaged."
+        )
+    if photos_again := len(repeats) - readings_again:
+        notes.append(
+            f"{photos_again} photos share a subject and a time with another. Each is recognised by its pose: "
+            "different views are merged into one face, and only photos of the same view count as repeats."
         )
     if kind == "split-face" and (entries["side"] == "").all():
         notes.append(

@@ -178,8 +178,8 @@ def check_columns(layout: Layout, rows: pd.DataFrame, kind: Kind) -> None:
             )
 
 
-def count_repeats(table: Table, entries: pd.DataFrame) -> int:
-    """The number of rows that are averaged with another.
+def find_repeats(table: Table, entries: pd.DataFrame) -> pd.DataFrame:
+    """The rows that stand for the same reading as another.
 
     Those that a name or a date tells apart are a problem.
     """
@@ -187,7 +187,7 @@ def count_repeats(table: Table, entries: pd.DataFrame) -> int:
     keys = ["course", "arm", "side", "visit", "time_of_day", "view", "region", "measure", "days_off"]
     rows = rows[rows.duplicated(keys, keep=False) & rows["visit"].notna()]
     if rows.empty:
-        return 0
+        return rows
     readings = rows.groupby(keys).ngroup()
     labels = rows["label"].where(rows["label"] != "").groupby(readings)
     if (other := rows["label"].ne("") & (rows["label"] != labels.transform("first"))).any():
@@ -208,4 +208,4 @@ def count_repeats(table: Table, entries: pd.DataFrame) -> int:
             "column centre; to average the days, give --column date=ignore; to use the first, give "
             "--column visit=ignore",
         )
-    return len(rows)
+    return rows

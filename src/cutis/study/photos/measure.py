@@ -89,8 +89,7 @@ def measure_photos(
         surveyed = photos.loc[[entry for entry in early if run.refusal(photos["key"][entry]) is None]]
         run.give_regions(photos, dict(shared_regions(surveyed, regions, cache)))
         run.survey(photos["key"][early].unique(), set(photos["key"][early]))
-    wanted = photos[~photos["copy"]]
-    usable = wanted[[run.refusal(key) is None for key in wanted["key"]]]
+    usable = run.with_candidates_measured(photos[~photos["copy"]], design)
     usable = usable.assign(yaw=[json.loads(cache.facts(key + ALIGNMENT)).get("yaw") for key in usable["key"]])
     photos["anchor"] = pd.Series(dtype="Int64")
     for site in sites(usable.astype({"yaw": float}), design):
@@ -159,6 +158,15 @@ class _Run:
         self.fresh.update(lacking)
         self._progress(0, len(self.fresh))
         self._do((SurveyJob(self._source(key), key in measured_too) for key in lacking), len(lacking))
+
+    def with_candidates_measured(self, photos: pd.DataFrame, design: Design) -> pd.DataFrame:
+        """Those that were not refused. Without a baseline, a refusal lets a later photo stand for anchor."""
+        while True:
+            usable = photos[[self.refusal(key) is None for key in photos["key"]]]
+            keys = {site["key"][each] for site in sites(usable, design) for each in candidates(site, design)}
+            if not (lacking := {key for key in keys if key not in self._cache}):
+                return usable
+            self.survey(sorted(lacking), lacking)
 
     def compare(self, photos: pd.DataFrame, series: list[pd.DataFrame], alone: pd.Series) -> dict[int, str]:
         """Measures each of `series` against its anchor, and those `alone` by themselves. Gives their keys."""

@@ -27,6 +27,8 @@ def site_tracks(
     is_visit = (photos["day"] > 0) & (photos["visit"] != 0) if has_baseline else photos["day"].notna()
     later = photos[is_visit].drop_duplicates(["anchor", "day"])
     for view, entry in enumerate(anchors):
+        if entry not in photos.index:  # It shows none of this side.
+            continue
         visits, cells = {}, dict[tuple[float, float], int]()
         for other, day in later["day"][later["anchor"] == entry].items():
             if (followed := pairs[other].followed) and day != photos["day"][entry]:

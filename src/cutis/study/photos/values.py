@@ -23,12 +23,14 @@ from cutis.study.photos.compare import Anchor, Comparison, side_regions
 from cutis.study.photos.measure import SITTING, Measured
 from cutis.study.photos.record import Pair
 from cutis.study.photos.tracks import TRACKS, site_tracks
+from cutis.study.stats.changes import group_ids
 from cutis.tables.people import ROW_OPTIONS
 from cutis.visits.mismatch import MISMATCHES, plain_mismatches
-from cutis.visits.views import OUT_OF_VIEW
+from cutis.visits.views import FRONT_DEGREES, OUT_OF_VIEW
 
 STUDY_REGIONS = tuple(dict.fromkeys([*REGIONS, *side_regions("left").values()]))
 PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day", "view", "photo"]
+OCCASION = ["arm", "day", "hours", "time_of_day"]  # Of one subject's side
 OUTCOME = ["status", "is_anchor", "has_landmarks", "shared", "scale", "corrections"]
 PHOTO_COLUMNS = [*PLACE, *ROW_OPTIONS, *OUTCOME]
 VALUE = np.dtype(
@@ -71,9 +73,8 @@ class PhotoTables:
     values: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(np.empty(0, VALUE)))
     photos: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=PHOTO_COLUMNS))
     tracks: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=TRACKS))
-    mismatches: pd.DataFrame = field(
-        default_factory=pd.DataFrame
-    )  # A row for each entry, a column for each kind.
+    # A row for each entry, and a column for each kind
+    mismatches: pd.DataFrame = field(default_factory=pd.DataFrame)
 
 
 def photo_values(measured: Measured, design: Design, exclusions: Log, flags: Log) -> PhotoTables:
@@ -93,8 +94,15 @@ def photo_values(measured: Measured, design: Design, exclusions: Log, flags: Log
         values,
         table.assign(photo=[str(path.resolve()) for path in table["photo"]]),
         pd.DataFrame(comparer.tracks, columns=TRACKS),
-        pd.DataFrame.from_dict(comparer.mismatches, orient="index"),
+        _mismatch_table(comparer.mismatches),
     )
+
+
+def _mismatch_table(amounts: Mapping[int, Mapping[str, float]]) -> pd.DataFrame:
+    """An anchor differs from itself by nothing. Without a baseline, it is one of its arm's photos."""
+    table = pd.DataFrame(list(amounts.values()), list(amounts))
+    table.loc[[entry for entry, own in amounts.items() if not own]] = 0.0
+    return table
 
 
 class _Comparer:
@@ -120,7 +128,11 @@ class _Comparer:
         if anchors := self._merged_views(usable, pairs):
             anchor = Anchor([pairs[entry].after for entry in anchors], side)
             self._drawn[anchors[0]] = pairs[anchors[0]].after.tally.drawn
-            used = usable.loc[[each for each in pairs if self._admit(each, pairs[each], anchor, anchors)]]
+            strays = _stray_views(usable, pairs)
+            reason = "the baseline has no usable photo of this view, so it has nothing to be compared with"
+            self._exclusions.add(strays, "other_view", reason)
+            fitting = [each for each in pairs if each not in strays]
+            used = usable.loc[[each for each in fitting if self._admit(each, pairs[each], anchor, anchors)]]
             for entries in _repeats(used):
                 rows += self._rows(entries, anchor.compare([pairs[entry] for entry in entries]))
             self.tracks += site_tracks(used, pairs, anchors, anchor, self._design.has_baseline)
@@ -207,13 +219,19 @@ class _Comparer:
             self._exclusions.add(usable.index, "baseline_unusable", reason)
 
 
+def _stray_views(photos: pd.DataFrame, pairs: Mapping[int, Pair]) -> pd.Index:
+    """Photos that show another view than their anchor, beside one that shows its own. They are no repeats."""
+    turns = pd.Series({entry: abs(pair.match["mismatches"].get("yaw", 0)) for entry, pair in pairs.items()})
+    least = turns.groupby(group_ids(photos, [*OCCASION, "anchor"])).transform("min")
+    return turns.index[turns - least > FRONT_DEGREES]
+
+
 def _repeats(photos: pd.DataFrame) -> Iterator[list[int]]:
     """The sets of views that are merged. A view's second photo in a sitting belongs to a second set."""
-    sitting = ["arm", "day", "hours", "time_of_day"]
     # A baseline's own photos go together, so that together they are the baseline.
     photos = photos.assign(is_other=photos.index != photos["anchor"]).sort_values("is_other", kind="stable")
-    numbers = photos.groupby([*sitting, "anchor"], observed=True, dropna=False).cumcount()
-    for _, views in photos.groupby([*sitting, numbers], observed=True, dropna=False):
+    numbers = photos.groupby([*OCCASION, "anchor"], observed=True, dropna=False).cumcount()
+    for _, views in photos.groupby([*OCCASION, numbers], observed=True, dropna=False):
         yield sorted(views.index, key=lambda entry: (views["view"][entry] != "front", entry))
 
 

@@ -19,43 +19,61 @@ FEWEST_FOR_SPREAD = 3
 CHANCE_SE = 2.0
 # The columns of a study's tables that state a change, or how sure it is.
 STATED = [
-    *("estimate", "se", "t", "p", "p_wilcoxon", "ci_low", "ci_high", "r2", "normalised", "tipping_point"),
+    *("estimate", "se", "t", "p", "p_wilcoxon", "ci_low", "ci_high", "tipping_point"),
     *("percent", "percent_low", "percent_high", "share_improved", "share_lower", "share_higher"),
 ]
 KEYS = [*SERIES, "contrast", "day"]
+Mean = tuple[float, float, int]  # With its standard error, and the number of subjects
 
 
 def shared_mismatches(
     amounts: pd.DataFrame, entries: pd.DataFrame, design: Design, last_day: float
 ) -> pd.DataFrame:
     """The `contrast`, `day`, `name` and `amount` of each mismatch that is more than chance, and too large."""
-    rows = amounts.join(entries[["arm", "subject", "day", "visit"]])
+    rows = amounts.join(entries[["arm", "subject", "side", "day", "visit"]])
     if design.kind == "on-off":  # The whole series is one comparison, whose units are its days.
         rows = rows.assign(subject=list(zip(rows["subject"], rows["day"], strict=True)), visit=last_day)
-    rows = rows[rows["visit"] > 0]
-    units = rows.groupby(["visit", "arm", "subject"], observed=True)[list(amounts)].mean()
     found = [
-        (contrast, day, name, amount)
-        for day, visit in units.groupby("visit")
+        (contrast, day, name, test[0])
+        for day, visit in rows[rows["visit"] > 0].groupby("visit")
         for name in amounts
-        for contrast, amount in _systematic(visit[name].dropna(), name, design)
+        for contrast, test in _tests(visit.dropna(subset=name), name, design)
+        if _is_systematic(test, MISMATCHES[name].limit)
     ]
     return pd.DataFrame(found, columns=["contrast", "day", "name", "amount"])
 
 
-def _systematic(amounts: pd.Series, name: str, design: Design) -> Iterator[tuple[str, float]]:
-    mismatch = MISMATCHES[name]
-    arms = amounts.groupby("arm", observed=True).agg(["mean", "sem", "size"])
-    tests = {arm: tuple(each) for arm, each in arms.iterrows()} if design.has_baseline else {}
-    for pair in () if mismatch.on_skin else design.pairs:
-        if set(pair) <= set(arms.index):
-            one, other = (arms.loc[arm] for arm in pair)
-            sem = np.hypot(one["sem"], other["sem"])
-            tests[contrast_name(*pair)] = (one["mean"] - other["mean"], sem, min(one["size"], other["size"]))
-    for contrast, (mean, sem, size) in tests.items():
-        chance = CHANCE_SE * sem if size >= FEWEST_FOR_SPREAD else PAIR_LIMITS * mismatch.limit
-        if abs(mean) > max(mismatch.limit, chance):
-            yield str(contrast), mean
+def _tests(photos: pd.DataFrame, name: str, design: Design) -> Iterator[tuple[str, Mean]]:
+    """The mismatch that each arm's change, and each contrast, is exposed to."""
+    mismatch, arms = MISMATCHES[name], _arm_means(photos, photos[name])
+    if design.has_baseline:
+        yield from arms.items()
+    pairs = [] if mismatch.on_skin else [pair for pair in design.pairs if set(pair) <= arms.keys()]
+    for one, other in pairs:
+        yield contrast_name(one, other), _difference(arms[one], arms[other])
+    if mismatch.sided and design.kind == "split-face":
+        # Both halves share the photo, but it favours one of them. That cancels only if the arms swap sides.
+        sides = photos["side"].astype(object).map({"left": 0.5, "right": -0.5}).fillna(0)
+        halves = _arm_means(photos, photos[name] * sides)
+        for one, other in pairs:
+            mean, sem, size = _difference(halves[one], halves[other])
+            yield contrast_name(one, other), (np.copysign(mean, arms[one][0]), sem * np.sqrt(2), size)
+
+
+def _arm_means(photos: pd.DataFrame, amounts: pd.Series) -> dict[str, Mean]:
+    subjects = amounts.groupby([photos["arm"], photos["subject"]], observed=True).mean()
+    return {
+        str(arm): (own.mean(), own.sem(), len(own)) for arm, own in subjects.groupby("arm", observed=True)
+    }
+
+
+def _difference(one: Mean, other: Mean) -> Mean:
+    return one[0] - other[0], np.hypot(one[1], other[1]), min(one[2], other[2])
+
+
+def _is_systematic(test: Mean, limit: float) -> bool:
+    mean, sem, size = test
+    return abs(mean) > max(limit, CHANCE_SE * sem if size >= FEWEST_FOR_SPREAD else PAIR_LIMITS * limit)
 
 
 def withheld_estimates(
@@ -65,9 +83,11 @@ def withheld_estimates(
     rows = []
     for contrast, day, name, amount in shared.itertuples(index=False):
         mismatch = MISMATCHES[name]
-        whose = (
-            "in most photos" if contrast in design.arms else "in the first arm's photos against the second's"
-        )
+        whose = "in the first arm's photos against the second's"
+        if contrast in design.arms:
+            whose = "in most photos"
+        elif mismatch.sided and design.kind == "split-face":
+            whose = "one arm is mostly on one side and, in most photos"
         reason = f"{whose}, {mismatch.reason(amount)}; {mismatch.advice}"
         rows += [
             (measure, region, contrast, day, reason)
@@ -78,20 +98,29 @@ def withheld_estimates(
 
 
 def withhold(table: pd.DataFrame, withheld: pd.DataFrame) -> pd.DataFrame:
-    """Blanks the estimates in a table by contrast or arm. A row for no one day goes with any day's."""
+    """Blanks the estimates in a table by contrast or arm."""
     if withheld.empty or table.empty:
         return table
-    whose = table["contrast" if "contrast" in table else "arm"]
-    days = table["day"] if "day" in table else pd.Series(np.nan, table.index)
-    by_day = withheld.set_index(KEYS)["withheld"].to_dict()
-    any_day = {key[:-1]: reason for key, reason in by_day.items()}
-    reasons = pd.Series(
-        [
-            any_day.get(key[:-1]) if pd.isna(key[-1]) else by_day.get(key)
-            for key in zip(table["measure"], table["region"], whose, days, strict=True)
-        ],
-        table.index,
-        object,
-    )
+    reasons = _reasons(table, withheld, "day")
     table = table.assign(**{name: table[name].mask(reasons.notna()) for name in STATED if name in table})
     return table.assign(withheld=reasons) if "withheld" in table else table
+
+
+def standing(table: pd.DataFrame, withheld: pd.DataFrame, visit: str = "day") -> pd.DataFrame:
+    """The subjects' values or changes, less those of an arm at a visit at which its change is withheld.
+
+    `withheld` may be a study's `comparisons`.
+    """
+    withheld = withheld.dropna(subset="withheld")
+    return table if withheld.empty else table[_reasons(table, withheld, visit).isna()]
+
+
+def _reasons(table: pd.DataFrame, withheld: pd.DataFrame, visit: str) -> pd.Series:
+    """For each row, why it is withheld. A row for no one visit goes with any visit's."""
+    whose = table["contrast" if "contrast" in table else "arm"]
+    days = table[visit] if visit in table else pd.Series(np.nan, table.index)
+    by_day = dict(zip(withheld[KEYS].itertuples(index=False, name=None), withheld["withheld"], strict=True))
+    any_day = {key[:-1]: reason for key, reason in by_day.items()}
+    keys = zip(table["measure"], table["region"], whose, days, strict=True)
+    reasons = [any_day.get(key[:-1]) if pd.isna(key[-1]) else by_day.get(key) for key in keys]
+    return pd.Series(reasons, table.index, object)

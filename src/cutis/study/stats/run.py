@@ -15,7 +15,7 @@ from cutis.study.protocol import Protocol
 from cutis.study.result import FORMAT, Outcome, Overview, PhotoCounts, StudyResult, empty_table
 from cutis.study.stats import dropout, on_off, trends
 from cutis.study.stats.agreement import measure_agreement
-from cutis.study.stats.capture import shared_mismatches, withheld_estimates, withhold
+from cutis.study.stats.capture import shared_mismatches, standing, withheld_estimates, withhold
 from cutis.study.stats.changes import (
     SERIES,
     SITE,
@@ -40,7 +40,7 @@ Tables = dict[str, pd.DataFrame]
 
 BATCH_VALUES = 250_000  # measures are independent, so working memory need not grow with their number
 WELL_ATTENDED = 0.5  # of the fullest visit after the baseline
-ESTIMATES = ("comparisons", "sensitivity", "summary", "mixed", "individuals", "trends", "daily")
+ESTIMATES = ("comparisons", "sensitivity", "summary", "mixed", "individuals")
 OTHER_GROUP = "other measures"
 PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day"]
 VALUES = [*PLACE, *SERIES, "value", "baseline_shift", "outlier", "period", "hours"]
@@ -72,7 +72,7 @@ def analyse(
     withheld = withheld_estimates(
         shared, values.loc[from_photos, SERIES].drop_duplicates(), catalogue, design
     )
-    tables = _Batches(manifest, protocol, outcomes, day, exclusions).run(values, withheld)
+    tables = _Batches(manifest, protocol, outcomes, day, exclusions, withheld).run(values)
     featured = feature_series(tables, protocol, design, day)
     tables["exclusions"] = exclusions.table(manifest.entries)
     tables |= _dropout_tables(tables, entries, manifest, featured[0], day) if featured else {}
@@ -129,7 +129,11 @@ def _describe_measures(
     directions |= dict.fromkeys(protocol.higher_is_better, "higher")
     outcomes = {}
     for name in names:
-        known = catalogue.get(column_key(name)) or Outcome(name, "", OTHER_GROUP, None)
+        # Beside cutis's own measure, another spelling of its name is another instrument's.
+        key = column_key(name)
+        known = catalogue.get(key) or Outcome(name, "", OTHER_GROUP, None)
+        if key != name and key in names and key in catalogue:
+            known = Outcome(f"{name} (from the manifest)", "", OTHER_GROUP, None)
         unit, better = manifest.units.get(name) or known.unit, directions.get(name, known.better)
         outcomes[name] = Outcome(known.title, unit, known.group, better)
     return outcomes
@@ -157,17 +161,18 @@ class _Batches:
         outcomes: dict[str, Outcome],
         day: float,
         exclusions: Log,
+        withheld: pd.DataFrame,
     ) -> None:
         self.manifest, self.design, self.protocol = manifest, manifest.design, protocol
-        self.outcomes, self.day, self.exclusions = outcomes, day, exclusions
+        self.outcomes, self.day, self.exclusions, self.withheld = outcomes, day, exclusions, withheld
         self.left_out: list[pd.DataFrame] = []
 
-    def run(self, values: pd.DataFrame, withheld: pd.DataFrame) -> Tables:
+    def run(self, values: pd.DataFrame) -> Tables:
         parts = [self._tables(batch) for batch in self._batches(values)]
         tables = {name: _stacked([part.pop(name) for part in parts]) for name in list(parts[0])}
         for (code, reason), dropped in pd.concat(self.left_out).groupby(["code", "reason"], observed=True):
             self.exclusions.add_values(dropped, str(code), str(reason))
-        tables |= {name: withhold(tables[name], withheld) for name in ESTIMATES if name in tables}
+        tables |= {name: withhold(tables[name], self.withheld) for name in ESTIMATES if name in tables}
         groups = {name: outcome.group for name, outcome in self.outcomes.items()}
         for name in ("comparisons", "sensitivity"):
             tables[name] = correct(tables[name], self.design, self.protocol, groups)
@@ -216,7 +221,7 @@ class _Batches:
             tables["sensitivity"] = _stacked([tables["comparisons"][same], again])
         if not self.design.has_baseline:
             return tables
-        cleaned = cleaned[cleaned["hours"] == 0]
+        cleaned = standing(cleaned[cleaned["hours"] == 0], self.withheld, "visit")
         days = trends.follow_days(cleaned)
         daily = trends.daily_means(days)
         windows = trends.window_changes(cleaned, self.protocol.windows)
