@@ -94,7 +94,9 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
                 for plan, each, sign in zip(plain, tiles, (1, -1), strict=True)
             ]
         )
-        settled = refined == plans or (done >= FEWEST_ROUNDS and np.abs(contrast).max() < 2 * SAME_CONTRAST)
+        # With added noise, more rounds only trade it against the filter.
+        near = np.abs(contrast).max() < 2 * SAME_CONTRAST or any(each.noise for each in refined)
+        settled = refined == plans or (near and done >= FEWEST_ROUNDS)
         plans = refined
         if settled:
             break
