@@ -23,6 +23,9 @@ from timing import Bench
 PARTS = {
     "start": analysis.start,
     "analyze": analysis.photos,
+    "visit": analysis.visits,
+    "regions": analysis.regions,
+    "ages": analysis.ages,
     "folder": analysis.folders,
     "shares": shares.run,
     "recipe": analysis.papers_recipe,

@@ -1,16 +1,18 @@
 """Building a cohort from a table of measures and from photos."""
 
+import runpy
 from functools import partial
+from pathlib import Path
 
 import pandas as pd
 from inputs import DATA
-from simulated_people import simulate_people
 
 from cutis.cohort.fit import fit_cohort
 from cutis.cohort.sources import read_people
 from cutis.report.cohort import save_cohort
 
 PHOTOS = 30
+simulate_people = runpy.run_path(str(Path(__file__).parents[1] / "simulated_people.py"))["simulate_people"]
 
 
 def run(bench):

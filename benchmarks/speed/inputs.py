@@ -1,5 +1,7 @@
 """The photos and tables that every part is timed on."""
 
+import base64
+import json
 import os
 import shutil
 from dataclasses import dataclass
@@ -11,6 +13,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+import cutis
 from cutis.photo.colour import D65
 from cutis.photo.icc import SRGB_CURVE, rgb_profile
 from cutis.photo.load import load_photo
@@ -18,6 +21,9 @@ from cutis.photo.load import load_photo
 DATA = Path(os.environ["CUTIS_DATA"])
 DISPLAY_P3 = rgb_profile(((0.680, 0.320), (0.265, 0.690), (0.150, 0.060)), D65, SRGB_CURVE)
 SENSOR_NOISE = 2  # Of 255. An enlarged photo is so smooth without it that it would decode too quickly.
+LATER_GAIN, LATER_BLUR_PX = 0.93, 0.6
+VIEWS = ("neutral_front", "neutral_left_3quarter", "neutral_right_3quarter")
+CHEEK_LANDMARKS = (50, 280)
 
 
 @dataclass(frozen=True)
@@ -66,12 +72,41 @@ class Inputs:
         return {name: self.photo(name) for name in names if not (self.small and SHOTS[name].large)}
 
     def photo(self, name, sitting=0):
-        """A later `sitting` is shifted, and has other noise."""
+        """A later `sitting` is shifted, darker and softer, so that its capture must be matched."""
         shot = SHOTS[name]
         path = self.folder / f"shot{list(SHOTS).index(name)}-{sitting}.jpg"
         if not path.exists():
             pixels = load_photo(DATA / "eval" / shot.portrait).pixels
             _shoot(pixels, shot.zoom, shot.size, sitting, path, shot.profile)
+        return path
+
+    def views(self, zoom):
+        """One person from the front and from each side, at 1 MP times the square of `zoom`."""
+        folder = self.copies([])
+        for view in VIEWS:
+            photo = load_photo(DATA / "train/london" / view / studio_photos(1)[0].name)
+            size = tuple(round(zoom * side) for side in photo.size)
+            _shoot(photo.pixels, zoom, size, 0, folder / f"{view}.jpg")
+        return [folder / f"{view}.jpg" for view in VIEWS]
+
+    def regions(self, photo, count):
+        """A LabelMe file with `count` squares that run across the cheeks and the nose."""
+        result = cutis.analyze(photo, measures="lightness")
+        left, right = result.landmarks[list(CHEEK_LANDMARKS)]
+        half = np.linalg.norm(right - left) / 10
+        shapes = [
+            {
+                "label": f"patch {number}",
+                "shape_type": "rectangle",
+                "points": np.add(at, [[-half], [half]]).tolist(),
+            }
+            for number, at in enumerate(np.linspace(left, right, count))
+        ]
+        about = dict(zip(("imageWidth", "imageHeight"), result.size, strict=True))
+        # The server gets no photo beside the file, so it knows the photo by the embedded copy.
+        about |= {"imagePath": photo.name, "imageData": base64.b64encode(photo.read_bytes()).decode()}
+        path = self.copies([]) / f"{photo.stem}.json"
+        path.write_text(json.dumps(about | {"shapes": shapes}), encoding="utf-8")
         return path
 
     def copies(self, photos):
@@ -103,6 +138,8 @@ def studio_photos(people):
 
 
 def _shoot(pixels, zoom, size, sitting, path, profile=None):
+    if sitting:
+        pixels = cv2.convertScaleAbs(cv2.GaussianBlur(pixels, (0, 0), LATER_BLUR_PX), alpha=LATER_GAIN)
     corner = (np.array(size) - zoom * np.array(pixels.shape[1::-1])) / 2 + sitting / 4
     move = np.column_stack([zoom * np.eye(2), corner])
     frame = cv2.warpAffine(pixels, move, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

@@ -11,7 +11,6 @@ from timing import one_thread
 
 import cutis
 from cutis.face.view import SkinView
-from cutis.features.kinds import FEATURES
 from cutis.photo.encode import jpeg_bytes
 from cutis.simulation.display import make_preview
 from cutis.simulation.prepare import prepare
@@ -32,8 +31,11 @@ def run(bench):
 
 
 def _photo(bench, name, path):
-    ratios = {feature: RATIO for feature in FEATURES if feature != "pores" or SHOTS[name].pores}
-    options = [f"--{feature}={RATIO}" for feature in ratios]
+    prepared = prepare(path)
+    assert ("pores" in prepared.features) == SHOTS[name].pores, name
+    ratios = dict.fromkeys(prepared.features, RATIO)
+    options = [f"--{feature.replace('_', '-')}={RATIO}" for feature in ratios]
+    bench.note(f"Simulated ({name}): {', '.join(ratios)}")
     bench.row(
         "simulate",
         name,
@@ -41,13 +43,14 @@ def _photo(bench, name, path):
         bench.command("simulate", path, "-o", bench.inputs.fresh().with_suffix(".png"), *options),
         bench.post("/api/simulate", photo=path, **ratios),
     )
-    preview, held = make_preview(prepare(path)), bench.post("/app/sliders", photo=path)().json()["id"]
+    preview, held = make_preview(prepared), bench.post("/app/sliders", photo=path)().json()["id"]
     slider = bench.row(
         "simulate, a slider",
         name,
         lambda: jpeg_bytes(preview.draw(ratios)),
         http=bench.post(f"/app/sliders/{held}/draft", **ratios),
     )
+    bench.row("simulate, a slider let go", name, http=bench.post(f"/app/sliders/{held}/picture", **ratios))
     (analysis,) = bench.seconds(partial(cutis.analyze, path))
     shares = ", ".join(f"{way} {each / analysis:.2f}" for way, each in slider.items())
     bench.note(f"A slider, in analyses ({name}): {shares}")

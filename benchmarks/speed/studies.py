@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from inputs import ENDS
 
 import cutis
 from cutis.analysis.options import Options
@@ -21,10 +20,11 @@ def pairs(bench):
     def compare(*photos):
         return pair_page(compare_shots(*(measure_shot(photo, Options()) for photo in photos)))
 
-    for name, before in bench.inputs.photos([ENDS[0], "12 MP, P3, pores"]).items():
+    for name, before in bench.inputs.photos(["1 MP", "2 MP, pores", "12 MP, P3, pores"]).items():
         after = bench.inputs.photo(name, sitting=28)
         http = bench.post("/app/compare", photo=before, after=after)
-        bench.row("compare two photos", name, partial(compare, before, after), http=http)
+        command = bench.command("compare", before, after, output=True)
+        bench.row("compare two photos", name, partial(compare, before, after), command, http)
 
 
 def values(bench):
@@ -40,7 +40,7 @@ def values(bench):
 
 
 def photos(bench):
-    for people in bench.inputs.sizes(3, 20):
+    for people in bench.inputs.sizes(3, 30):
         manifest, size = bench.inputs.trial(people), f"{2 * people} photos"
         _row(bench, "study of photos", size, manifest)
     folder = bench.inputs.fresh()

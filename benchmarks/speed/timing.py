@@ -40,17 +40,17 @@ class Bench:
         call()
         return self.clock() - start
 
-    def seconds(self, *calls):
+    def seconds(self, *calls, least_repeats=0):
         """Each call's median. They take turns, so that any other load falls on all alike.
 
-        The first run only warms up, unless it is slow.
+        The first run only warms up, unless it is slow and no repeats are asked for.
         """
         spans = [[] for _ in calls]
         due = list(zip(calls, spans, strict=True))
         while due:
             for call, own in due:
                 own.append(self.once(call))
-            due = [(call, own) for call, own in due if _wants_more(own)]
+            due = [(call, own) for call, own in due if len(own) <= least_repeats or _wants_more(own)]
         return [median(own[1:] or own) for own in spans]
 
     def row(self, feature, size, library=None, command=None, http=None):
@@ -79,11 +79,12 @@ class Bench:
         return call
 
     def post(self, path, **fields):
-        """A call that posts a form. A `Path` is uploaded."""
-        files = {
-            name: (value.name, value.read_bytes()) if isinstance(value, Path) else (None, str(value))
-            for name, value in fields.items()
-        }
+        """A call that posts a form. A `Path` is uploaded, and a list repeats its field."""
+        files = [
+            (name, (value.name, value.read_bytes()) if isinstance(value, Path) else (None, str(value)))
+            for name, values in fields.items()
+            for value in (values if isinstance(values, list) else [values])
+        ]
         return lambda: self.client.post(path, files=files).raise_for_status()
 
     def report(self):
