@@ -14,8 +14,8 @@ class Components:
     x: Array
     y: Array
     label: Array  # The component of each marked pixel, numbered from 0.
-    _labels: Array
-    _places: Array  # Each marked pixel's index into the flattened image.
+    _places: Array  # Each marked pixel's index into the flattened image, in rising order.
+    _shape: tuple[int, ...]
 
     @cached_property
     def pixels(self) -> Array:
@@ -35,7 +35,13 @@ class Components:
 
     def at(self, points: Points) -> Array:
         """The component under each point. The points must be whole pixels that are marked."""
-        return self._labels[points[:, 1], points[:, 0]] - 1
+        return self.label[np.searchsorted(self._places, points[:, 1] * self._shape[1] + points[:, 0])]
+
+    def only(self, chosen: Mask) -> "Components":
+        """The `chosen` components, numbered again in the same order."""
+        kept = np.flatnonzero(chosen.take(self.label))
+        x, y, label, places = (each.take(kept) for each in (self.x, self.y, self.label, self._places))
+        return Components(x, y, (chosen.cumsum() - 1).take(label), places, self._shape)
 
     def maximum(self, values: Array) -> Array:
         """The maximum over each component of `values`, which has one entry for each marked pixel."""
@@ -45,7 +51,7 @@ class Components:
 
     def draw(self, values: Array) -> Array:
         """An image in which each component is filled with its entry of `values`."""
-        image = np.zeros(self._labels.shape, values.dtype)
+        image = np.zeros(self._shape, values.dtype)
         image.ravel()[self._places] = values.take(self.label)
         return image
 
@@ -54,6 +60,5 @@ def find_components(mask: Mask) -> Components:
     places = np.flatnonzero(mask)
     labels = np.empty(mask.shape, np.int32)  # NumPy gets large arrays from the system faster than OpenCV.
     cv2.connectedComponents(mask.view(np.uint8), labels)
-    return Components(
-        *unflatten(places, mask.shape[1]), labels.take(places).astype(np.intp) - 1, labels, places
-    )
+    label = labels.take(places).astype(np.intp) - 1
+    return Components(*unflatten(places, mask.shape[1]), label, places, mask.shape)

@@ -9,6 +9,7 @@ import numpy as np
 
 from cutis.arrays import Array, Map, Mask
 from cutis.face.view import SkinView
+from cutis.features.components import Components
 from cutis.features.kinds import Feature
 
 
@@ -24,6 +25,8 @@ class Detection:
     redness: Array | None = None  # For acne: the excess redness of each lesion.
     # For lines on a face with landmarks: for each fold, 1 where a line is that fold and not a wrinkle.
     folds: dict[str, Map] = field(default_factory=dict)
+    # For pores: the components of `mask` and of `counted`, which are costly to find again in so fine a view.
+    dots: tuple[Components, Components] | None = None
 
     @property
     def counted(self) -> Map:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Map, Mask, ramp
+from cutis.arrays import SQUARE, Array, Map, Mask, ramp
 from cutis.features.components import Components, find_components
 from cutis.features.detection import Detection
 
@@ -21,19 +21,22 @@ def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard:
     is_pore = _has_pore_size(dots, mm_per_px)
     if hard:
         return Detection(score, dots.draw(is_pore))
-    cover = _cover(score, mm_per_px, threshold)
+    doubtful, shares = _shares(score, mm_per_px, threshold)
+    cover = doubtful.draw(shares)
     # Of a small pore, as little as one pixel may pass the threshold.
     is_pore |= (dots.pixels * mm_per_px**2 < PORE_AREA_MM2[0]) & (dots.maximum(cover[dots.y, dots.x]) > 0)
-    return Detection(score, dots.draw(is_pore), cover=cover)
+    return Detection(
+        score, dots.draw(is_pore), cover=cover, dots=(dots.only(is_pore), doubtful.only(shares > 0))
+    )
 
 
-def _cover(score: Map, mm_per_px: float, threshold: float) -> Map:
-    """Each pore, doubtful ones included, filled with the share of it that counts."""
+def _shares(score: Map, mm_per_px: float, threshold: float) -> tuple[Components, Array]:
+    """The pores, doubtful ones included, and the share of each that counts."""
     faint, plain = (share * threshold for share in DOUBT)
     nearby = cv2.dilate(score, SQUARE, iterations=round(NEARBY_MM / mm_per_px))
     pores = find_components((score > faint) & (score > EDGE_SHARE * nearby))
     shares = ramp(pores.maximum(score[pores.y, pores.x]), (faint, plain)) * _has_pore_size(pores, mm_per_px)
-    return pores.draw(shares.astype(np.float32))
+    return pores, shares.astype(np.float32)
 
 
 def _has_pore_size(pores: Components, mm_per_px: float) -> Mask:

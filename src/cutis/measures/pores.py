@@ -6,7 +6,7 @@ import numpy as np
 
 from cutis.arrays import Array, Map
 from cutis.face.view import SkinView
-from cutis.features.components import find_components
+from cutis.features.components import Components, find_components
 from cutis.features.detection import Detection
 from cutis.features.kinds import FeatureKind
 from cutis.measures.cells import Cells, Columns
@@ -16,7 +16,7 @@ from cutis.photo.colour import to_lab
 
 
 def pore_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> Columns:
-    components = find_components(found.mask)
+    components, counted = found.dots or (find_components(found.mask), find_components(found.counted > 0))
     x, y, pores, pixels = components.x, components.y, components.label, components.pixels
 
     def mean(values: Array) -> Array:
@@ -41,12 +41,11 @@ def pore_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells)
     }
     add = cells.adder(view, at_x, at_y)
     sums = {name: add(values) for name, values in by_pore.items()}
-    return sums | {"pore_area_mm2": _area_sums(view, found.counted, cells)}
+    return sums | {"pore_area_mm2": _area_sums(view, counted, found.counted, cells)}
 
 
-def _area_sums(view: SkinView, cover: Map, cells: Cells) -> Array:
+def _area_sums(view: SkinView, pores: Components, cover: Map, cells: Cells) -> Array:
     """A doubtful pore counts in part, so that the area does not jump when one comes or goes."""
-    pores = find_components(cover > 0)
     area_mm2 = pore_areas_mm2(view, pores) * pores.maximum(cover[pores.y, pores.x])
     x, y = pores.centres
     return cells.add_at(view, x, y, area_mm2 * cells.stretch_at(view, x, y))
