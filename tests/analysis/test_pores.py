@@ -112,6 +112,7 @@ def test_pores_are_withheld_from_a_soft_photo_even_under_noise(porous, soften):
     result = analyse(with_noise(soften(porous), 2), 0.08)
     assert soft_regions(result) == {"face"}
     assert "pores" not in result.masks
+    assert not result.tally.sums["pores"].any()  # They were never looked for.
 
 
 @pytest.mark.parametrize(("share", "is_withheld"), [(0.0, False), (0.1, False), (0.6, True)])

@@ -1,5 +1,6 @@
 """Runs a detector over a face, and tallies what it finds."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -61,8 +62,10 @@ def measure_features(
         seen = detector.detect(view, [feature for feature in group if feature not in blank]) | blank
         return {each: _found(face, each, view, seen[each], cells, faults.get(each, ())) for each in group}
 
-    groups = thread_map(measure, _by_scale(detector, features))
-    return {feature: found for group in groups for feature, found in group.items()}
+    # This thread takes the last group. With the finest view there, the pool is free to help with its parts.
+    groups = _by_scale(detector, features)
+    done = ChainMap(*thread_map(measure, sorted(groups, key=lambda group: -detector.mm_per_px(group[0]))))
+    return {feature: done[feature] for group in groups for feature in group}
 
 
 def _nothing(view: SkinView) -> Detection:

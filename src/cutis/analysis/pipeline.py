@@ -92,7 +92,10 @@ def measure_face(face: AlignedFace, options: Options, name: str | None = None) -
 
     # 3. Fit: give each pixel of skin its cell and its region on the mean face.
     view = face.view(MAP_MM)
-    skin = SkinMap(view, to_lab(view.rgb), face.regions(view), Cells(view, face.keys, face.slope))
+    aside = start(lambda: (to_lab(view.rgb), face.slope))
+    labels, keys = face.regions(view), face.keys
+    lab, slope = aside()
+    skin = SkinMap(view, lab, labels, Cells(view, keys, slope))
 
     # 4. Judge the photo. What its faults spoil in every region is never computed.
     capture, faults = judge_photo(face, skin, options)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import cv2
@@ -30,6 +30,7 @@ from cutis.face.trim import (
 from cutis.face.view import SkinView
 from cutis.face.window import compose, transform
 from cutis.photo.photo import Photo
+from cutis.threads import start
 
 MAP_MM = 0.5  # The scale of the skin mask and the regions.
 COLOUR_SAMPLE_EVERY = 7  # Pixels of skin
@@ -194,12 +195,13 @@ def align_face(
     to_photo, size = _map_frame(located, scale, mirrored)
     from_photo = cv2.invertAffineTransform(to_photo)
 
+    sampling = start(partial(photo.sample, to_photo, size))
     to_map = compose(from_photo, located.segmentation.to_photo)
     level, rim, excluded = (
         cv2.warpAffine(each, to_map, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
         for each in (skin_level(located), rim_level(located), excluded_level(located))
     )
-    rgb = photo.sample(to_photo, size)
+    rgb = sampling()
     skin = np.minimum(with_rim(level, rim, rgb, MAP_MM), in_frame(photo, to_photo, size))
     if photo.chart_corners is not None:
         patches = transform(from_photo, photo.chart_corners)
@@ -234,10 +236,10 @@ def _map_frame(located: Located, mm_per_px: float, mirrored: bool) -> tuple[Affi
     piece = np.flip(with_its_rim * located.segmentation.framed, axis=1 if mirrored else ())
     box = np.reshape(cv2.boundingRect(piece.copy()), (2, 2)) / len(piece)
     side_px = window.side * mm_per_px / MAP_MM
-    start = np.floor((box[0] - 0.5) * side_px)
-    width, height = np.ceil((box.sum(axis=0) - 0.5) * side_px) - start
+    corner = np.floor((box[0] - 0.5) * side_px)
+    width, height = np.ceil((box.sum(axis=0) - 0.5) * side_px) - corner
     if not SPAN_MM[0] <= (span_mm := max(width, height) * MAP_MM) <= SPAN_MM[1]:
         reason = f"at {mm_per_px:.3g} mm/px the skin would be {span_mm:.0f} mm across: check the scale"
         raise PhotoError("wrong_scale", reason)
-    to_window = np.column_stack([np.eye(2), start + 0.5]) * MAP_MM / mm_per_px
+    to_window = np.column_stack([np.eye(2), corner + 0.5]) * MAP_MM / mm_per_px
     return compose(window.axes(), to_window), (int(width), int(height))

@@ -1,11 +1,14 @@
 """From a score map to a mask of small dots, such as pores."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 
 from cutis.arrays import SQUARE, Array, Map, Mask, ramp
 from cutis.features.components import Components, find_components
 from cutis.features.detection import Detection
+from cutis.threads import start
 
 PORE_AREA_MM2 = (0.02, 2.0)  # Openings from 0.16 to 1.6 mm across.
 # A pore's area counts in part while its highest score lies between these shares of the threshold.
@@ -17,11 +20,12 @@ EDGE_SHARE, NEARBY_MM = 0.4, 0.2
 def find_pores(score: Map, skin: Mask, mm_per_px: float, threshold: float, hard: bool = False) -> Detection:
     """Marks the dots whose score passes `threshold`. Unless `hard`, areas near it count in part."""
     score = score * skin
+    pending = None if hard else start(partial(_shares, score, mm_per_px, threshold))
     dots = find_components(score > threshold)
     is_pore = _has_pore_size(dots, mm_per_px)
-    if hard:
+    if pending is None:
         return Detection(score, dots.draw(is_pore))
-    doubtful, shares = _shares(score, mm_per_px, threshold)
+    doubtful, shares = pending()
     cover = doubtful.draw(shares)
     # Of a small pore, as little as one pixel may pass the threshold.
     is_pore |= (dots.pixels * mm_per_px**2 < PORE_AREA_MM2[0]) & (dots.maximum(cover[dots.y, dots.x]) > 0)

@@ -1,6 +1,7 @@
 """The measures of pores."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -13,10 +14,12 @@ from cutis.measures.cells import Cells, Columns
 from cutis.measures.measure import Measure, Sums, count, percent_of_skin, ratio, total
 from cutis.measures.pore_size import pore_areas_mm2
 from cutis.photo.colour import to_lab
+from cutis.threads import start
 
 
 def pore_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> Columns:
     components, counted = found.dots or (find_components(found.mask), find_components(found.counted > 0))
+    areas = start(partial(_area_sums, view, counted, found.counted, cells))
     x, y, pores, pixels = components.x, components.y, components.label, components.pixels
 
     def mean(values: Array) -> Array:
@@ -41,7 +44,7 @@ def pore_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells)
     }
     add = cells.adder(view, at_x, at_y)
     sums = {name: add(values) for name, values in by_pore.items()}
-    return sums | {"pore_area_mm2": _area_sums(view, counted, found.counted, cells)}
+    return sums | {"pore_area_mm2": areas()}
 
 
 def _area_sums(view: SkinView, pores: Components, cover: Map, cells: Cells) -> Array:
