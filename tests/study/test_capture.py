@@ -1,4 +1,6 @@
 import re
+from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -13,6 +15,7 @@ from cutis.photo.provenance import NOTICE
 from cutis.report.study.findings import terminal_lines
 from cutis.report.study.page import render_report
 from cutis.simulation.fit import fit_forecast
+from cutis.simulation.panel import left_out_people
 from cutis.study.design import Design
 from cutis.study.result import read_study
 from cutis.study.stats.capture import KEYS, shared_mismatches, withheld_estimates
@@ -192,3 +195,15 @@ def test_a_simulated_picture_is_refused(study, portrait, tmp_path):
     result = study("subject,day,photo\n1,0,a.png\n1,7,b.png\n", measures="lightness").run()
     assert result["photos"]["status"].tolist() == ["used", "refused"]
     assert result["exclusions"]["code"].tolist() == ["simulated"]
+
+
+def test_a_simulation_is_shown_beside_follow_ups_of_its_own_view(study, trial, monkeypatch):
+    result = study(trial("single")).run()
+    rows = [("000", "A", "", day, view, "used", day == 0) for day in (0, 28) for view in ("left", "front")]
+    photos = pd.DataFrame(rows, columns=["subject", "arm", "side", "visit", "view", "status", "is_anchor"])
+    monkeypatch.setattr(
+        "cutis.simulation.panel._person",
+        lambda anchor, own, *_: SimpleNamespace(pairs={anchor["view"], *own["view"]}),
+    )
+    (person,) = left_out_people(replace(result, tables={**result.tables, "photos": photos}), "A", 1, None)
+    assert person.pairs == {"front"}

@@ -18,6 +18,8 @@ from cutis.measures.tally import Tally
 from cutis.report.study.cautions import list_warnings
 from cutis.report.study.faces import face_pairs
 from cutis.report.study.page import render_report
+from cutis.study.design import Design
+from cutis.study.photos.anchors import choose_anchors
 from cutis.study.photos.compare import Anchor
 from cutis.study.photos.record import Pair, Record
 
@@ -232,3 +234,11 @@ def test_a_newer_or_damaged_cache_is_refused(study, photos, tmp_path):
     (tmp_path / "cache.sqlite").write_text("not a database" * 100)
     with pytest.raises(UsageError, match="damaged"):
         trial.run(tmp_path)
+
+
+def test_a_photo_takes_its_anchors_view_unless_it_is_turned_far_from_it():
+    site = pd.DataFrame(
+        {"side": "", "view": "", "visit": [0, 7, 7], "yaw": [15.0, 21.0, -40.0], "digest": [*"abc"]}
+    )
+    chosen = choose_anchors(site, Design("single-arm", ("all",)), lambda _: record(uneven))
+    assert chosen["view"].tolist() == ["front", "front", "left"]

@@ -64,6 +64,10 @@ def left_out_people(
     if photos.empty:
         return []
     photos = photos[(photos["status"] == "used") & (photos["arm"] == arm)]
+    if "view" in photos:  # One view of each subject, so that a follow-up shows the skin that is simulated.
+        ordered = photos.sort_values("view", key=lambda views: views != "front", kind="stable")
+        first = ordered.groupby(["subject", "side"], observed=True)["view"].transform("first")
+        photos = ordered[ordered["view"] == first].sort_index()
     changes = window_changes(study)
     spare = (
         changes["subject"][(changes["arm"] == arm) & (changes["baseline"] > 0)].nunique() - FEWEST_SUBJECTS

@@ -11,7 +11,7 @@ import pandas as pd
 from cutis.study.design import Design
 from cutis.study.photos.compare import Anchor
 from cutis.study.photos.record import Record
-from cutis.visits.views import view_of
+from cutis.visits.views import FRONT_DEGREES, view_of
 
 FIRST_PHOTOS = 5  # Later photos cannot displace the anchor, so adding one changes no other value.
 PART = "part"  # The view of a photo without landmarks
@@ -63,4 +63,6 @@ def choose_anchors(site: pd.DataFrame, design: Design, record_of: Callable[[int]
         return turns.fillna(180).idxmin() if best else None
 
     anchors = pd.Series([anchor(entry) for entry in site.index], site.index, "Int64")
-    return pd.DataFrame({"view": views.where(named | anchors.isna(), anchors.map(views)), "anchor": anchors})
+    apart = (site["yaw"] - anchors.map(site["yaw"]).astype(float)).abs() > FRONT_DEGREES
+    keeps_own = named | anchors.isna() | apart
+    return pd.DataFrame({"view": views.where(keeps_own, anchors.map(views)), "anchor": anchors})
