@@ -41,6 +41,14 @@ def test_one_line_about_acne_alone_gives_its_grade_and_counts(portrait):
     assert all(f"{key} {face[key]:.0f}" in line for key in ("acne_grade", "acne_count", "inflamed_count"))
 
 
+def test_a_missing_age_is_explained_first_for_a_face_but_not_for_a_closeup(result):
+    lost = {"measures": ["apparent_age"], "regions": ["face"], "code": "part_face", "reason": "show more"}
+    ageless = result.to_dict() | {"withheld": [lost]}
+    assert "No apparent age: show more" in summary(ageless, brief=False)
+    closeup = summary(ageless | {"closeup": True}, brief=False)
+    assert "No apparent age" not in closeup and "Withheld: apparent_age" in closeup
+
+
 def test_to_have_found_none_is_a_result(result):
     assert any(each.code == "none_found" for each in result.withheld)
     page = analysis_page(result)

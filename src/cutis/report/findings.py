@@ -107,4 +107,6 @@ def _age(title: str, age: Mapping[str, Any]) -> Age:
 
 
 def why_no_age(result: Result) -> str | None:
+    if result["closeup"]:  # Nobody expects an age from a patch of skin.
+        return None
     return next((each["reason"] for each in result["withheld"] if "apparent_age" in each["measures"]), None)
