@@ -150,7 +150,8 @@ def others():
         print(kind)
         by_amount(table)
         rows[kind] = dict(noise["cv_percent"].filter(HEADLINES[:4]), photos=table["photo"].nunique())
-        rows[kind] |= {"youthfulness SD": noise["sd"]["youthfulness"], "acne close": close_counts(table)}
+        # A turned head gets no index.
+        rows[kind] |= {"youthfulness SD": noise["sd"].get("youthfulness"), "acne close": close_counts(table)}
     print(pd.DataFrame(rows).T.round(2).to_string())
 
 
