@@ -102,7 +102,7 @@ def test_greyscale_spoils_colour_and_leaves_lines(portrait):
     sepia = (grey[..., None] * np.array([1, 0.85, 0.65])).round().astype(np.uint8)
     for pixels in (np.dstack([grey] * 3), sepia):
         analysis = cutis.analyze(pixels)
-        assert codes(analysis)["redness"] == codes(analysis)["acne_count"] == "greyscale"
+        assert {codes(analysis)[name] for name in ("redness", "acne_count", "apparent_age")} == {"greyscale"}
         assert "wrinkle_score" in analysis.regions["face"]
 
 
