@@ -23,7 +23,7 @@ def site_tracks(
 ) -> Iterator[dict[str, object]]:
     """Rows of `TRACKS` for one subject's side, from each day's first photo in the view that sees it best."""
     numbers, names = count(1), side_regions(anchor.side)
-    # Without a baseline the anchor is a typical photo, and visits may come before it.
+    # Without a baseline the anchor is one of the first photos, and visits may come before it.
     is_visit = (photos["day"] > 0) & (photos["visit"] != 0) if has_baseline else photos["day"].notna()
     later = photos[is_visit].drop_duplicates(["anchor", "day"])
     for view, entry in enumerate(anchors):

@@ -85,9 +85,9 @@ def withheld_estimates(
         mismatch = MISMATCHES[name]
         whose = "in the first arm's photos against the second's"
         if contrast in design.arms:
-            whose = "in most photos"
+            whose = "on average"
         elif mismatch.sided and design.kind == "split-face":
-            whose = "one arm is mostly on one side and, in most photos"
+            whose = "one arm is mostly on one side and, on average"
         reason = f"{whose}, {mismatch.reason(amount)}; {mismatch.advice}"
         rows += [
             (measure, region, contrast, day, reason)
