@@ -1,5 +1,6 @@
 """Simulating: a picture, a slider beside an analysis, and the pore warp beside `cv2.remap`."""
 
+import itertools
 import time
 from functools import partial
 from timeit import repeat
@@ -50,7 +51,12 @@ def _photo(bench, name, path):
         lambda: jpeg_bytes(preview.draw(ratios)),
         http=bench.post(f"/app/sliders/{held}/draft", **ratios),
     )
-    bench.row("simulate, a slider let go", name, http=bench.post(f"/app/sliders/{held}/picture", **ratios))
+    steps = itertools.count(RATIO, 0.01)  # The server keeps its last picture, so each request asks for another.
+
+    def let_go():
+        bench.post(f"/app/sliders/{held}/picture", **dict.fromkeys(ratios, next(steps)))()
+
+    bench.row("simulate, a slider let go", name, http=let_go)
     (analysis,) = bench.seconds(partial(cutis.analyze, path))
     shares = ", ".join(f"{way} {each / analysis:.2f}" for way, each in slider.items())
     bench.note(f"A slider, in analyses ({name}): {shares}")
