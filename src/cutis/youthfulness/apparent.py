@@ -4,9 +4,9 @@ from cutis.measures.age import ADULT_YEARS
 from cutis.youthfulness.reference import COVERAGE
 from cutis.youthfulness.score import SkinAge
 
-# The 90% quantile and the mean of the errors on photos in the wild, against a face service's estimates.
+# A little over the 90% quantile of the errors in the wild, and their mean, against a face service's ages.
 # Errors on generated faces would understate both.
-MARGIN_YEARS, ERROR_YEARS = 13.0, 6.8
+MARGIN_YEARS, ERROR_YEARS = 13.0, 6.0
 
 
 def with_interval(years: float) -> SkinAge:

@@ -26,7 +26,7 @@ from cutis.training.export import export_onnx
 from cutis.training.loop import fit, step_rng
 from cutis.training.plan import Plan
 
-PLAN = Plan(steps=750, learning_rate=1.2e-3, weight_decay=0.05, average=0.99, max_gradient_norm=5, seed=1)
+PLAN = Plan(steps=2400, learning_rate=1.2e-3, weight_decay=0.05, average=0.99, max_gradient_norm=5, seed=1)
 PEOPLE_IN_BATCH = 12
 DISAGREEMENT_WEIGHT = 0.4
 COARSEST_MM_PER_PX = 1.1
