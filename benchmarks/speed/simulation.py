@@ -51,7 +51,8 @@ def _photo(bench, name, path):
         lambda: jpeg_bytes(preview.draw(ratios)),
         http=bench.post(f"/app/sliders/{held}/draft", **ratios),
     )
-    steps = itertools.count(RATIO, 0.01)  # The server keeps its last picture, so each request asks for another.
+    # The server keeps its last picture, so each request asks for another.
+    steps = itertools.count(RATIO, 0.01)
 
     def let_go():
         bench.post(f"/app/sliders/{held}/picture", **dict.fromkeys(ratios, next(steps)))()
