@@ -85,7 +85,8 @@ def test_docstrings_have_their_sections(name):
     assert found[""] and not found[""].startswith(f"{name}(")  # A dataclass's default is its signature.
     if is_dataclass(value):
         public = {each.name for each in fields(value) if each.repr}  # The others may be internal.
-        assert described(found.get("Attributes", "")) >= public
+        inherited = [REFERENCE["sections"](base) for base in value.__bases__ if is_dataclass(base)]
+        assert described("\n".join(each.get("Attributes", "") for each in (found, *inherited))) >= public
     elif hasattr(value, "model_fields"):
         assert described(found["Attributes"]) == set(value.model_fields)
     elif not (inspect.isclass(value) and issubclass(value, Exception)):

@@ -147,7 +147,17 @@ def test_no_connection_is_opened_even_by_native_code(photos, tmp_path):
     # ONNX Runtime keeps quiet by itself where CI is set, which would hide a leak.
     env = {name: value for name, value in os.environ.items() if name not in ("CI", "ORT_DISABLE_TELEMETRY")}
     trace = ("strace", "-f", "--seccomp-bpf", "-e", "trace=socket,connect,execve", "-o", tmp_path / "trace")
-    done = run("analyze", photos / "a.png", photos / "visit 2", "-o", tmp_path, before=trace, env=env)
+    done = run(
+        "analyze",
+        photos / "a.png",
+        photos / "visit 2",
+        "-o",
+        tmp_path,
+        "--workers",
+        "2",
+        before=trace,
+        env=env,
+    )
     calls = (tmp_path / "trace").read_text("utf-8")
     assert done.returncode == 0
     assert calls.count("execve(") > 1  # The workers were followed too.

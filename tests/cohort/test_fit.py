@@ -47,8 +47,9 @@ def test_group_means_flatter_the_fit(fit):
 
 def test_a_variant_has_its_own_age_line(fit):
     others = simulate_people(2000, seed=98)
-    scored = score_people(fit.cohort, with_values(others, wrinkle_score=np.nan))
-    assert set(scored["variant"]) == {"P+T+b+U"}
+    assert score_people(fit.cohort, with_values(others, wrinkle_score=np.nan))["variant"].isna().all()
+    scored = score_people(fit.cohort, with_values(others, pore_count=np.nan))
+    assert set(scored["variant"]) == {"Wr+T+b+U"}
     assert 0.87 <= scored["age"].between(scored["skin_age_low"], scored["skin_age_high"]).mean() <= 0.93
 
 

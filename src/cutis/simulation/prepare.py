@@ -56,7 +56,7 @@ class Prepared:
     features: tuple[Feature, ...]
     refused: dict[Feature, Refusal]
     as_measured: bool
-    _draft: bool = False
+    _draft: bool = field(default=False, repr=False)
     _patches: dict[Feature, Patch] = field(default_factory=dict, repr=False)
     _circles: dict[Feature, Circles] = field(default_factory=dict, repr=False)
 

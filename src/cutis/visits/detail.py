@@ -15,6 +15,7 @@ from cutis.face import anatomy
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.shape import fit_mean_face
 from cutis.face.window import compose, transform
+from cutis.features.encoding import BLACK
 from cutis.photo.resample import Pyramid
 from cutis.visits.compression import Compression, harder, shown_compression, stated_compression
 from cutis.visits.degrade import JPEG_GRID_PX, Degradation, grid_from
@@ -42,6 +43,7 @@ MOST_BOOST, MOST_CUT = 0.25, 5.0  # Logarithms of the filter's gain
 SAME_CONTRAST = 0.03  # A filter that changes no band by more is left out.
 # Cameras smooth a plain backdrop more than skin, so the skin's noise may have this many times its variance.
 SKIN_OVER_BACKDROP = 4.0
+LEVEL_SLACK = 2.0  # The light also moves the level of the skin's spectrum, so it need show only half a blur.
 SAME_NOISE = 0.6 / 255
 
 
@@ -85,7 +87,8 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
     for done in range(1, MOST_ROUNDS + 1):
         then, now = (each.spectra(plan) for each, plan in zip(tiles, plans, strict=True))
         if (contrast := _contrast_ratio(then, now, bands)) is None:
-            return DetailMatch(*plans, _skin_blur_px2(then, now, tiles[0].cycles_per_px))
+            brighter = (later.colour[1] + BLACK) / (baseline.colour[1] + BLACK)
+            return DetailMatch(*plans, _skin_blur_px2(then, now, tiles[0].cycles_per_px, brighter))
         sharper = (sharper + contrast).clip(-MOST_CUT, MOST_CUT)
         noisier = _noise_excess(then, now, contrast, plans[0].noise ** 2 - plans[1].noise ** 2)
         refined = compression.added_to(
@@ -253,8 +256,10 @@ def _noise_excess(then: _Spectra, now: _Spectra, contrast: Array, added: float) 
     return float(agreed(on_skin, SKIN_OVER_BACKDROP * around))
 
 
-def _skin_blur_px2(then: _Spectra, now: _Spectra, cycles_per_px: Array) -> float:
+def _skin_blur_px2(then: _Spectra, now: _Spectra, cycles_per_px: Array, brighter: float) -> float:
+    """A blur tilts the spectrum, and lowers it. Larger pores tilt it likewise, but raise its coarse end."""
     if not (len(then.skin) and len(now.skin)):
         return 0.0
-    ratio = np.log((now.skin_level + FLAT_POWER) / (then.skin_level + FLAT_POWER)) / 2
-    return float(-np.polyfit(cycles_per_px**2, ratio, 1)[0] / (2 * np.pi**2))
+    ratio = np.log((now.skin_level + FLAT_POWER) / (then.skin_level + FLAT_POWER)) / 2 - np.log(brighter)
+    by_tilt, by_level = np.polyfit(cycles_per_px**2, ratio, 1)[0], ratio.mean() / np.mean(cycles_per_px**2)
+    return float(-agreed(by_tilt, LEVEL_SLACK * by_level) / (2 * np.pi**2))
