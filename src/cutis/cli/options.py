@@ -74,7 +74,8 @@ Model = Annotated[
 ]
 Device = Annotated[str, Option(metavar="cpu|cuda", help="Where networks run.", rich_help_panel=_MODEL)]
 Workers = Annotated[
-    int | None, Option(min=1, metavar="N", help="Processes to use.", show_default="one a core")
+    int | None,
+    Option(min=1, metavar="N", help="Processes to use.", show_default="one a core, for many photos"),
 ]
 
 

@@ -66,7 +66,7 @@ def read_people(
         ages: A table of ages by photo or subject, if `source` has no `age` column.
         options: How to measure the photos, where a row does not say.
         need_ages: False for people who are only to be scored.
-        workers: The number of processes. By default there is one for each core.
+        workers: The number of processes. By default, one for each core unless the photos are few.
         progress: Called with the number of photos done and the total.
 
     Returns:

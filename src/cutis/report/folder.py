@@ -63,7 +63,7 @@ def analyze_photos(
         options: They apply to every photo.
         output: A folder for `measures.csv` and for each photo's own results. A table that is already
             there keeps the rows of other photos. None writes nothing.
-        workers: The number of processes. None means one for each core.
+        workers: The number of processes. By default, one for each core unless the photos are few.
         progress: Called with the number of photos done and their total.
         overwrite: Whether to replace files that cutis did not write, or that were edited since.
 

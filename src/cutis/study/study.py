@@ -141,7 +141,7 @@ class Study:
         Args:
             output: A folder for the tables, protocol and cache of photos. By default nothing is written.
             cache: Another folder for the cache.
-            workers: The number of processes. By default there is one for each core.
+            workers: The number of processes. By default, one for each core unless the photos are few.
             scheduler: The address of a Dask scheduler that measures the photos instead.
             progress: Called with the number of photos done and the total.
             overwrite: Whether to replace files in `output` that cutis did not write, or that were edited

@@ -87,7 +87,7 @@ def appraise_photos(
         options: How to appraise them.
         points_file: A JSON file or a table of points placed by hand.
         output: A folder for `cleft.csv` and each photo's files. By default nothing is written.
-        workers: The number of processes. By default there is one for each core.
+        workers: The number of processes. By default, one for each core unless the photos are few.
         progress: Called with the number of photos done and the total.
         overwrite: Whether to replace files that cutis did not write, or that were edited since.
 
