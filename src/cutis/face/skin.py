@@ -1,6 +1,5 @@
 """The skin mask: a network that tells the face's skin from its parts and from everything else."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from cutis.arrays import SQUARE, Affine, Array, Map, Mask, Points
 from cutis.face.stains import is_stain
 from cutis.face.window import Window, compose, transform
+from cutis.files import file_digest
 from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
 
@@ -37,7 +37,7 @@ def _network() -> OnnxNetwork:
 
 @cache
 def skin_model_name() -> str:
-    return f"skin-{hashlib.sha256(NETWORK_FILE.read_bytes()).hexdigest()[:12]}"
+    return f"skin-{file_digest(NETWORK_FILE)[:12]}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Apparent age, from a small network that sees one half of the face's skin at a time, and nothing else."""
 
-import hashlib
 from functools import cache
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from cutis.arrays import Array, Mask, Rgb
 from cutis.face.regions import is_left
 from cutis.face.unwrap import UNWRAPPED_MM, WIDTH_PX, unwrap
 from cutis.features.encoding import skin_mean
+from cutis.files import file_digest
 from cutis.inference.runtime import OnnxNetwork
 from cutis.measures.cells import Columns, SkinMap
 from cutis.measures.measure import Measure, Sums
@@ -31,7 +31,7 @@ def _network() -> OnnxNetwork:
 
 @cache
 def age_model_name() -> str:
-    return f"age-{hashlib.sha256(NETWORK_FILE.read_bytes()).hexdigest()[:12]}"
+    return f"age-{file_digest(NETWORK_FILE)[:12]}"
 
 
 def halves(rgb: Rgb, skin: Mask) -> dict[bool, tuple[Rgb, Mask]]:

@@ -6,7 +6,7 @@ from itertools import count
 import pandas as pd
 
 from cutis.features.kinds import kind_of
-from cutis.study.photos.compare import Anchor, side_regions
+from cutis.study.photos.compare import Anchor
 from cutis.study.photos.record import Pair
 from cutis.visits.tracks import TRACK_COLUMNS, link_tracks
 
@@ -22,7 +22,7 @@ def site_tracks(
     has_baseline: bool,
 ) -> Iterator[dict[str, object]]:
     """Rows of `TRACKS` for one subject's side, from each day's first photo in the view that sees it best."""
-    numbers, names = count(1), side_regions(anchor.side)
+    numbers = count(1)
     # Without a baseline the anchor is one of the first photos, and visits may come before it.
     is_visit = (photos["day"] > 0) & (photos["visit"] != 0) if has_baseline else photos["day"].notna()
     later = photos[is_visit].drop_duplicates(["anchor", "day"])
@@ -43,4 +43,4 @@ def site_tracks(
             if owned and cells[row["x"], row["y"]] in owned[view]:
                 track = tracks.get(row["track"]) or tracks.setdefault(row["track"], next(numbers))
                 when = {"day": row["visit"], "arm": arms.get(row["visit"], about["arm"])}
-                yield row | about | when | {"track": track, "region": names[row["region"]]}
+                yield row | about | when | {"track": track, "region": anchor.regions[row["region"]]}
