@@ -18,7 +18,7 @@ from cutis.measures.lesions import is_tracked, track_measures
 from cutis.measures.measure import Measure
 from cutis.study.design import Design
 from cutis.study.log import Log, some
-from cutis.study.photos.anchors import candidates, faces_away, sites
+from cutis.study.photos.anchors import PART, candidates, faces_away, sites
 from cutis.study.photos.compare import Anchor, Comparison, side_regions
 from cutis.study.photos.measure import SITTING, Measured
 from cutis.study.photos.record import Pair
@@ -26,7 +26,7 @@ from cutis.study.photos.tracks import TRACKS, site_tracks
 from cutis.study.stats.changes import group_ids
 from cutis.tables.people import ROW_OPTIONS
 from cutis.visits.mismatch import MISMATCHES, plain_mismatches
-from cutis.visits.views import FRONT_DEGREES, OUT_OF_VIEW
+from cutis.visits.views import FRONT_DEGREES, OUT_OF_VIEW, view_of
 
 STUDY_REGIONS = tuple(dict.fromkeys([*REGIONS, *side_regions("left").values()]))
 PLACE = ["row", "subject", "arm", "side", "day", "visit", "time_of_day", "view", "photo"]
@@ -75,6 +75,8 @@ class PhotoTables:
     tracks: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=TRACKS))
     # A row for each entry, and a column for each kind
     mismatches: pd.DataFrame = field(default_factory=pd.DataFrame)
+    # For those entries, the view that the baseline photo's pose shows, whatever the manifest calls it
+    poses: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
 
 
 def photo_values(measured: Measured, design: Design, exclusions: Log, flags: Log) -> PhotoTables:
@@ -95,6 +97,7 @@ def photo_values(measured: Measured, design: Design, exclusions: Log, flags: Log
         table.assign(photo=[str(path.resolve()) for path in table["photo"]]),
         pd.DataFrame(comparer.tracks, columns=TRACKS),
         _mismatch_table(comparer.mismatches),
+        pd.Series(comparer.poses, dtype=object),
     )
 
 
@@ -119,6 +122,7 @@ class _Comparer:
         self._drawn: dict[int, tuple[str, ...]] = {}  # For each site's first anchor
         self.tracks: list[dict[str, object]] = []
         self.mismatches: dict[int, dict[str, float]] = {}
+        self.poses: dict[int, str] = {}
 
     def site_values(self, photos: pd.DataFrame) -> Array:
         """The values of one subject's side. A visit's views are merged into its first one's row."""
@@ -193,6 +197,7 @@ class _Comparer:
         for code, reason in _losses(pair, anchor.side, anchor.whole.values[0] if len(anchors) > 1 else ()):
             self._exclusions.add([entry], code, reason)
         self.mismatches[entry] = pair.match["mismatches"]
+        self.poses[entry] = view_of(pose["yaw"]) if (pose := pair.before.facts["pose"]) else PART
         for name, amount in plain_mismatches(pair.match["mismatches"]).items():
             self._flags.add([entry], MISMATCHES[name].code, MISMATCHES[name].reason(amount))
         return True

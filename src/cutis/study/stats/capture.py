@@ -29,18 +29,35 @@ Mean = tuple[float, float, int]  # With its standard error, and the number of su
 def shared_mismatches(
     amounts: pd.DataFrame, entries: pd.DataFrame, design: Design, last_day: float
 ) -> pd.DataFrame:
-    """The `contrast`, `day`, `name` and `amount` of each mismatch that is more than chance, and too large."""
-    rows = amounts.join(entries[["arm", "subject", "side", "day", "visit"]])
+    """The `contrast`, `day`, `name` and `amount` of each mismatch that is more than chance, and too large.
+
+    `view` names the view that has it, or is empty if it is the mean of all the photos.
+    """
+    rows = amounts.join(entries[["arm", "subject", "side", "view", "day", "visit"]])
+    # A half face has one side view, whose counterpart in the other arm is the other half's.
+    rows["view"] = rows["view"].mask(rows["view"] == rows["side"].astype(object), "side")
     if design.kind == "on-off":  # The whole series is one comparison, whose units are its days.
         rows = rows.assign(subject=list(zip(rows["subject"], rows["day"], strict=True)), visit=last_day)
     found = [
-        (contrast, day, name, test[0])
+        (contrast, day, name, test[0], view)
         for day, visit in rows[rows["visit"] > 0].groupby("visit")
         for name in amounts
-        for contrast, test in _tests(visit.dropna(subset=name), name, design)
+        for view, photos in _by_view(visit.dropna(subset=name), name)
+        for contrast, test in _tests(photos, name, design)
         if _is_systematic(test, MISMATCHES[name].limit)
     ]
-    return pd.DataFrame(found, columns=["contrast", "day", "name", "amount"])
+    return pd.DataFrame(found, columns=["contrast", "day", "name", "amount", "view"])
+
+
+def _by_view(photos: pd.DataFrame, name: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """All the photos, and then the same with the amounts of one view alone.
+
+    Each piece of skin is measured in one view, so the other views do not make up for that view's mismatch.
+    """
+    yield "", photos
+    views = sorted(photos["view"].unique())
+    for view in views if len(views) > 1 else ():
+        yield view, photos.assign(**{name: photos[name].where(photos["view"] == view)})
 
 
 def _tests(photos: pd.DataFrame, name: str, design: Design) -> Iterator[tuple[str, Mean]]:
@@ -61,7 +78,8 @@ def _tests(photos: pd.DataFrame, name: str, design: Design) -> Iterator[tuple[st
 
 
 def _arm_means(photos: pd.DataFrame, amounts: pd.Series) -> dict[str, Mean]:
-    subjects = amounts.groupby([photos["arm"], photos["subject"]], observed=True).mean()
+    """A subject without amounts lacks the view in question, and so is not exposed to its mismatch."""
+    subjects = amounts.groupby([photos["arm"], photos["subject"]], observed=True).mean().fillna(0)
     return {
         str(arm): (own.mean(), own.sem(), len(own)) for arm, own in subjects.groupby("arm", observed=True)
     }
@@ -81,14 +99,15 @@ def withheld_estimates(
 ) -> pd.DataFrame:
     """The `KEYS` of each estimate of `series` that one of `shared` moves, and the reason in `withheld`."""
     rows = []
-    for contrast, day, name, amount in shared.itertuples(index=False):
+    for contrast, day, name, amount, view in shared.itertuples(index=False):
         mismatch = MISMATCHES[name]
         whose = "in the first arm's photos against the second's"
         if contrast in design.arms:
             whose = "on average"
         elif mismatch.sided and design.kind == "split-face":
             whose = "one arm is mostly on one side and, on average"
-        reason = f"{whose}, {mismatch.reason(amount)}; {mismatch.advice}"
+        among = f"in the {view} views, " if view else ""
+        reason = f"{among}{whose}, {mismatch.reason(amount)}; {mismatch.advice}"
         rows += [
             (measure, region, contrast, day, reason)
             for measure, region in series.itertuples(index=False)

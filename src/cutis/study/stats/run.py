@@ -68,7 +68,7 @@ def analyse(
     day = _main_day(entries, manifest, protocol)
 
     from_photos = values["entry"].isin(photos.mismatches.index) & values["measure"].isin(catalogue)
-    shared = shared_mismatches(photos.mismatches, manifest.entries, design, day)
+    shared = shared_mismatches(photos.mismatches, entries.assign(view=photos.poses), design, day)
     withheld = withheld_estimates(
         shared, values.loc[from_photos, SERIES].drop_duplicates(), catalogue, design
     )
