@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
@@ -19,6 +20,7 @@ from cutis.simulation.panel import left_out_people
 from cutis.study.design import Design
 from cutis.study.result import read_study
 from cutis.study.stats.capture import KEYS, shared_mismatches, withheld_estimates
+from cutis.study.study import Study
 from cutis.synthetic.plant import plain_skin, plant
 from cutis.visits.mismatch import MISMATCHES
 
@@ -30,6 +32,7 @@ def withheld(name, in_a, in_b, scatter=0.01, sides="", design=TWO_ARMS):
         {"arm": [*"A" * 8, *"B" * 8], "subject": range(16), "side": sides, "day": 28, "visit": 28}
     )
     amounts = pd.DataFrame({name: np.repeat([in_a, in_b], 8) + scatter * np.tile([-1, 1], 8)})
+    entries["view"] = "front"
     series = pd.DataFrame(
         [
             ("wrinkle_score", "face"),
@@ -65,6 +68,37 @@ def test_a_split_face_is_confounded_by_light_or_a_turn_unless_the_arms_swap_side
     fixed, swapped = ["left"] * 8 + ["right"] * 8, ["left", "right"] * 4 + ["right", "left"] * 4
     assert withheld(name, amount, amount, sides=fixed, design=design)[0] == {"A", "B", "A - B"}
     assert withheld(name, amount, amount, sides=swapped, design=design)[0] == {"A", "B"}
+
+
+def in_views(name, amount, design=TWO_ARMS):
+    """The contrasts that are withheld if each photo differs by `amount(arm, subject, view)`, or is absent."""
+    sides = {"A": "left", "B": "right"} if design.kind == "split-face" else {"A": "", "B": ""}
+    rows = [
+        (arm, subject, side, view, 28, 28, amount(arm, subject, view))
+        for arm, side in sides.items()
+        for subject in range(8)
+        for view in (("front", side) if side else ("front", "left", "right"))
+    ]
+    photos = pd.DataFrame(rows, columns=["arm", "subject", "side", "view", "day", "visit", name]).dropna()
+    return set(shared_mismatches(photos[[name]], photos, design, 28)["contrast"])
+
+
+def test_a_difference_in_one_view_is_not_diluted_by_the_others():
+    assert in_views("smile", lambda arm, _, view: 0.3 * (view == "front" and arm == "A")) == {"A", "A - B"}
+
+
+def test_opposite_turns_of_the_two_side_views_do_not_cancel():
+    assert in_views("yaw", lambda arm, _, view: {"front": 0, "left": -9, "right": 9}[view]) == {"A", "B"}
+
+
+def test_a_view_that_one_subject_alone_has_does_not_speak_for_the_arm():
+    assert not in_views("smile", lambda _, subject, view: 0 if view == "front" else None if subject else 0.9)
+
+
+def test_the_side_views_of_a_split_face_are_set_against_each_other():
+    design = Design("split-face", ("A", "B"), "B")
+    assert in_views("smile", lambda arm, _, view: 0.2 * (view != "front"), design) == {"A", "B"}
+    assert in_views("smile", lambda arm, _, view: 0.2 * (view == "left"), design) == {"A", "A - B"}
 
 
 def test_colour_moves_the_youthfulness_index_and_the_brows_spare_a_cheek_of_either_side():
@@ -207,3 +241,14 @@ def test_a_simulation_is_shown_beside_follow_ups_of_its_own_view(study, trial, m
     )
     (person,) = left_out_people(replace(result, tables={**result.tables, "photos": photos}), "A", 1, None)
     assert person.pairs == {"front"}
+
+
+def test_with_a_relative_manifest_every_table_names_photos_from_its_folder(patch, tmp_path, monkeypatch):
+    (tmp_path / "broken.png").write_text("not a photo", encoding="utf-8")
+    text = "subject,day,photo\n1,0,a.png\n1,7,soft.png\n1,14,broken.png\n"
+    (tmp_path / "trial.csv").write_text(text, encoding="utf-8")
+    monkeypatch.chdir(tmp_path.parent)
+    Study(Path(tmp_path.name, "trial.csv"), measures="lightness", **patch).run(tmp_path / "out")
+    for table, name in (("exclusions", "broken.png"), ("flags", "soft.png")):
+        assert name in set(pd.read_csv(tmp_path / "out" / f"{table}.csv")["photo"])
+        assert str(tmp_path.resolve() / name) in set(read_study(tmp_path / "out")[table]["photo"])

@@ -73,7 +73,7 @@ def _read(
     table = layout.table
     subjects, centres = _subjects_and_centres(table, notes)
     rows, basis = days.read_times(table, subjects, protocol)
-    rows = times.read_clock(table, rows).join(people.read_photos(table, locate=locate))
+    rows = times.read_clock(table, rows).join(_photos(table, locate))
     rows = rows.assign(
         cell=rows.index,
         subject=subjects,
@@ -305,3 +305,11 @@ def _attach_grades(entries: pd.DataFrame, grades: pd.DataFrame) -> tuple[pd.Data
     entry[graded.index] = entry[graded.index].groupby(same_photo).transform("first")
     scores = entries[["cell", "region"]].assign(entry=entry).join(grades, "cell", "inner")
     return entries[entry == entries.index], scores[readings.GRADE_COLUMNS].reset_index(drop=True)
+
+
+def _photos(table: Table, locate: Locate | None) -> pd.DataFrame:
+    """The paths are absolute, so that no table of the study depends on the working folder."""
+    photos = people.read_photos(table, locate=locate)
+    for name in ("photo", *people.TWINS):
+        photos[name] = photos[name].map(lambda path: path.parent.resolve() / path.name, na_action="ignore")
+    return photos
