@@ -248,6 +248,8 @@ def test_a_labs_own_class_gets_measures_unless_its_name_is_taken():
     added = catalogue_with(["acne", "ice_pick"]).keys() - CATALOGUE.keys()
     assert added == {"ice_pick_count", "ice_pick_area_mm2", "ice_pick_area_percent", "ice_pick_contrast"}
     assert {find_measure(name).group for name in added} == {"ice_pick"}
-    for name in ("skin", "spot", "colour", "scale"):
+    tracked = ("new", "new_acne", "new_lesions", "resolved_scars")
+    assert "newborn_rash_count" in catalogue_with(["newborn_rash"])
+    for name in ("skin", "spot", "colour", "scale", "pigment", "used", *tracked):
         with pytest.raises(UsageError, match="rename it"):
             catalogue_with([name])

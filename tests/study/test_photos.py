@@ -156,14 +156,27 @@ def test_an_on_off_series_of_photos_has_one_anchor(study, photos):
     assert -14 < values["left_cheek"]["on"] - values["left_cheek"]["off"] < -8
 
 
-def test_a_labs_own_class_and_a_measure_of_one_region_reach_the_tables(study, portrait, tmp_path):
-    Image.fromarray(portrait).save(tmp_path / "a.png")
-    shipped, model = Path(cutis.__file__).parent / "features" / "weights", tmp_path / "model"
+def own_model(model, name):
+    """The shipped network for spots, as a lab's own class."""
+    shipped = Path(cutis.__file__).parent / "features" / "weights"
     card = json.loads((shipped / "model.json").read_text(encoding="utf-8"))
     card["networks"] = [each for each in card["networks"] if "spots" in each["outputs"]]
     model.mkdir()
     shutil.copy(shipped / card["networks"][0]["file"], model)
-    (model / "model.json").write_text(json.dumps(card).replace("spots", "scars"))
+    (model / "model.json").write_text(json.dumps(card).replace("spots", name), encoding="utf-8")
+    return model
+
+
+def test_a_class_that_is_named_like_an_inner_sum_moves_no_other_measure(portrait, tmp_path):
+    model = own_model(tmp_path / "model", "near_eye")  # Dark circles rest on the sum `near_eye_pixels`.
+    alone = cutis.analyze(portrait, measures="dark_circles").regions["left_under_eye"]
+    both = cutis.analyze(portrait, measures="dark_circles,near_eye", model=model).regions["left_under_eye"]
+    assert both.get("dark_circles") == alone["dark_circles"] and "near_eye_count" in both
+
+
+def test_a_labs_own_class_and_a_measure_of_one_region_reach_the_tables(study, portrait, tmp_path):
+    Image.fromarray(portrait).save(tmp_path / "a.png")
+    model = own_model(tmp_path / "model", "scars")
     text = "subject,day,left_arm,right_arm,photo\n1,0,A,B,a.png\n1,7,A,B,a.png\n"
     options = {"model": model, "measures": "scars,acne_grade,dark_circles"}
     result = study(text, primary="scars_count:cheek:7", **options).run()

@@ -13,6 +13,9 @@ from cutis.measures.measure import Measure, total
 # For each shape of feature, the function that tallies the columns of all its measures.
 FEATURE_SUMS = {"dots": pores.pore_sums, "lines": wrinkles.wrinkle_sums, "lesions": lesion_sums}
 
+# A class's mask is named after the class, and is stored beside these.
+OTHER_MASKS = ("skin", "used", "redness", "pigment")
+
 _MEASURES = [
     Measure("skin_area_mm2", "Skin area", "mm²", "Area of the measured skin, on the face's surface.",
             "area", ("scale",), total("area_mm2")),
@@ -50,8 +53,13 @@ def catalogue_with(features: Iterable[Feature]) -> dict[str, Measure]:
         if feature not in KINDS:
             taken = {name for each in catalogue.values() for name in (each.name, each.group, *each.needs)}
             measures = {measure.name: measure for measure in lesion_measures(kind_of(feature))}
-            if clashes := sorted(taken & {feature, *measures}):
+            if clashes := sorted(taken.union(OTHER_MASKS) & {feature, *measures}):
                 raise UsageError(f"the class {feature!r} clashes with {clashes[0]}: rename it")
+            if any(map(is_tracked, measures)):
+                raise UsageError(
+                    f"the class {feature!r} clashes with the counts of new and resolved lesions, such as "
+                    "new_acne_count: rename it, with another first word"
+                )
             catalogue |= measures
     return catalogue
 

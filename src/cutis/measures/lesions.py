@@ -1,5 +1,7 @@
 """The measures of acne, spots, and any class of lesion that a lab's own model brings."""
 
+from functools import partial
+
 import numpy as np
 
 from cutis.arrays import marked
@@ -7,7 +9,7 @@ from cutis.face.aligned import MAP_MM
 from cutis.face.view import SkinView
 from cutis.features.detection import Detection
 from cutis.features.encoding import skin_mean_at
-from cutis.features.kinds import FeatureKind
+from cutis.features.kinds import KINDS, FeatureKind
 from cutis.features.lesions import lesion_of
 from cutis.measures.acne import INFLAMED_REDNESS, acne_sums
 from cutis.measures.cells import Cells, Columns
@@ -17,6 +19,11 @@ from cutis.photo.colour import to_lab
 LESION_SURROUND_MM = 3.0
 TRACKED = {"new": "lower", "resolved": "higher"}  # With the better direction
 LEAST_SCORE = 0.02  # Lower scores cover most of the skin and add almost nothing to the load.
+
+
+def lesion_column(kind: FeatureKind, name: str) -> str:
+    """The name of a tallied sum. A lab's own class has a colon, so it can never replace a sum of cutis's."""
+    return f"{kind.prefix}{'_' if kind.name in KINDS else ':'}{name}"
 
 
 def lesion_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cells) -> Columns:
@@ -31,7 +38,7 @@ def lesion_sums(kind: FeatureKind, view: SkinView, found: Detection, cells: Cell
     )
     area_mm2 = pixels * view.mm_per_px**2 * cells.stretch_at(view, *found.lesions[:, :2].T)
     sums = {"count": None, "pixels": pixels, "area_mm2": area_mm2, "contrast": contrasts}
-    columns = {f"{kind.prefix}_{name}": add(values) for name, values in sums.items()}
+    columns = {lesion_column(kind, name): add(values) for name, values in sums.items()}
     if found.redness is not None:
         columns |= acne_sums(view, found.lesions, found.redness, area_mm2, cells)
     if kind.name == SPOT_LOAD.group:
@@ -49,17 +56,18 @@ def lesion_kinds(kind: FeatureKind, found: Detection) -> list[str]:
 
 def lesion_measures(kind: FeatureKind) -> list[Measure]:
     prefix, feature, what = kind.prefix, kind.name, kind.description
-    title, area = prefix.replace("_", " ").capitalize(), f"{prefix}_area_mm2"
+    title, column = prefix.replace("_", " ").capitalize(), partial(lesion_column, kind)
     return [
         Measure(f"{prefix}_count", f"{title} count", "", f"Number of {what}.",
-                feature, (feature,), count(f"{prefix}_count"), "lower"),
-        Measure(area, f"{title} area", "mm²", f"Total area of {what}. Faint ones are partly counted.",
-                feature, (feature, "scale"), total(area), "lower"),
+                feature, (feature,), count(column("count")), "lower"),
+        Measure(f"{prefix}_area_mm2", f"{title} area", "mm²",
+                f"Total area of {what}. Faint ones are partly counted.",
+                feature, (feature, "scale"), total(column("area_mm2")), "lower"),
         Measure(f"{prefix}_area_percent", f"{title} share", "%", f"Share of the skin under {what}.",
-                feature, (feature,), percent_of_skin(area), "lower"),
+                feature, (feature,), percent_of_skin(column("area_mm2")), "lower"),
         Measure(f"{prefix}_contrast", f"{title} contrast", "ΔE",
                 f"Mean CIE76 colour difference between {what} and the skin around them.",
-                feature, (feature,), ratio(f"{prefix}_contrast", f"{prefix}_pixels"), "lower"),
+                feature, (feature,), ratio(column("contrast"), column("pixels")), "lower"),
     ]  # fmt: skip
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from cutis.arrays import SQUARE, Array, Mask
 from cutis.face.regions import REGIONS, cell_centres_mm, cell_indices, region_of
 from cutis.features.kinds import kind_of
+from cutis.measures.lesions import lesion_column
 from cutis.measures.measure import Measure
 from cutis.measures.tally import Tally, region_sums, summarise
 from cutis.measures.withholding import NONE_FOUND, Withheld
@@ -123,7 +124,7 @@ def _mark_columns(measure: Measure, views: Sequence[View]) -> frozenset[str]:
     names = {name for view in views for name in view.tallies[0].sums}
     if kind.shape == "lines":
         return frozenset(name for name in names if name.endswith("_length_mm"))
-    return frozenset(names & {f"{kind.prefix}_count"})
+    return frozenset(names & {lesion_column(kind, "count")})
 
 
 class _Face:
