@@ -1,13 +1,16 @@
 """From measures to scores, and from a population to the scales."""
 
+from bisect import bisect_left
+
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import cutis
 from cutis.cohort.scales import fit_scales
+from cutis.measures.acne import HAYASHI_LIMITS
 from cutis.measures.withholding import Withheld
 from cutis.photo.colour import to_linear, to_srgb
 from cutis.scores.concerns import CONCERNS
@@ -113,6 +116,25 @@ def test_the_bands_of_acne_are_hayashis_grades_on_the_worse_half(left, right, ba
     assert scored({region: {"inflamed_count": n} for region, n in counts.items()})["acne"].band == band
 
 
+@given(st.integers(0, 60), st.integers(0, 60), st.integers(0, 60), st.integers(0, 200), st.booleans())
+@example(5, 0, 0, 10, False)  # Comedones alone must not raise the grade.
+@example(3, 0, 3, 0, True)  # Nor may lesions on one side of the chin be shared with the other.
+@example(6, 6, 0, 0, True)
+def test_the_band_of_acne_never_contradicts_its_grade(left, right, chin, comedones, chin_on_left):
+    grade = bisect_left(HAYASHI_LIMITS, max(left + chin * chin_on_left, right + chin * (not chin_on_left)))
+    regions = {
+        "face": {"inflamed_count": left + right + chin, "comedone_count": comedones, "acne_grade": grade},
+        "left_cheek": {"inflamed_count": left, "comedone_count": comedones},
+        "right_cheek": {"inflamed_count": right},
+    }
+    bands = [("minimal", "mild"), ("moderate",), ("pronounced",), ("pronounced",)]
+    assert scored(regions)["acne"].band in bands[grade]
+
+
+def test_comedones_stay_within_the_grade_when_that_was_not_asked_for():
+    assert scored({"face": {"inflamed_count": 2, "comedone_count": 150}})["acne"].band == "mild"
+
+
 def test_comedones_count_and_a_part_of_a_face_gets_no_acne_score():
     face = {"face": {"inflamed_count": 0, "comedone_count": 30}}
     assert scored(face)["acne"].band == "mild"
@@ -138,3 +160,12 @@ def test_a_third_of_a_stop_and_a_warm_cast_hardly_move_a_score(result, portrait)
     darker = cutis.analyze(to_srgb(to_linear(portrait / np.float32(255)) * gains)).scores
     for name, each in result.scores.items():
         assert darker[name].score == pytest.approx(each.score, abs=5), name
+
+
+def test_a_little_clipping_withholds_gloss_and_leaves_the_colour(result, portrait):
+    light = to_linear(portrait / np.float32(255))
+    gain = 1 / np.quantile(light[result.masks["skin"], 0], 0.93)
+    lighter = cutis.analyze(to_srgb(light * gain).clip(0, 1), measures="gloss,redness")
+    assert lighter.scores_withheld["shine"].code == "overexposed"
+    assert list(lighter.regions["face"]) == ["redness"]
+    assert any("gloss" in values for values in lighter.regions.values())  # Where nothing clips

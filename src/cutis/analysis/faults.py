@@ -22,6 +22,9 @@ from cutis.threads import start
 SURFACE_LIMITS = {"texture": CaptureLimit(0.55, 0.7, 2.0), "tone": CaptureLimit(1.0, 1.2, 4.0)}
 MIN_JPEG_QUALITY = 15  # Below it, colour breaks into bands however small the blocks are.
 MAX_CLIPPED = 0.25
+# Red clips first, and skin with clipped red passes for a white highlight. Within these limits, a third of a
+# stop moved no shine score by over 5 points on eval/ages. The face's gloss rests on its brightest 60% or so.
+MAX_CLIPPED_FOR_GLOSS = dict.fromkeys(REGIONS, 0.05) | {"face": 0.03}
 MAX_CRUSHED = 0.5
 MAX_SIDE_LIGHT_STOPS = 1.3
 MIN_FACING = 0.45  # Of what the region shows in a front view.
@@ -111,6 +114,9 @@ def light_faults(
     if (stops := abs(capture.side_light_stops)) > MAX_SIDE_LIGHT_STOPS:
         reason = f"one side gets {2**stops:.1f} times the light of the other: face the light"
         yield Fault("uneven_light", reason, ["colour"])
+    glaring = [region for region, each in exposures.items() if each.clipped > MAX_CLIPPED_FOR_GLOSS[region]]
+    reason = "the brightest skin is overexposed, and would pass for shine: lower the exposure a little"
+    yield Fault("overexposed", reason, ["gloss"], glaring)
 
 
 def colour_faults(face: AlignedFace, capture: Capture, features: Sequence[Feature]) -> Iterator[Fault]:

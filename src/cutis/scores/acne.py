@@ -1,5 +1,7 @@
 """Acne is scored by Hayashi's grades. Most adults have none, so percentiles would call one pimple severe."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Mapping
 
 from cutis.face.regions import REGIONS
@@ -14,9 +16,19 @@ ACNE_SCALE = Scale((1, HAYASHI_LIMITS[0] + 0.5, HAYASHI_LIMITS[1] + 0.5), (92, 5
 
 
 def lesions_on_worse_half(regions: Mapping[str, Mapping[str, float]], has_landmarks: bool) -> float:
+    """The weighted count, kept within the limits of the face's grade so that the band agrees with it."""
+    inflamed = _on_worse_half(regions, {"inflamed_count": 1.0}, has_landmarks)
+    grade = round(regions["face"].get("acne_grade", bisect_left(HAYASHI_LIMITS, inflamed)))
+    fewest, most = (0, *(each + 1 for each in HAYASHI_LIMITS))[grade], (*HAYASHI_LIMITS, math.inf)[grade]
+    return min(max(_on_worse_half(regions, LESION_WEIGHTS, has_landmarks), fewest), most)
+
+
+def _on_worse_half(
+    regions: Mapping[str, Mapping[str, float]], weights: Mapping[str, float], has_landmarks: bool
+) -> float:
     """Those of the middle regions are shared between the halves. Without landmarks, all are on one side."""
     lesions = {
-        region: sum(weight * values.get(name, 0) for name, weight in LESION_WEIGHTS.items())
+        region: sum(weight * values.get(name, 0) for name, weight in weights.items())
         for region, values in regions.items()
     }
     if not has_landmarks:
