@@ -1,10 +1,12 @@
 import subprocess
 import sys
 import threading
+import time
 
 import pytest
+from threadpoolctl import ThreadpoolController
 
-from cutis.threads import set_threads, start, thread_count, thread_map
+from cutis.threads import serial_blas, set_threads, start, thread_count, thread_map
 
 
 @pytest.fixture(autouse=True, params=[1, 2, 5])
@@ -54,3 +56,34 @@ set_threads({threads})
 threading.Thread(target=lambda: threading.main_thread().join() or print(thread_map(abs, [-1, -2]))).start()
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).stdout.strip() == b"[1, 2]"
+
+
+def test_no_job_runs_on_after_an_error():
+    running = set()
+
+    def job(number):
+        running.add(number)
+        time.sleep(0.01 if number else 0.1)
+        running.remove(number)
+        return 1 / (number - 1)
+
+    with pytest.raises(ZeroDivisionError):
+        thread_map(job, range(2))
+    assert not running
+
+
+def test_blas_gets_its_threads_back_when_the_last_caller_leaves():
+    blas = ThreadpoolController().select(user_api="blas")
+
+    def counts():
+        return [each["num_threads"] for each in blas.info()]
+
+    if not counts():
+        pytest.skip("this NumPy's matrix library cannot be limited")
+    with blas.limit(limits=2):
+        before = counts()
+        with serial_blas:
+            with serial_blas:
+                pass
+            assert 1 in counts()
+        assert counts() == before

@@ -1,13 +1,15 @@
 """Spreads the independent parts of one photo's work over the cores."""
 
 import os
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ContextDecorator, ExitStack, suppress
 from functools import cache, partial
 from typing import TypeVar
 
 import cv2
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +28,37 @@ def set_threads(count: int) -> None:
 
 def thread_count() -> int:
     return _limit or min(cv2.getNumThreads(), cv2.getNumberOfCPUs())
+
+
+class _SerialBlas(ContextDecorator):
+    """Keeps NumPy's matrix library to one thread while any caller is inside, and then restores its setting.
+
+    After each product, OpenBLAS's threads spin for a while and take the cores from the real work. That made
+    an analysis 30% slower. The setting is the whole process's, so callers are counted.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._callers, self._limit = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._limit.enter_context(_blas().limit(limits=1))
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._limit.close()
+
+
+serial_blas = _SerialBlas()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache
@@ -60,5 +93,5 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
         # The pool works from the first job and this thread from the last, so neither waits until they meet.
         return [_result(job, future) for job, future in zip(jobs[::-1], futures[::-1], strict=False)][::-1]
     finally:
-        for future in futures:
-            future.cancel()
+        # After an error, no job may run on and touch what the caller then clears away.
+        wait([future for future in futures if not future.cancel()])

@@ -47,7 +47,7 @@ def test_workers_start_only_for_enough_work_or_when_asked_for():
 def test_a_few_items_go_to_workers_once_they_prove_slow(monkeypatch):
     clock = SimpleNamespace(process_time=itertools.count(step=60).__next__)
     monkeypatch.setattr("cutis.batch.pool.time", clock)
-    assert in_this_process(4) == [True, True, False, False]
+    assert in_this_process(6) == [True] * 4 + [False] * 2
 
 
 def test_a_wrong_call_stops_the_batch():

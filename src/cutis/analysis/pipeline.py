@@ -31,7 +31,7 @@ from cutis.photo.colour import to_lab
 from cutis.photo.load import Source, load_photo
 from cutis.photo.photo import Photo
 from cutis.scores.score import helper_measures
-from cutis.threads import start
+from cutis.threads import serial_blas, start
 from cutis.youthfulness.rating import plan_rating
 from cutis.youthfulness.reference import read_cohort
 
@@ -71,6 +71,7 @@ def open_photo(source: Source, options: Options) -> Photo:
     return calibrate(photo, options.chart_edition) if options.chart else photo
 
 
+@serial_blas
 def open_face(source: Source, options: Options) -> AlignedFace:
     # 2. Find the face.
     face = align_face(
@@ -82,6 +83,7 @@ def open_face(source: Source, options: Options) -> AlignedFace:
     return with_regions(face, *regions_for(options.regions, [source], options.mirrored))
 
 
+@serial_blas
 def measure_face(face: AlignedFace, options: Options, name: str | None = None) -> Analysis:
     if options.closeup and face.mesh is not None:  # It proved to be a whole face.
         options = replace(options, closeup=False)

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 from cutis.errors import PhotoError, UsageError
+from cutis.threads import thread_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -47,12 +48,13 @@ def run_each(
     first = deque(islice(items, 2 if workers else math.ceil(WORTH_WORKERS_S / USUAL_ITEM_S)))
     item_s, is_warm = USUAL_ITEM_S, False
     while len(first) == 1 or (first and not workers and len(first) * item_s < WORTH_WORKERS_S):
-        item, started = first.popleft(), time.process_time()
-        result = attempt(function, item)
-        if is_warm:  # The first item also loads the networks, so its time says little.
-            item_s = time.process_time() - started
+        # One photo's own threads leave a core idle for about a third of the time, which a second photo fills.
+        pair, started = [first.popleft() for _ in range(min(len(first), 2))], time.process_time()
+        results = thread_map(partial(attempt, function), pair)
+        if is_warm:  # The first items also load the networks, so their time says little.
+            item_s = (time.process_time() - started) / len(pair)
         is_warm = True
-        yield item, result
+        yield from zip(pair, results, strict=True)
     if not first:
         return
     from loky import cpu_count  # Its import would add a tenth to a command on one photo.

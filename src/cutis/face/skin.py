@@ -13,6 +13,7 @@ from cutis.face.window import Window, compose, transform
 from cutis.files import file_digest
 from cutis.inference.runtime import OnnxNetwork
 from cutis.photo.photo import Photo
+from cutis.threads import thread_map
 
 # Parts are eyes, brows, nostrils, lips and glasses. A cover is a thing that lies on the face, such as a mask,
 # a plaster or a hand. Other takes in hair, beard, ears and neck.
@@ -32,7 +33,8 @@ STRIP_ASPECT = 4.0  # Beyond it, the network takes the streaks that fill its squ
 
 @cache
 def _network() -> OnnxNetwork:
-    return OnnxNetwork(NETWORK_FILE)
+    # Its layers are too small to divide, so the two readings of a photo run at once instead.
+    return OnnxNetwork(NETWORK_FILE, threads=1)
 
 
 @cache
@@ -78,7 +80,7 @@ def segment(
         image = np.pad(image[top : top + height, left : left + width], beyond, "symmetric")
     image = image.transpose(2, 0, 1)
     # The image and its mirror image are averaged, so that a flipped photo gets the same mask.
-    as_is, flipped = _network()(np.stack([image, image[..., ::-1]]))
+    (as_is,), (flipped,) = thread_map(_network(), [image[None], image[None, ..., ::-1]])
     logits = (as_is + flipped[..., ::-1]).transpose(1, 2, 0) / 2
     logits, on_face = logits[..., :ON_FACE], logits[..., ON_FACE]
     probabilities = np.exp(logits - logits.max(axis=-1, keepdims=True))

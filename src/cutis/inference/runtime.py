@@ -54,13 +54,13 @@ def _cuda_session(runtime: Any, model: bytes, options: Any) -> Any:
 class OnnxNetwork:
     """A network with one input and one output."""
 
-    def __init__(self, path: Path, device: str = "cpu") -> None:
+    def __init__(self, path: Path, device: str = "cpu", threads: int | None = None) -> None:
         runtime = _onnxruntime()
         if device not in PROVIDERS:
             raise UsageError(f"unknown device {device!r}: use cpu or cuda")
         if PROVIDERS[device] not in runtime.get_available_providers():
             raise UsageError(f"CUDA is not available: {CUDA_ADVICE}")
-        options = _session_options(runtime, thread_count())
+        options = _session_options(runtime, threads or thread_count())
         try:
             if device == "cuda":
                 self._session = _cuda_session(runtime, path.read_bytes(), options)
