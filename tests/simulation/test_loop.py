@@ -1,4 +1,5 @@
 import io
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -17,8 +18,8 @@ from cutis.photo.encode import labelled_png
 from cutis.photo.icc import rgb_profile
 from cutis.photo.load import load_photo
 from cutis.photo.metadata import ADOBE_RGB_PRIMARIES
-from cutis.simulation import prepare
-from cutis.simulation.search import next_ratio, solve
+from cutis.simulation import prepare, trials
+from cutis.simulation.search import LEAST_STEP, next_ratio, solve
 from cutis.synthetic.light import draw_light
 from cutis.synthetic.plant import plain_skin
 from cutis.synthetic.scene import paint
@@ -185,3 +186,44 @@ def test_the_input_is_never_overwritten(pores, tmp_path, symlinks):
         with pytest.raises(cutis.UsageError):
             result.save(output)
     assert path.read_bytes() == original
+
+
+def test_settled_pores_are_measured_again_only_in_the_final_picture(pores, monkeypatch):
+    marks = np.zeros(pores.shape[:2], bool)
+    marks[60:75, 60:75] = marks[160:175, 160:175] = True
+    with with_true_masks({"acne": marks, "pores": np.roll(marks, 50, 0)}):
+        prepared = cutis.prepare(pores, Options(**CLOSEUP), ["pores", "acne"])
+    before, measured = prepared.analysis.regions["face"], []
+
+    def measure(picture, features):
+        """The pores respond exactly, and the acne not at all."""
+        measured.extend(features)
+        return before | {"pore_area_percent": before["pore_area_percent"] * dict(picture.setting)["pores"]}
+
+    monkeypatch.setattr(trials._Picture, "measure", measure)
+    assert cutis.realise(prepared, {"pores": 0.7, "acne": 0.7}).changes["pores"].reached == pytest.approx(0.7)
+    assert measured.count("pores") <= 2 < measured.count("acne")
+
+
+def test_the_search_does_not_chase_a_step_in_the_measure():
+    tried = set()
+
+    def reached(setting, name):
+        tried.add(dict(setting)[name])
+        return 0.55  # As when another feature's edit hides the only spot.
+
+    solve({"spots": 0.9}, {"spots": 0.9}, {"spots": 0}, reached)
+    assert np.diff(sorted(tried)).min() >= LEAST_STEP
+
+
+def test_an_exclusion_is_left_out_of_the_edit_and_of_its_measure():
+    shape = {"label": "exclude", "shape_type": "rectangle", "points": [[0, 0], [299, 130]]}
+    regions = json.dumps({"shapes": [shape], "imagePath": "", "imageWidth": 300, "imageHeight": 300})
+    options = {"closeup": True, "mm_per_px": 0.2, "regions": regions.encode()}
+    result = cutis.simulate(grid_of_spots(), spots=0.6, **options)
+    before, after = (
+        cutis.analyze(each, measures="spots", **options).regions["face"]["spot_area_percent"]
+        for each in (grid_of_spots(), result.png())
+    )
+    assert result.changes["spots"].reached == pytest.approx(after / before, abs=0.01)
+    assert np.array_equal(result.pixels[:125], result.prepared.face.photo.pixels[:125])

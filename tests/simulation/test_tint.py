@@ -86,3 +86,16 @@ def test_a_forecast_drives_both(tired, tmp_path):
         {"red_areas": 0.6, "dark_circles": 0.8}, abs=0.04
     )
     assert step.predictions["dark_circles"].baseline == pytest.approx(before["dark_circles"] / 2)
+
+
+def test_a_fine_line_stands_out_no_more_once_a_dark_circle_has_faded(tired):
+    x, y = cutis.analyze(tired, measures="ita").landmarks[119].round().astype(int)
+    lined = tired.copy()
+    lined[y - 12 : y + 12, x] = lined[y - 12 : y + 12, x] * 0.75
+    prepared = cutis.prepare(lined, features=["dark_circles"])
+    was, now = (
+        each[y - 4 : y + 4, [x, x + 4], 1].mean(axis=0)
+        for each in (lined, prepared.render({"dark_circles": 0}).pixels)
+    )
+    assert now[1] > 1.05 * was[1]
+    assert now[0] / now[1] == pytest.approx(was[0] / was[1], abs=0.02)

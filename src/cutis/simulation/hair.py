@@ -56,7 +56,9 @@ def find_hair(view: SkinView, wrinkles: Mask, edge_mm: Map, hairline_mm: Map) ->
     return Hair(_widened(dark | light), _widened(dark & (thin > OPAQUE[0])), locks, fringe)
 
 
-def without_hair(density: Array, strands: Map, mm_per_px: float) -> tuple[Array, Map]:
+def without_hair(
+    density: Array, strands: Map, mm_per_px: float, opaque: tuple[float, float] = OPAQUE
+) -> tuple[Array, Map]:
     """The skin as it would be without `strands`, and how much of it shows through them, from 0 to 1."""
     if not strands.any():
         return density, np.ones_like(strands)
@@ -66,7 +68,7 @@ def without_hair(density: Array, strands: Map, mm_per_px: float) -> tuple[Array,
         for each in (density * bare[..., None], bare)
     )
     hair = (density - total / weight[..., None]) * np.minimum(2 * strands, 1)[..., None]
-    return density - hair, 1 - ramp(np.abs(hair[..., 1]), OPAQUE)
+    return density - hair, 1 - ramp(np.abs(hair[..., 1]), opaque)
 
 
 def _dips(density: Map, width_px: float) -> Map:

@@ -1,7 +1,7 @@
 """Simulates a photo: renders it, measures the result, and adjusts until it shows the ratios asked for."""
 
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from cutis.analysis.options import Options
@@ -9,12 +9,12 @@ from cutis.errors import PhotoError, UsageError
 from cutis.features.kinds import KINDS, LESIONS, Feature
 from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.load import Source
-from cutis.photo.photo import Photo
 from cutis.simulation.marks import contrast_left
 from cutis.simulation.prepare import NONE_FOUND, Prepared, face_values, prepare
 from cutis.simulation.ratios import FADED, MEASURES, UNSCALED, WARPED, Ratios, check_ratios, split_ratios
 from cutis.simulation.result import CONTRAST, Change, Simulation, caution
 from cutis.simulation.search import TOLERANCE, Setting, solve
+from cutis.simulation.trials import Trials
 
 Quantities = Mapping[Feature, str]
 
@@ -83,23 +83,22 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
         raise PhotoError(faults[0].code, "; ".join(dict.fromkeys(why.reason for why in faults)))
     before = face_values(prepared.analysis)
     quantity = {name: _quantity(prepared, name, asked[name], measures.get(name)) for name in asked}
-
-    @lru_cache(maxsize=1)
-    def drawn(setting: Setting) -> Photo:
-        return prepared.render(dict(setting))
-
-    @cache
-    def measured(setting: Setting) -> dict[str, float]:
-        unchanged = all(ratio == 1 for _, ratio in setting)
-        return before if unchanged else prepared.measure_afresh(drawn(setting), asked)
+    trials = Trials(prepared)
+    first_warped: dict[tuple[Feature, float], Setting] = {}
 
     @cache
     def reached(setting: Setting, name: Feature) -> float | None:
         if quantity[name] == CONTRAST:
             view = prepared.marks.view
-            return contrast_left(prepared.marks, name, drawn(setting).sample(view.to_photo, view.size))
-        after = measured(setting).get(quantity[name])
+            return contrast_left(prepared.marks, name, trials.photo(setting).sample(view.to_photo, view.size))
+        after = trials.values(setting, name).get(quantity[name])
         return None if after is None else after / before[quantity[name]]
+
+    def estimated(setting: Setting, name: Feature) -> float | None:
+        """The other edits hardly move the pores' measure, so the search takes it once for each warp."""
+        if name in WARPED:
+            setting = first_warped.setdefault((name, dict(setting)[name]), setting)
+        return reached(setting, name)
 
     def slack(name: Feature) -> float:
         if quantity[name].endswith("_count"):  # It moves in whole steps.
@@ -109,7 +108,7 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
     # Contrast is solved first, as it needs no analysis.
     applied = solve(asked, asked, {name: 0.0 for name in asked if quantity[name] == CONTRAST}, reached)
     applied = solve(
-        asked, applied, {name: slack(name) for name in asked if quantity[name] != CONTRAST}, reached
+        asked, applied, {name: slack(name) for name in asked if quantity[name] != CONTRAST}, estimated
     )
     setting = tuple(applied.items())
     changes = {
@@ -119,12 +118,12 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
             reached(setting, name),
             applied[name],
             _measures_of(name, before),
-            _measures_of(name, measured(setting)),
+            _measures_of(name, trials.values(setting, name)),
             caution(quantity[name], asked[name], reached(setting, name), applied[name]),
         )
         for name in asked
     }
-    return Simulation(prepared, drawn(setting), changes, refused)
+    return Simulation(prepared, trials.photo(setting), changes, refused)
 
 
 def _quantity(prepared: Prepared, feature: Feature, ratio: float, chosen: str | None) -> str:

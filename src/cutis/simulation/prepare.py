@@ -8,8 +8,7 @@ from statistics import fmean
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.analysis.result import Analysis
-from cutis.errors import PhotoError
-from cutis.face.aligned import AlignedFace, align_face
+from cutis.face.aligned import AlignedFace
 from cutis.features.kinds import Feature
 from cutis.photo.load import Source
 from cutis.photo.photo import Photo
@@ -97,25 +96,6 @@ class Prepared:
                 warp_pores(pixels, self.circles(name), changed[name], self._draft)
         return replace(photo, pixels=pixels, simulated=True)
 
-    def measure_afresh(self, picture: Photo, features: Collection[Feature]) -> dict[str, float]:
-        """Measures a rendered picture as `analyze` would its saved file, finding the face and skin again.
-
-        Args:
-            picture: From `render`.
-            features: The features to measure.
-
-        Returns:
-            The measures of the whole face, or none if the picture is refused.
-        """
-        options = replace(self.options, measures=_measures(features))
-        try:
-            face = align_face(
-                picture, closeup=options.closeup, mm_per_px=options.mm_per_px, mirrored=options.mirrored
-            )
-        except PhotoError:
-            return {}
-        return face_values(measure_face(face, options))
-
 
 def prepare(
     source: Source,
@@ -142,7 +122,9 @@ def prepare(
     """
     check_ratios(dict.fromkeys(features, 1))
     # An edit must spare the other kinds of mark and tell wrinkles from hair, so those are always detected.
-    options = replace(options or Options(), measures=_measures({*features, *FADED}), parallel=None, uv=None)
+    options = replace(
+        options or Options(), measures=measures_for({*features, *FADED}), parallel=None, uv=None
+    )
     face = open_face(source, options)
     analysis = measure_face(
         face, options, os.fspath(source) if isinstance(source, str | os.PathLike) else None
@@ -156,7 +138,7 @@ def prepare(
     return Prepared(face, options, analysis, marks, tints, supported, refused, as_measured)
 
 
-def _measures(features: Collection[Feature]) -> list[str]:
+def measures_for(features: Collection[Feature]) -> list[str]:
     return sorted(TINTS.get(name, name) for name in features)
 
 

@@ -13,6 +13,7 @@ Setting = tuple[tuple[Feature, float], ...]  # Ratios, as the key of a cache.
 
 TOLERANCE = 0.015  # A new analysis places the face afresh, which alone moves a measure by about this much.
 MOST_ROUNDS = 6
+LEAST_STEP = 0.01  # A smaller change of ratio is under one level of 255 on most marks, and not worth a round.
 
 
 def solve(
@@ -29,6 +30,19 @@ def solve(
     def miss(name: Feature, result: float | None) -> float:
         return 1.0 if result is None else max(abs(result - asked[name]) - slack[name], 0)
 
+    def best_tried(name: Feature) -> float:
+        """Of the ratios that miss by about as little, the one nearest to what was asked for."""
+        misses = {ratio: miss(name, result) for ratio, result in tried[name].items()}
+        least = min(misses.values(), default=0)
+        good = [ratio for ratio in misses if misses[ratio] <= TOLERANCE + least * (least > TOLERANCE)]
+        return min(good, key=lambda ratio: abs(ratio - asked[name]), default=asked[name])
+
+    def corrected(name: Feature, result: float) -> float:
+        target = asked[name] + math.copysign(slack[name], result - asked[name])
+        ratio = float(np.clip(next_ratio(tried[name], target), *RANGES[name]))
+        is_new = all(abs(ratio - each) >= LEAST_STEP for each in tried[name])
+        return ratio if is_new else best_tried(name)
+
     applied, settings = dict(start), []
     tried: dict[Feature, dict[float, float]] = {name: {} for name in slack if asked[name] != 1}
     for _ in range(MOST_ROUNDS):
@@ -37,14 +51,8 @@ def solve(
             if (result := reached(setting, name)) is not None:
                 results[applied[name]] = result
                 if miss(name, result) > TOLERANCE:
-                    target = asked[name] + math.copysign(slack[name], result - asked[name])
-                    applied[name] = float(np.clip(next_ratio(results, target), *RANGES[name]))
-    for name, results in tried.items():
-        # Of the ratios that miss by about as little, the one nearest to what was asked for.
-        misses = {ratio: miss(name, result) for ratio, result in results.items()}
-        least = min(misses.values(), default=0)
-        good = [ratio for ratio in misses if misses[ratio] <= TOLERANCE + least * (least > TOLERANCE)]
-        applied[name] = min(good, key=lambda ratio: abs(ratio - asked[name]), default=asked[name])
+                    applied[name] = corrected(name, result)
+    applied |= {name: best_tried(name) for name in tried}
 
     # Each feature's edit disturbs the others' measures a little, so a picture already tried can be better.
     def total(setting: Setting) -> float:

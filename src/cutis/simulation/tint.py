@@ -30,6 +30,8 @@ RED_EDGE_MM = 3.0  # It pales towards a brow too, or the skin that is spared the
 GRAIN_MM = 1.2  # Finer detail is texture.
 FEATHER_MM = 7.0  # Around the region under the eye, so that it leaves no edge.
 SHADOW_DENSITY = 0.02  # Skin that is this much darker than the cheek also takes on the cheek's hue.
+# Fainter lines are creases and the tips of lashes. Unless they lighten too, they stand out as new marks.
+OPAQUE_UNDER_EYES = (0.4, 1.0)
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,8 @@ def find_tint(face: AlignedFace, marks: Marks, name: str) -> Tint | None:
     """None if there is nothing to fade."""
     view = marks.view
     density = optical_density(view.rgb)
-    bare, shows = without_hair(density, marks.editable.hair.strands.astype(np.float32), GRID_MM)
-    added, read = _red_areas(face, marks) if name == "red_areas" else _dark_circles(face, marks, bare)
-    added *= (marks.editable.skin * cv2.erode(shows, SQUARE))[..., None]
+    added, read = (_red_areas if name == "red_areas" else _dark_circles)(face, marks, density)
+    added *= marks.editable.skin[..., None]
     if np.abs(added).max() < LEAST_DENSITY or (before := read(view)) <= 0:
         return None
     ratios = [
@@ -69,13 +70,16 @@ def tint_patch(pixels: Array, view: SkinView, tint: Tint) -> Patch:
     return Patch(y * pixels.shape[1] + x, np.arange(len(x)), np.zeros(len(x), np.uint8), change, tint.removed)
 
 
-def _red_areas(face: AlignedFace, marks: Marks) -> tuple[Array, Reading]:
+def _red_areas(face: AlignedFace, marks: Marks, density: Array) -> tuple[Array, Reading]:
     """The blood beyond the person's usual level, in and around the red areas."""
     labels = face.regions(marks.view)
     red = find_red_areas(marks.view, labels)
     blood: Map = cv2.GaussianBlur(red.excess.clip(0), (0, 0), GRAIN_MM / 2 / GRID_MM)
     blood *= smooth_step(distance_mm(red.cover > 0), RED_SKIRT_MM, 0)
     blood *= smooth_step(distance_mm(marks.editable.skin == 0), 0, RED_EDGE_MM)
+    blood *= cv2.erode(
+        without_hair(density, marks.editable.hair.strands.astype(np.float32), GRID_MM)[1], SQUARE
+    )
     return blood[..., None] * HAEMOGLOBIN, lambda view: float(find_red_areas(view, labels).cover.sum())
 
 
@@ -84,6 +88,8 @@ def _dark_circles(face: AlignedFace, marks: Marks, density: Array) -> tuple[Arra
     view = marks.view
     labels = face.regions(view)
     keys = cv2.resize(face.keys, view.size, interpolation=cv2.INTER_NEAREST_EXACT)
+    strands = marks.editable.hair.strands.astype(np.float32)
+    density, shows = without_hair(density, strands, GRID_MM, OPAQUE_UNDER_EYES)
     broad = skin_mean(density, marks.editable.skin > 0, GRAIN_MM / GRID_MM)
     added = np.zeros_like(density)
     for eye, cheek in eyes_and_cheeks(view, labels, keys):
@@ -92,5 +98,5 @@ def _dark_circles(face: AlignedFace, marks: Marks, density: Array) -> tuple[Arra
         weight = cv2.GaussianBlur(near, (0, 0), GRAIN_MM / GRID_MM) * ramp(
             darker[..., 1], (0, SHADOW_DENSITY)
         )
-        added += darker * weight[..., None]
+        added += darker * (weight * shows)[..., None]
     return added, lambda view: float(under_eye_darkness(view, labels, keys).sum())
