@@ -1,5 +1,9 @@
+import ctypes
 import os
+import shutil
+import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -7,6 +11,13 @@ from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_configure():
+    # Wine starts its desktop from the first process that needs it. If that is a command under test, the
+    # desktop inherits the command's pipes and keeps them open, so the test waits for ever.
+    if sys.platform == "win32":
+        ctypes.windll.user32.GetDesktopWindow()
 
 
 def pytest_xdist_auto_num_workers():
@@ -22,6 +33,12 @@ def data():
     if "CUTIS_DATA" not in os.environ:
         pytest.skip("CUTIS_DATA is not set")
     return Path(os.environ["CUTIS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def copy_folder():
+    """Copies contents alone. By default `copytree` calls CopyFile2 on Windows, which Wine lacks."""
+    return partial(shutil.copytree, copy_function=shutil.copyfile)
 
 
 @pytest.fixture

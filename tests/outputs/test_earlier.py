@@ -17,8 +17,8 @@ PAGE = "<!doctype html>\n<footer>cutis 0.2.0 is a research tool.</footer>\n</bod
 
 
 @pytest.mark.parametrize("release", ["format_1", "format_1_by_0_2"])
-def test_a_study_is_known_by_its_hashes(tmp_path, release):
-    folder = shutil.copytree(TESTS / "study" / release, tmp_path / "study")
+def test_a_study_is_known_by_its_hashes(tmp_path, release, copy_folder):
+    folder = copy_folder(TESTS / "study" / release, tmp_path / "study")
     write_text(folder / "report.html", PAGE)
     study_output(folder, False).check()
     with (folder / "summary.csv").open("a", encoding="utf-8") as file:

@@ -4,7 +4,6 @@
 nothing reads them.
 """
 
-import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -22,8 +21,8 @@ from cutis.study.result import read_study
 
 
 @pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "stored")
+def folder(tmp_path, copy_folder):
+    return copy_folder(Path(__file__).with_name("format_1"), tmp_path / "stored")
 
 
 def cached_keys(folder):

@@ -1,7 +1,5 @@
 """A lab can bring a class that cutis does not know, but only by asking for it."""
 
-import shutil
-
 import numpy as np
 import pytest
 
@@ -75,9 +73,9 @@ def test_a_typo_or_a_class_that_was_not_asked_for_is_refused(labelled, kinds, op
         marks(labelled(*kinds), **options)
 
 
-def test_an_own_class_is_trained_scored_measured_and_proposed(clinic, cutis, tmp_path):
+def test_an_own_class_is_trained_scored_measured_and_proposed(clinic, cutis, tmp_path, copy_folder):
     pytest.importorskip("torch")
-    photos, model = shutil.copytree(clinic.folder, tmp_path / "photos"), tmp_path / "ours"
+    photos, model = copy_folder(clinic.folder, tmp_path / "photos"), tmp_path / "ours"
     table = photos / "lesions.csv"
     table.write_text(table.read_text("utf-8").replace("acne", "Scar"))
 

@@ -4,7 +4,6 @@ Its networks are one of each architecture, with a few random weights.
 """
 
 import json
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +53,8 @@ def test_each_architecture_is_restored_for_fine_tuning(feature):
     np.testing.assert_allclose(restored, OnnxNetwork(path)(images), atol=1e-5)
 
 
-def test_the_round_still_tells_a_correction_from_a_proposal(tmp_path):
-    round_ = shutil.copytree(ROUND, tmp_path / "round")
+def test_the_round_still_tells_a_correction_from_a_proposal(tmp_path, copy_folder):
+    round_ = copy_folder(ROUND, tmp_path / "round")
     Image.new("RGB", (192, 160)).save(round_ / "a.png")
     with open_dataset([round_]) as dataset:
         assert dataset.samples == []

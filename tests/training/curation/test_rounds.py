@@ -29,8 +29,8 @@ def proposed(clinic, cutis, tmp_path_factory):
 
 
 @pytest.fixture
-def round_(proposed, tmp_path):
-    return shutil.copytree(proposed, tmp_path / "round")
+def round_(proposed, tmp_path, copy_folder):
+    return copy_folder(proposed, tmp_path / "round")
 
 
 def edit(path, change):
@@ -96,9 +96,9 @@ def test_a_round_may_be_named_as_the_labels(round_, clinic):
     assert names(clinic.folder, labels=[round_]) == ["p0_0.png"]
 
 
-def test_apart_from_its_round_only_a_ticked_proposal_counts(round_, clinic, tmp_path):
+def test_apart_from_its_round_only_a_ticked_proposal_counts(round_, clinic, tmp_path, copy_folder):
     edit(round_ / "p1_0.json", lambda content: content["flags"].update(checked=True))
-    back = shutil.copytree(round_, tmp_path / "back", ignore=shutil.ignore_patterns("*.png", "pro*", "for*"))
+    back = copy_folder(round_, tmp_path / "back", ignore=shutil.ignore_patterns("*.png", "pro*", "for*"))
     assert names(clinic.folder, labels=[back]) == ["p1_0.png"]
     exported(round_).write(tmp_path / "export.xml")
     assert names(clinic.folder, labels=[tmp_path / "export.xml"]) == []
@@ -171,8 +171,8 @@ def test_the_next_photos_fill_the_long_tail():
     assert picks[0].reason.startswith("wrinkles on forehead")
 
 
-def test_next_skips_labelled_photos_and_starts_a_round(clinic, cutis, tmp_path):
-    done = shutil.copytree(clinic.folder, tmp_path / "done", ignore=shutil.ignore_patterns("p4*"))
+def test_next_skips_labelled_photos_and_starts_a_round(clinic, cutis, tmp_path, copy_folder):
+    done = copy_folder(clinic.folder, tmp_path / "done", ignore=shutil.ignore_patterns("p4*"))
     arguments = clinic.folder, "--labelled", done, "-o", tmp_path / "round", "--json", *clinic.flags
     assert len(cutis("label", "next", *arguments).rows) == 2
     assert sorted(path.stem for path in (tmp_path / "round").glob("*.json")) == ["p4_0", "p4_1"]

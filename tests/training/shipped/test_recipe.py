@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 
 import cv2
@@ -64,8 +63,8 @@ def test_the_two_shots_of_a_batch_line_up(sources):
     assert 0.8 < np.corrcoef(first, second)[0, 1] < 0.999
 
 
-def test_writing_one_network_keeps_the_others(tmp_path):
-    shutil.copytree(SHIPPED, tmp_path, dirs_exist_ok=True)
+def test_writing_one_network_keeps_the_others(tmp_path, copy_folder):
+    copy_folder(SHIPPED, tmp_path, dirs_exist_ok=True)
     task = replace(TASKS["pores"], thresholds={"pores": 0.77})
     recipe.write_network(tmp_path, task, restore_network(SHIPPED / "pores.onnx"))
     *others, written = read_model(tmp_path).networks

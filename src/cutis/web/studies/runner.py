@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cutis.errors import CutisError, UsageError
+from cutis.files import move
 from cutis.report.study.page import write_report
 from cutis.study.noise import read_noise
 from cutis.study.protocol_file import read_protocol
@@ -49,9 +50,8 @@ def run(folder: Path, tell: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
         result.save(folder / RESULTS)
         study.write_protocol(folder / RESULTS)
         write_report(result, folder / RESULTS)
-        shutil.move(
-            shutil.make_archive(str(folder / RESULTS), "zip", folder / RESULTS), folder / RESULTS / ARCHIVE
-        )
+        archive = shutil.make_archive(str(folder / RESULTS), "zip", folder / RESULTS)
+        move(Path(archive), folder / RESULTS / ARCHIVE)
     except CutisError as error:
         reason = str(error).replace(f"{folder}{os.sep}", "").replace(f"{folder.parent}{os.sep}", "")
         return {"state": "failed", "reason": reason}
