@@ -26,3 +26,5 @@ def test_the_aligned_pair_shows_a_new_lesion(page, portrait):
     expect(after.locator("circle.new")).to_be_hidden()
     assert b"\nnew," in download(part, "Lesions")
     assert fits_a_phone(page)
+    page.set_viewport_size({"width": 800, "height": 900})  # The two columns are narrow here.
+    assert part.locator("table.counts").evaluate("each => each.offsetWidth <= each.parentElement.offsetWidth")
