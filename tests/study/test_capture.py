@@ -62,6 +62,11 @@ def test_a_colour_read_from_the_skin_may_be_the_effect_so_the_contrast_stands():
     assert withheld("skin_exposure", 0.3, 0) == ({"A"}, {("redness", "face")})
 
 
+def test_light_from_above_in_one_arm_withholds_the_contrast_unless_a_product_could_explain_it():
+    assert withheld("top_light", 0.4, 0)[0] == {"A", "A - B"}
+    assert withheld("skin_top_light", 0.4, 0)[0] == {"A"}
+
+
 @pytest.mark.parametrize("name", ["side_light", "yaw"])
 def test_a_split_face_is_confounded_by_light_or_a_turn_unless_the_arms_swap_sides(name):
     design, amount = Design("split-face", ("A", "B"), "B"), 2 * MISMATCHES[name].limit

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from cutis.analysis.options import Options
 from cutis.errors import PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
+from cutis.photo.encode import jpeg_bytes
 from cutis.report.pair import pair_page
 from cutis.study.noise import Noise, read_noise
 from cutis.study.pair import Difference, compare_shots, measure_shot
@@ -136,6 +138,25 @@ def test_noise_of_another_detector_gives_features_no_verdict(portrait, column, j
         "within_noise" if judged else None,
     )
     assert ("another detector" in pair_page(comparison)) != judged
+
+
+@pytest.mark.parametrize("mm_per_px", [0.16, 0.2])
+def test_a_slight_blur_in_a_close_up_is_no_real_change_though_noise_hides_some_of_it(mm_per_px):
+    skin = plant(plain_skin((400, 400), mm_per_px), spots=15, pores_per_mm2=0.5).view.rgb
+    options, rng = (
+        Options(measures="texture_idm", closeup=True, mm_per_px=mm_per_px),
+        np.random.default_rng(0),
+    )
+    first, same, soft = (
+        measure_shot(jpeg_bytes((rgb + rng.normal(0, 0.006, rgb.shape)).clip(0, 1), 90), options)
+        for rgb in (skin, skin[30:, 37:], cv2.GaussianBlur(skin, (0, 0), 0.8)[30:, 37:])
+    )
+    noise = Noise({("face", "texture_idm"): 0.005})
+    assert compare_shots(first, same, noise).cautions == ()
+    for pair, way in (((first, soft), "softer"), ((soft, first), "sharper")):
+        comparison = compare_shots(*pair, noise)
+        assert [(code, way in reason) for code, reason in comparison.cautions] == [("focus", True)]
+        assert on_face(comparison, "texture_idm")[0].verdict == "confounded"
 
 
 def test_a_close_up_of_other_skin_is_refused(shots):

@@ -18,7 +18,7 @@ from cutis.visits.compression import shown_compression
 from cutis.visits.degrade import Degradation, degraded
 from cutis.visits.detail import match_detail
 from cutis.visits.exposure import agreed, exposed, match_exposure
-from cutis.visits.mismatch import measure_mismatches, plain_mismatches
+from cutis.visits.mismatch import MISMATCHES, measure_mismatches, plain_mismatches
 from cutis.visits.registration import Registration
 
 
@@ -156,3 +156,20 @@ def test_a_bar_over_the_eyes_says_nothing_about_the_focus(face, portrait):
 
     match = match_detail(barred(portrait, 4), barred(blurred(portrait), 5))
     assert not match.baseline and not match.later and match.softer_px2 > 0.1
+
+
+def top_light(face, portrait, stops):
+    later = face.showing(relit(portrait, stops - 0.4))  # Darker, so that nothing clips
+    amounts = measure_mismatches(matched(face, later))
+    return amounts["top_light"], amounts["skin_top_light"]
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_lamp_that_moves_up_or_down_is_told_from_a_lighter_forehead(face, portrait, skin, sign):
+    brows, chin = face.landmarks[[9, 152], 1]
+    heights = ((brows - np.arange(len(portrait))) / (chin - brows))[:, None, None].clip(-1.1, 0.5)
+    lamp, on_skin = top_light(face, portrait, sign * 0.7 * heights - 0.3)
+    lower, upper = np.quantile(np.broadcast_to(heights, skin.shape)[skin], [0.25, 0.75])
+    assert lamp == on_skin == pytest.approx(sign * 0.7 * (upper - lower), abs=0.04)
+    lamp, on_skin = top_light(face, portrait, sign * 0.4 * skin * (heights > -0.3))
+    assert abs(lamp) < MISMATCHES["top_light"].limit / 2 and on_skin == pytest.approx(sign * 0.4, abs=0.05)

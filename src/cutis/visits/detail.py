@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from cutis.arrays import SQUARE, Affine, Array, Map, Points
+from cutis.arrays import SQUARE, Affine, Array, Map, Mask, Points
 from cutis.face import anatomy
 from cutis.face.aligned import MAP_MM, AlignedFace
 from cutis.face.shape import fit_mean_face
 from cutis.face.window import compose, transform
 from cutis.features.encoding import BLACK
 from cutis.photo.resample import Pyramid
+from cutis.visits.carry import CarriedFace, shared_skin
 from cutis.visits.compression import Compression, harder, shown_compression, stated_compression
 from cutis.visits.degrade import JPEG_GRID_PX, Degradation, grid_from
 from cutis.visits.exposure import agreed
@@ -44,6 +45,9 @@ SAME_CONTRAST = 0.03  # A filter that changes no band by more is left out.
 # Cameras smooth a plain backdrop more than skin, so the skin's noise may have this many times its variance.
 SKIN_OVER_BACKDROP = 4.0
 LEVEL_SLACK = 2.0  # The light also moves the level of the skin's spectrum, so it need show only half a blur.
+# Cycles per pixel. In finer bands a blur may leave only noise, which it does not lower. Coarser bands alone
+# would take fading pores for a blur.
+NOISE_FROM = 0.25
 SAME_NOISE = 0.6 / 255
 
 
@@ -67,7 +71,7 @@ def match_detail(baseline: AlignedFace, later: AlignedFace) -> DetailMatch:
     compression = harder(stated, steps)
     if len(edges) < 3:
         return DetailMatch(*compression.added_to(plain))
-    tiles = [_Tiles(face, step, edges) for face, step in zip(faces, steps, strict=True)]
+    tiles = [_Tiles(*each, edges) for each in zip(faces, steps, _skin_places(baseline, later), strict=True)]
     bands = tiles[0].cycles_per_px / tiles[0].mm_per_px
 
     def misfit(candidate: Compression) -> float:
@@ -138,12 +142,12 @@ class _Tiles:
 
     LUMA = np.array([[0.299, 0.587, 0.114]], np.float32)
 
-    def __init__(self, face: AlignedFace, step: float, edges_per_mm: Array) -> None:
+    def __init__(self, face: AlignedFace, step: float, on_skin: Points, edges_per_mm: Array) -> None:
         self.mm_per_px, self._dtype = face.mm_per_px * step, face.photo.pixels.dtype
         self._known: dict[Degradation, _Spectra] = {}
         width = TILE_MM / self.mm_per_px
         self._side = side = (math.ceil(width / JPEG_GRID_PX) + 1) * JPEG_GRID_PX
-        groups = [transform(face.to_photo, each) for each in (*_off_skin_places(face), _skin_places(face))]
+        groups = [transform(face.to_photo, each) for each in (*_off_skin_places(face), on_skin)]
         self._splits = np.cumsum([len(each) for each in groups])[:-1]
         centres = np.concatenate(groups)
         reach = width * step / 3
@@ -217,10 +221,20 @@ def _off_skin_places(face: AlignedFace) -> tuple[Points, Points]:
     return np.concatenate([*brows, *lashes]), fit_mean_face(face.mesh).place(AROUND_HEAD_MM)[:, :2]
 
 
-def _skin_places(face: AlignedFace) -> Points:
-    """On the map: places spread over the skin, where a whole tile fits."""
-    skin = np.pad(face.skin > 0.5, 1).view(np.uint8)
-    rows, columns = np.nonzero(cv2.distanceTransform(skin, cv2.DIST_C, 3)[1:-1, 1:-1] > TILE_MM / 2 / MAP_MM)
+def _skin_places(baseline: AlignedFace, later: AlignedFace) -> tuple[Points, Points]:
+    """On each map, the places of the skin's tiles. Parts of a face are framed freely, and skin varies more
+    from place to place than with a slight blur, so there both photos get the same pieces of skin."""
+    if isinstance(later, CarriedFace) and (baseline.mesh is None or later.mesh is None):
+        places = _spread_over(shared_skin(later, baseline))
+        columns, rows = places.astype(int).T
+        return later.positions[rows, columns].astype(float), places
+    return _spread_over(baseline.skin > 0.5), _spread_over(later.skin > 0.5)
+
+
+def _spread_over(skin: Mask) -> Points:
+    """Places where a whole tile fits."""
+    room = cv2.distanceTransform(np.pad(skin, 1).view(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
+    rows, columns = np.nonzero(room > TILE_MM / 2 / MAP_MM)
     chosen = ((np.arange(SKIN_TILES) + 0.5) / SKIN_TILES * len(rows)).astype(int)[: len(rows)]
     return np.column_stack([columns[chosen], rows[chosen]]).astype(float)
 
@@ -261,5 +275,12 @@ def _skin_blur_px2(then: _Spectra, now: _Spectra, cycles_per_px: Array, brighter
     if not (len(then.skin) and len(now.skin)):
         return 0.0
     ratio = np.log((now.skin_level + FLAT_POWER) / (then.skin_level + FLAT_POWER)) / 2 - np.log(brighter)
-    by_tilt, by_level = np.polyfit(cycles_per_px**2, ratio, 1)[0], ratio.mean() / np.mean(cycles_per_px**2)
-    return float(-agreed(by_tilt, LEVEL_SLACK * by_level) / (2 * np.pi**2))
+
+    def over(bands: int) -> float:
+        squares, own = cycles_per_px[:bands] ** 2, ratio[:bands]
+        by_tilt, by_level = np.polyfit(squares, own, 1)[0], own.mean() / squares.mean()
+        return float(-agreed(by_tilt, LEVEL_SLACK * by_level) / (2 * np.pi**2))
+
+    # Noise can only hide a blur, so the fit ends at the band that shows the most.
+    fewest = min(np.count_nonzero(cycles_per_px < NOISE_FROM) + 1, len(ratio))
+    return max(map(over, range(fewest, len(ratio) + 1)), key=abs)

@@ -13,7 +13,7 @@ import pandas as pd
 from cutis.measures.measure import Measure
 from cutis.study.design import Design, contrast_name
 from cutis.study.stats.changes import SERIES
-from cutis.visits.mismatch import MISMATCHES, PAIR_LIMITS
+from cutis.visits.mismatch import MISMATCHES, Mismatch
 
 FEWEST_FOR_SPREAD = 3
 CHANCE_SE = 2.0
@@ -44,7 +44,7 @@ def shared_mismatches(
         for name in amounts
         for view, photos in _by_view(visit.dropna(subset=name), name)
         for contrast, test in _tests(photos, name, design)
-        if _is_systematic(test, MISMATCHES[name].limit)
+        if _is_systematic(test, MISMATCHES[name])
     ]
     return pd.DataFrame(found, columns=["contrast", "day", "name", "amount", "view"])
 
@@ -89,9 +89,10 @@ def _difference(one: Mean, other: Mean) -> Mean:
     return one[0] - other[0], np.hypot(one[1], other[1]), min(one[2], other[2])
 
 
-def _is_systematic(test: Mean, limit: float) -> bool:
+def _is_systematic(test: Mean, mismatch: Mismatch) -> bool:
     mean, sem, size = test
-    return abs(mean) > max(limit, CHANCE_SE * sem if size >= FEWEST_FOR_SPREAD else PAIR_LIMITS * limit)
+    chance = CHANCE_SE * sem if size >= FEWEST_FOR_SPREAD else mismatch.pair_limit
+    return abs(mean) > max(mismatch.limit, chance)
 
 
 def withheld_estimates(
