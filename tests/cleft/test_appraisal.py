@@ -11,7 +11,7 @@ import pytest
 from cleft_anomalies import REPAIR, draw_anomaly
 
 import cutis
-from cutis.cleft import locate
+from cutis.cleft import cover, locate
 from cutis.cleft.asymmetry import measure_asymmetry
 from cutis.cleft.evidence import heat_weights
 from cutis.cleft.frame import cut, distance_outside
@@ -229,3 +229,41 @@ def test_a_slightly_turned_head_has_a_score_but_no_asymmetry(appraised, face):
 
 def test_a_turned_head_is_refused(data):
     assert refusal(data / "train/london/neutral_left_3quarter/001.jpg") == "turned"
+
+
+def taped(pixels, mesh, colour, corners=(206, 2, 426, 291, 13, 61)):
+    outline = cv2.convexHull(mesh[list(corners), :2].astype(np.int32))
+    return cv2.fillConvexPoly(pixels.copy(), outline, colour, cv2.LINE_AA)
+
+
+@pytest.mark.parametrize("colour", [(235, 232, 225), (215, 170, 135)])
+def test_a_cleft_under_tape_is_not_called_normal(drawn, mesh, points, colour):
+    photo = taped(drawn["complete"][0], mesh, colour)
+    assert refusal(photo) == refusal(photo, points=points) == "hidden"
+
+
+def test_a_wide_gap_is_not_taken_for_a_covering(appraised, drawn, monkeypatch):
+    assert not any(each.cautions for each in appraised.values())
+    monkeypatch.setattr(cover, "covered_share", lambda photo, placement: 1.0)
+    assert not cutis.appraise_cleft(drawn["bilateral"][0]).cautions
+
+
+def test_a_mask_is_refused_and_a_heavy_moustache_is_pointed_out(data):
+    assert refusal(data / "cases/photos/surgical_mask_043.jpg") == "hidden"
+    found = cutis.appraise_cleft(data / "eval/spots/23124.jpg")
+    assert [each["code"] for each in found.to_dict()["cautions"]] == ["partly_hidden"]
+    assert "may hide a scar" in cleft_page(found)
+
+
+def test_points_do_not_hide_that_the_head_is_turned(face, points, monkeypatch):
+    def turned(mesh, place=locate.place_by_mesh):
+        return replace(place(mesh), pose=Pose(40, 0, 0))
+
+    monkeypatch.setattr(locate, "place_by_mesh", turned)
+    assert refusal(face, points=points) == "turned"
+
+
+def test_points_choose_one_of_several_faces(face, drawn, points):
+    both = np.hstack([drawn["complete"][0], face])
+    assert refusal(both) == "several_faces"
+    assert cutis.appraise_cleft(both, points=points).side == "left"

@@ -11,6 +11,8 @@ from PIL import ExifTags, Image
 import cutis
 from cutis.cleft.change import compare_appraisals, read_ages
 from cutis.photo.load import load_photo
+from cutis.report.cleft.folder import LAYOUT
+from cutis.report.cleft.page import cleft_page, cleft_summary
 
 
 def test_a_repair_is_real_and_a_reshoot_is_not(appraised, drawn):
@@ -77,3 +79,33 @@ def test_scores_made_in_different_ways_are_not_compared(appraised, face, points)
     with pytest.raises(cutis.UsageError):
         compare_appraisals(appraised["normal"], other)
     assert "verdict" not in compare_appraisals(other, other).to_dict()["change"]
+
+
+def test_unlike_faces_get_a_caution_unless_the_patient_has_grown(appraised, drawn, points):
+    before = appraised["complete"]
+    again = cutis.appraise_cleft(reshoot(drawn["scar"][0], np.random.default_rng(1)))
+    assert not compare_appraisals(before, again).cautions
+    by_hand = cutis.appraise_cleft(drawn["scar"][0], points=points)
+    upper = by_hand.upper_face
+    other = replace(by_hand, upper_face=replace(upper, logs=np.roll(upper.logs, 12, axis=0)))
+    change = compare_appraisals(before, other)
+    assert (list(change.cautions), change.verdict) == (["unlike_faces"], "better")
+    for shown in (cleft_page(change), cleft_summary(change.to_dict() | {"photo": "a.jpg"})):
+        assert "same patient" in shown
+    assert "same patient" in LAYOUT.rows(change.to_dict())[0][LAYOUT.columns.index("caution")]
+    assert not compare_appraisals(before, other, read_ages("3m,5y")).cautions
+
+
+def test_real_people_are_told_apart(data):
+    one, smiling, other = (
+        cutis.appraise_cleft(data / f"train/london/{name}.jpg")
+        for name in ("neutral_front/099", "smiling_front/099", "neutral_front/129")
+    )
+    assert not compare_appraisals(one, smiling).cautions
+    assert list(compare_appraisals(one, other).cautions) == ["unlike_faces"]
+
+
+def test_photos_in_the_wrong_order_get_a_caution(appraised):
+    early, late = (replace(appraised["scar"], taken=datetime(2024, month, 1)) for month in (1, 3))
+    assert not compare_appraisals(early, late).cautions
+    assert list(compare_appraisals(late, early).cautions) == ["dates_reversed"]

@@ -8,11 +8,11 @@ import pytest
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import measure_face, open_face
 from cutis.errors import PhotoError, UsageError
+from cutis.face.picture import Picture
 from cutis.face.regions import REGIONS
 from cutis.face.window import transform
 from cutis.synthetic.plant import plain_skin, plant
 from cutis.visits import pattern as pattern_module
-from cutis.visits.blocks import Picture
 from cutis.visits.carry import carry, later_positions, shared_skin
 from cutis.visits.pattern import Pattern, skin_pattern
 from cutis.visits.registration import Registration, register, register_series

@@ -1,6 +1,7 @@
 """Appraises the nose and lip in one photo."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cutis.cleft.asymmetry import TURNED, Asymmetry, measure_asymmetry
+from cutis.cleft.cover import PARTLY_HIDDEN, check_lip
 from cutis.cleft.frame import NormalisedPair, Placement
 from cutis.cleft.locate import locate
 from cutis.cleft.options import CleftOptions
@@ -16,6 +18,7 @@ from cutis.cleft.points import HandPoints, checked, implied_points
 from cutis.cleft.reference import Reference, find_reference
 from cutis.cleft.scale import read_scale
 from cutis.cleft.scoring import Score, score
+from cutis.cleft.upper_face import UpperFace, cut_upper_face
 from cutis.face.window import transform
 from cutis.photo.chart import calibrate
 from cutis.photo.load import Source, load_photo
@@ -46,6 +49,8 @@ class Appraisal:
         asymmetry: A map of the difference from the mirror image, or None if the head is turned.
         reference: The scores of normal faces, or None if there are none for these options.
         rating: On a team's scale from 1 (least normal) to 7, if `scale` was given.
+        cautions: Sentences to read before trusting the score, by their codes.
+        upper_face: The brows and eyes, by which a comparison checks the person. None for a crop.
     """
 
     photo: str | None
@@ -59,6 +64,8 @@ class Appraisal:
     asymmetry: Asymmetry | None
     reference: Reference | None
     rating: float | None
+    cautions: dict[str, str]
+    upper_face: UpperFace | None
 
     @property
     def severity(self) -> float:
@@ -124,6 +131,7 @@ class Appraisal:
                 for name, code, reason in WITHHOLDABLE
                 if getattr(self, name) is None
             ],
+            "cautions": as_cautions(self.cautions),
             "width": self.size[0],
             "height": self.size[1],
             "found_by": placement.found_by,
@@ -134,6 +142,10 @@ class Appraisal:
             "normaliser": self.normaliser,
             "scoring": asdict(self.options.scoring),
         }
+
+
+def as_cautions(cautions: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"code": code, "reason": reason} for code, reason in cautions.items()]
 
 
 def appraise_cleft(source: Source, *, points: HandPoints | None = None, **options: Any) -> Appraisal:
@@ -149,8 +161,8 @@ def appraise_cleft(source: Source, *, points: HandPoints | None = None, **option
         The appraisal, with its `severity` and `percentile`.
 
     Raises:
-        PhotoError: The photo cannot be scored. The code is `needs_points` if `points` would help, and
-            `bad_points` if those given do not frame a nose and mouth.
+        PhotoError: The photo cannot be scored. The code is `needs_points` if `points` would help,
+            `bad_points` if those given do not frame a nose and mouth, and `hidden` if the lip is covered.
         UsageError: An option or a point is wrong.
 
     Example:
@@ -172,6 +184,7 @@ def appraise_with(source: Source, options: CleftOptions, points: HandPoints | No
         scale.check_fits(normaliser.name, options.scoring)
     photo, placement = open_photo(source, options, points)
     pair = normaliser(photo, placement)
+    cautions = {"partly_hidden": PARTLY_HIDDEN} if check_lip(photo, pair) else {}
     scored = score(pair, photo.size, options.scoring, options.device)
     return Appraisal(
         photo=os.fspath(source) if isinstance(source, str | os.PathLike) else None,
@@ -185,4 +198,6 @@ def appraise_with(source: Source, options: CleftOptions, points: HandPoints | No
         asymmetry=measure_asymmetry(photo, placement),
         reference=find_reference(normaliser.name, options.scoring),
         rating=scale.rating(scored.severity) if scale else None,
+        cautions=cautions,
+        upper_face=cut_upper_face(photo, placement),
     )

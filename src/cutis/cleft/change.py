@@ -2,10 +2,11 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from cutis.cleft.appraisal import NO_REFERENCE, Appraisal
+from cutis.cleft.appraisal import NO_REFERENCE, Appraisal, as_cautions
 from cutis.errors import UsageError
 
 DAYS_A_YEAR = 365.25
@@ -19,6 +20,11 @@ WIDE_AGE_RATIO = 1.5
 WIDE_YEARS = 1.0  # Between two photos of a person whose age is unknown, and who may be an infant
 # In log `nose_share`. A smile moved it by 0.044 at most in 77 adults; generated infants lie 0.09 below them.
 WIDE_GROWTH = 0.05
+UNLIKE = (
+    "the brows and eyes differ between the photos, so check that both show the same patient. Growth, crying "
+    "or closed eyes can also cause this"
+)
+SWAPPED = "the camera dated the later photo before the earlier one, so check their order"
 
 
 @dataclass(frozen=True)
@@ -47,11 +53,13 @@ class CleftChange:
         before: The earlier appraisal.
         after: The later one.
         age_gap: Whether the photos are so far apart that growth may explain part of the change.
+        cautions: Signs that the photos were mixed up, as sentences by their codes.
     """
 
     before: Appraisal
     after: Appraisal
     age_gap: AgeGap
+    cautions: dict[str, str]
 
     @property
     def severity(self) -> float:
@@ -83,6 +91,7 @@ class CleftChange:
         gap = self.age_gap
         ages = {"wide": gap.wide, "basis": gap.basis, "years": gap.years, "warning": gap.warning}
         change = {"before": self.before.photo, "severity": round(self.severity, 4), **known, "age_gap": ages}
+        change["cautions"] = as_cautions(self.cautions)
         return self.after.to_dict() | {"change": change, "before": self.before.to_dict()}
 
 
@@ -108,7 +117,18 @@ def compare_appraisals(
     """
     if (before.normaliser, before.options.scoring) != (after.normaliser, after.options.scoring):
         raise UsageError("the two photos were scored in different ways: appraise both with the same options")
-    return CleftChange(before, after, _age_gap(before, after, ages))
+    gap = _age_gap(before, after, ages)
+    return CleftChange(before, after, gap, dict(_signs_of_a_mix_up(before, after, gap)))
+
+
+def _signs_of_a_mix_up(before: Appraisal, after: Appraisal, gap: AgeGap) -> Iterator[tuple[str, str]]:
+    """Neither is proof, so neither refuses the pair: a child's face changes, and old prints get scanned."""
+    if before.taken and after.taken and after.taken.date() < before.taken.date():
+        yield "dates_reversed", SWAPPED
+    has_grown = gap.wide and gap.years is not None  # Other proportions may also mean another person.
+    first, second = before.upper_face, after.upper_face
+    if first and second and not has_grown and not first.resembles(second):
+        yield "unlike_faces", UNLIKE
 
 
 def _age_gap(before: Appraisal, after: Appraisal, ages: tuple[float, float] | None) -> AgeGap:

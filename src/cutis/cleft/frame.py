@@ -4,7 +4,7 @@ Millimetres here are those of the mean adult face, so an infant's lip is measure
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import cv2
@@ -40,6 +40,7 @@ class Placement:
     seen_eyes: Points | None = None
     pose: Pose | None = None
     nose_share: float | None = None  # Nose length over the span of the eyes. It grows through childhood.
+    mesh: Points | None = field(default=None, repr=False)  # In the photo's pixels, if it shows a whole face
 
     @property
     def mm_per_px(self) -> float:
@@ -74,7 +75,7 @@ def place_by_mesh(mesh: Points) -> Placement:
     nose = math.dist(mesh[NOSE_TIP], mesh[np.ravel(anatomy.EYE_CORNERS)].mean(axis=0))
     nose_share = nose / math.dist(*mesh[list(anatomy.OUTER_EYE_CORNERS)])
     return Placement(
-        Window(x, y, SIDE_MM * fit.px_per_mm, direction(*eyes)), "face", eyes, fit.pose, nose_share
+        Window(x, y, SIDE_MM * fit.px_per_mm, direction(*eyes)), "face", eyes, fit.pose, nose_share, mesh
     )
 
 

@@ -5,11 +5,14 @@ eyes, so it also works on crops.
 """
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from cutis.arrays import Array, Mask, Rgb
+from cutis.cleft.cover import HIDDEN_SHARE, covered_share
 from cutis.cleft.frame import Placement, distance_outside, place_by_mesh, region
 from cutis.cleft.network import WEIGHTS, encode, mean_colour
 from cutis.cleft.points import HandPoints, other_orders, place_by_points
@@ -36,7 +39,7 @@ LARGEST_TURN = 0.4  # Radians, between two placements that agree
 
 def locate(photo: Photo, points: HandPoints | None = None, closeup: bool = False) -> Placement:
     """Places the nose-and-mouth window, or raises PhotoError. With `closeup`, no whole face is looked for."""
-    placement = _find(photo, closeup) if points is None else place_by_points(points, photo.size)
+    placement = _find(photo, closeup) if points is None else _by_points(photo, points, closeup)
     pose = placement.pose
     if pose and (abs(pose.yaw) > LARGEST_YAW or abs(pose.pitch) > LARGEST_PITCH):
         degrees = max(abs(pose.yaw), abs(pose.pitch))
@@ -51,22 +54,30 @@ def locate(photo: Photo, points: HandPoints | None = None, closeup: bool = False
     if inside[region("mouth", placement, placement.window, CHECK_PIXELS)].mean() < LEAST_SEEN:
         raise PhotoError("cut_off", "the nose or mouth is cut off: include both nostrils and both lips")
     if points is not None:
-        _check_points(photo, points, placement, closeup)
+        _check_points(photo, points, placement)
     return placement
 
 
-def _check_points(photo: Photo, points: HandPoints, placement: Placement, closeup: bool) -> None:
+def _by_points(photo: Photo, points: HandPoints, closeup: bool) -> Placement:
+    """The points place the window. A whole face around them still tells the pose and the proportions."""
+    placement = place_by_points(points, photo.size)
+    mesh = None
+    with suppress(PhotoError):  # In a photo with several faces, the points say which one is meant.
+        mesh = None if closeup else find_mesh(photo)
+    if mesh is None or not _agree(by_face := place_by_mesh(mesh.points), placement, LARGEST_TURN):
+        return placement
+    return replace(placement, pose=by_face.pose, nose_share=by_face.nose_share, mesh=by_face.mesh)
+
+
+def _check_points(photo: Photo, points: HandPoints, placement: Placement) -> None:
     """Raises PhotoError unless the points frame an upright nose and mouth."""
     logit = _support(photo, placement)
     if any(
         _support(photo, other) > max(logit, MIN_POINTS_LOGIT) for other in other_orders(points, photo.size)
     ):
         raise PhotoError("bad_points", "the points are in the wrong order: check the name of each")
-    if logit >= MIN_POINTS_LOGIT:
-        return
     # Tape or a tube can hide the lip from the locator, while the rest of the face still confirms the points.
-    mesh = None if closeup else find_mesh(photo)
-    if mesh is None or not _agree(place_by_mesh(mesh.points), placement, LARGEST_TURN):
+    if logit < MIN_POINTS_LOGIT and placement.mesh is None:
         raise PhotoError(
             "bad_points", "the points do not frame a nose and mouth: check the place and the name of each"
         )
@@ -83,6 +94,9 @@ def _find(photo: Photo, closeup: bool) -> Placement:
     by_face = None if mesh is None else place_by_mesh(mesh.points)
     # The face models can take the nostrils of a crop for eyes, so the locator gives a second opinion.
     if by_face and look(photo, by_face.window.grown(MARGIN))[0] > 0:
+        return by_face
+    # A covering explains why it saw none, and a search would then settle on something else.
+    if by_face and covered_share(photo, by_face) >= HIDDEN_SHARE:
         return by_face
     if window := find_mouth(photo):
         return (

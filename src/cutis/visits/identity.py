@@ -11,8 +11,10 @@ import numpy as np
 
 from cutis.errors import PhotoError
 from cutis.face.aligned import MAP_MM
+from cutis.face.likeness import likeness
+from cutis.face.picture import Picture
 from cutis.face.shape import fit_mean_face
-from cutis.visits.blocks import Matches, Picture, match_blocks
+from cutis.visits.blocks import Matches, match_blocks
 from cutis.visits.pattern import Pattern
 
 LEAST_SHARED_MM2 = 4400.0  # On the mean face, of which it is about a quarter
@@ -24,8 +26,6 @@ LIKENESS = (0.68, 0.42)  # About one pair of different people in a hundred is mo
 MOST_TURN_DEGREES = 55.0
 # Beyond this the skin's pattern is lost. Only the features are left, and they must differ plainly.
 COARSEST_MM_PER_PX, COARSE_LIKENESS = 0.8, 0.45
-LIKENESS_BAND_PX, LIKENESS_CONTRAST_PX = (1.0, 3.0), 6.0
-LEAST_FEATURE_PIXELS = 500
 MIRRORED_SHARE = 0.4  # Of the blocks. A face's own symmetry confirms far fewer.
 DIFFERENT_PERSON = (
     "it seems to show a different person from the earlier photo: check that both are of the same subject"
@@ -39,6 +39,7 @@ MIRRORED = (
 def check_same_person(later: Pattern, earlier: Pattern, found: Matches) -> None:
     """Raises PhotoError if the faces must not be compared at all. `found` is their skin's failed match."""
     assert later.mesh is not None and earlier.mesh is not None
+    assert later.features is not None and earlier.features is not None
     now, then = later.unwrapped(), earlier.unwrapped()
     flipped = match_blocks(Picture(now.values[:, ::-1].copy(), now.skin[:, ::-1].copy()), then)
     if flipped.proven and len(flipped) >= MIRRORED_SHARE * flipped.tried:
@@ -49,22 +50,12 @@ def check_same_person(later: Pattern, earlier: Pattern, found: Matches) -> None:
     if turn > MOST_TURN_DEGREES or np.count_nonzero(now.skin & then.skin) * MAP_MM**2 < LEAST_SHARED_MM2:
         return
     if max(later.mm_per_px, earlier.mm_per_px) > COARSEST_MM_PER_PX:
-        differs = turn <= TURN_DEGREES[0] and likeness(later, earlier) < COARSE_LIKENESS
+        differs = turn <= TURN_DEGREES[0] and likeness(later.features, earlier.features) < COARSE_LIKENESS
     else:
         hint, alike = (float(np.interp(turn, TURN_DEGREES, limits)) for limits in (HINT_BLOCKS, LIKENESS))
-        differs = likeness(later, earlier) < alike and len(found) + len(match_blocks(then, now)) < hint
+        differs = (
+            likeness(later.features, earlier.features) < alike
+            and len(found) + len(match_blocks(then, now)) < hint
+        )
     if differs:
         raise PhotoError("different_person", DIFFERENT_PERSON)
-
-
-def likeness(one: Pattern, other: Pattern) -> float:
-    """The correlation of two faces' brows, eyes and nose. It is 1 if they share too little to tell."""
-    assert one.features is not None and other.features is not None
-    shared = np.isfinite(one.features) & np.isfinite(other.features)
-    if np.count_nonzero(shared) < LEAST_FEATURE_PIXELS:
-        return 1.0
-    first, second = (
-        Picture(np.nan_to_num(each), shared).detail(LIKENESS_BAND_PX, LIKENESS_CONTRAST_PX).ravel()
-        for each in (one.features, other.features)
-    )
-    return float(first @ second / math.sqrt(first @ first * (second @ second) + 1e-9))

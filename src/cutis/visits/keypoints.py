@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from cutis.arrays import SQUARE, Array, Points
-from cutis.visits.blocks import Picture
+from cutis.face.picture import Picture
 
 BAND_PX, CONTRAST_PX = (0.5, 8.0), 12.0  # Wide, because the other picture may be at another scale.
 MOST_KEYPOINTS = 2500

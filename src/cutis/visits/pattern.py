@@ -13,11 +13,11 @@ import numpy as np
 
 from cutis.arrays import Array, Map, Points
 from cutis.face.aligned import MAP_MM, AlignedFace
-from cutis.face.shape import fit_mean_face
+from cutis.face.likeness import unwrap_features
+from cutis.face.picture import Picture
 from cutis.face.surface import mesh_positions
 from cutis.features.encoding import BLACK
 from cutis.formats import check_version
-from cutis.visits.blocks import Picture
 from cutis.visits.keypoints import Keypoints, find_keypoints
 
 FORMAT = 1
@@ -26,9 +26,6 @@ FORMAT = 1
 SKIN_PIXELS = 65_000
 # A whole face is unwrapped onto this box of the mean face, at the scale of the map.
 UNWRAPPED_X_MM, UNWRAPPED_Y_MM = (np.arange(*ends, MAP_MM) + MAP_MM / 2 for ends in ((-72, 72), (-78, 114)))
-FEATURES_X_MM, FEATURES_Y_MM = np.arange(-54.5, 55), np.arange(-32.5, 47)  # From the brows to the nostrils
-# As the head turns through these degrees, the far side is given up from its edge to the midline.
-FAR_SIDE_DEGREES, FAR_SIDE_MM = (10.0, 30.0), (55.0, 0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,13 +99,5 @@ def skin_pattern(face: AlignedFace) -> Pattern:
     darkest, lightest, _, _ = cv2.minMaxLoc(logs, view.skin.view(np.uint8))
     level_step = max(lightest - darkest, 0.01) / 254
     levels = (((logs - darkest) / level_step + 1.5).clip(1, 255) * view.skin).astype(np.uint8)
-    features = None if face.mesh is None else _features(logs, face.mesh)
+    features = None if face.mesh is None else unwrap_features(logs, face.mesh)
     return Pattern(levels, level_step, step_mm / MAP_MM, view.photo_mm_per_px, face.mesh, features)
-
-
-def _features(logs: Map, mesh: Points) -> Map:
-    positions = mesh_positions(mesh, np.dstack(np.meshgrid(FEATURES_X_MM, FEATURES_Y_MM)).astype(np.float32))
-    seen = Picture(cv2.GaussianBlur(logs, (3, 3), 0), np.ones(logs.shape, bool)).remapped(positions)
-    yaw = fit_mean_face(mesh).pose.yaw
-    near = FEATURES_X_MM * np.sign(yaw) < np.interp(abs(yaw), FAR_SIDE_DEGREES, FAR_SIDE_MM)
-    return np.where(seen.skin & near, seen.values, np.float32(np.nan))

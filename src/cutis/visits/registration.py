@@ -12,9 +12,10 @@ import numpy as np
 from cutis.arrays import Array, Points
 from cutis.errors import PhotoError
 from cutis.face.aligned import MAP_MM
+from cutis.face.picture import Picture
 from cutis.face.shape import RIGID_ABOVE_MM, fit_mean_face
 from cutis.face.surface import NOWHERE, face_coordinates, mesh_positions
-from cutis.visits.blocks import BLOCK_PX, CHANCE_BLOCKS, Matches, Picture, match_blocks
+from cutis.visits.blocks import BLOCK_PX, CHANCE_BLOCKS, Matches, match_blocks
 from cutis.visits.identity import check_same_person
 from cutis.visits.keypoints import guesses
 from cutis.visits.pattern import UNWRAPPED_X_MM, UNWRAPPED_Y_MM, Pattern

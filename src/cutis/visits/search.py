@@ -11,8 +11,8 @@ import numpy as np
 
 from cutis.arrays import Array, Points
 from cutis.face.aligned import MAP_MM
+from cutis.face.picture import Picture
 from cutis.face.window import transform
-from cutis.visits.blocks import Picture
 
 WINDOW_PX = 40
 # The steps move the window's edge by about a pixel either way, which its correlation survives.

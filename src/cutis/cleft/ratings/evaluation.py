@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from cutis.cleft.appraisal import open_photo
+from cutis.cleft.cover import check_lip
 from cutis.cleft.options import CHOICES, CleftOptions, Scoring
 from cutis.cleft.points import HandPoints
 from cutis.cleft.ratings.agreement import (
@@ -40,6 +41,7 @@ def score_variants(options: CleftOptions, job: tuple[Path, HandPoints | None]) -
     normaliser = options.load_normaliser()
     photo, placement = open_photo(job[0], options, job[1])
     pair = normaliser(photo, placement)
+    check_lip(photo, pair)
     pairs = {True: pair}
     if pair.unadapted is not None:
         pairs[False] = pair.unadapted

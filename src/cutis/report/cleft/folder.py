@@ -15,17 +15,18 @@ from cutis.cleft.points import HandPoints, read_points
 from cutis.errors import UsageError
 from cutis.files import write_bytes, write_json, write_text
 from cutis.photo.folders import find_photos
-from cutis.report.cleft.page import cleft_page
+from cutis.report.cleft.page import cautions_of, cleft_page
 from cutis.report.cleft.pictures import ASYMMETRY_FILE, HEAT_FILE, mask_files
 
 OWN_COLUMNS = ("photo", "status", "severity", "normality", "percentile", "rating", "reason")
 CHANGE_COLUMNS = {"before": "before", "change": "severity", "noise": "noise", "verdict": "verdict"}
-COLUMNS = (*OWN_COLUMNS, *CHANGE_COLUMNS)
+COLUMNS = (*OWN_COLUMNS, *CHANGE_COLUMNS, "caution")
 EARLIER_FOLDER = "before"
 
 
 def _rows(result: dict[str, Any]) -> list[list[Any]]:
-    return [[*map(result.get, OWN_COLUMNS), *map(result.get("change", {}).get, CHANGE_COLUMNS.values())]]
+    change = map(result.get("change", {}).get, CHANGE_COLUMNS.values())
+    return [[*map(result.get, OWN_COLUMNS), *change, "; ".join(cautions_of(result))]]
 
 
 LAYOUT = Layout(

@@ -90,4 +90,11 @@ def cleft_summary(result: Mapping[str, Any]) -> str:
         lines.append(f"Change in severity {change['severity']:+.2f}: {judged}")
         if warning := change["age_gap"]["warning"]:
             lines.append(f"Wide age gap: {warning}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *(f"Caution: {each}" for each in cautions_of(result))])
+
+
+def cautions_of(result: Mapping[str, Any]) -> list[str]:
+    """Those of a result in its JSON form, and of its comparison."""
+    return [
+        each["reason"] for part in (result, result.get("change", {})) for each in part.get("cautions", ())
+    ]
