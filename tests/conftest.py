@@ -1,12 +1,11 @@
-import ctypes
 import os
 import shutil
-import sys
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import pytest
+import wine
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
@@ -14,10 +13,7 @@ settings.load_profile("quick")
 
 
 def pytest_configure():
-    # Wine starts its desktop from the first process that needs it. If that is a command under test, the
-    # desktop inherits the command's pipes and keeps them open, so the test waits for ever.
-    if sys.platform == "win32":
-        ctypes.windll.user32.GetDesktopWindow()
+    wine.prepare()
 
 
 def pytest_xdist_auto_num_workers():

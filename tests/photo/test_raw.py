@@ -1,6 +1,5 @@
 """Raw files. A DNG is built here from known colours, as a camera with a tinted sensor would record them."""
 
-import ctypes
 import io
 import sys
 from datetime import datetime
@@ -8,6 +7,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 import tifffile
+import wine
 
 from cutis import PhotoError, load_photo
 from cutis.photo.colour import D65, SRGB_PRIMARIES, to_lab, to_linear, xyz_matrix
@@ -18,18 +18,8 @@ SKIN = np.array([0.72, 0.52, 0.43])
 SENSOR = np.array([[0.40, 0.12, 0.02], [0.08, 0.80, 0.12], [0.02, 0.14, 0.50]])  # From linear sRGB
 BLACK, WHITE = 256, 16383
 
-
-@pytest.fixture
-def openmp():
-    """Skips the test where Wine has put its own OpenMP runtime in place of the one that rawpy ships.
-
-    Wine 8's logs "_vcomp_for_dynamic_init unsupported flags 98" at LibRaw's loop over the sensor's rows,
-    and every picture is black. With `vcomp140=n` in WINEDLLOVERRIDES, these tests run.
-    """
-    if sys.platform == "win32":
-        module = ctypes.WinDLL("vcomp140")._handle
-        if b"Wine builtin DLL" in ctypes.string_at(module, 128):
-            pytest.skip("Wine's OpenMP runtime cannot run LibRaw")
+# It logs "_vcomp_for_dynamic_init unsupported flags 98" as LibRaw copies the sensor's rows, and gives black.
+develops = pytest.mark.skipif(wine.stands_in_for("vcomp140"), reason="Wine's own OpenMP cannot run LibRaw")
 
 
 def fractions(values):
@@ -66,15 +56,17 @@ def scene(surround):
     return rgb
 
 
+@develops
 @pytest.mark.parametrize(("surround", "stops"), [(0.1, 0), (0.95, 0), (0.5, 1.5)])
-def test_skin_keeps_its_colour_whatever_else_is_in_frame(openmp, surround, stops):
+def test_skin_keeps_its_colour_whatever_else_is_in_frame(surround, stops):
     photo = load_photo(dng(scene(surround), stops=stops))
     assert (photo.pixels.dtype, photo.size) == (np.uint16, (96, 64))
     assert to_lab(photo.pixels[16, 24] / 65535) == pytest.approx(to_lab(SKIN), abs=0.5)
     assert photo.taken == datetime(2026, 3, 4, 10, 20, 30)
 
 
-def test_a_raw_file_is_turned_upright_once(openmp):
+@develops
+def test_a_raw_file_is_turned_upright_once():
     pixels = load_photo(dng(scene(0.1), orientation=6)).pixels
     assert pixels.shape[:2] == (96, 64)
     assert pixels[24, 48] / 65535 == pytest.approx(SKIN, abs=0.01)

@@ -21,7 +21,7 @@ def study(tmp_path):
 
     def study(manifest, **options):
         text = manifest if isinstance(manifest, str) else manifest.to_csv(index=False)
-        (tmp_path / "trial.csv").write_text(text, encoding="utf-8")
+        (tmp_path / "trial.csv").write_text(text, encoding="utf-8", newline="")
         return Study(tmp_path / "trial.csv", **options)
 
     return study

@@ -1,9 +1,9 @@
 import os
 import subprocess
-import sys
 
 import pandas as pd
 import pytest
+import wine
 from PIL import Image
 
 from cutis.batch.cluster import checked_address, run_on_cluster
@@ -43,7 +43,7 @@ def cluster(tmp_path):
     local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_port": 0, "protocol": "tcp://"}
     quiet = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=0, scheduler_kwargs=quiet, **local) as scheduler:
-        command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
+        command = [*wine.module_command("distributed.cli.dask_worker"), scheduler.scheduler_address]
         command += [
             "--host=127.0.0.1",
             "--no-dashboard",
