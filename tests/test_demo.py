@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import cutis
 from cutis.cli import app
-from cutis.demo.run import PEOPLE, PORE_AREA_LEFT
+from cutis.demo.run import ACNE_LEFT, PEOPLE, PORE_AREA_LEFT
 
 
 def test_the_demo_names_its_reports_and_its_trial_finds_the_rendered_effect(tmp_path, monkeypatch):
@@ -23,6 +23,8 @@ def test_the_demo_names_its_reports_and_its_trial_finds_the_rendered_effect(tmp_
     assert summary["percent"].to_dict() == pytest.approx(
         {"serum": 100 * PORE_AREA_LEFT - 100, "vehicle": 0}, abs=7
     )
+    acne = cutis.read_forecast("out/simulation/forecast.json").windows[-1].models[-1]
+    assert (acne.measure, acne.arms["serum"].ratio) == ("acne_count", pytest.approx(ACNE_LEFT, abs=0.2))
 
 
 @pytest.mark.parametrize("name", ["trial.csv", "simulation/simulation.html"])

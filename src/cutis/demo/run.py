@@ -36,7 +36,7 @@ PROTOCOL = {
     "question": f"Does the serum shrink pores? Their area was rendered {1 - PORE_AREA_LEFT:.0%} smaller.",
     "control": ARMS[1],
     "primary": f"pore_area_percent:face:{DAYS[-1]}",
-    "measures": "pore_area_percent,pore_count,acne_area_percent,acne_load",
+    "measures": "pore_area_percent,pore_count,acne_count,acne_load",
 }
 
 Progress = Callable[[str, int, int], None]
@@ -100,7 +100,7 @@ def _render(folder: Path, progress: Callable[[int, int], None]) -> None:
     rng, rows = np.random.default_rng(0), []
     for number in range(PEOPLE):
         subject, arm = f"S{number + 1:02}", ARMS[number % 2]
-        patch = Patch.draw(100 + number, (360, 360), number // 2 % len(TONES), acne=4, spots=4)
+        patch = Patch.draw(100 + number, (360, 360), number // 2 % len(TONES), acne=12, spots=4)
         response = rng.normal(1, RESPONSE_SD) * (arm == ARMS[0])
         for day in DAYS:
             dose, drift = response * day / DAYS[-1], rng.normal(1, VISIT_SD)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from scipy.spatial import KDTree
 
 from cutis.arrays import Affine
 from cutis.face.view import SkinView
@@ -50,9 +51,9 @@ class Patch:
         return cls(bare, light, lasting, pores, draw_acne(rng, bare, acne))
 
     def photograph(self, seed: int, pore_area: float = 1.0, acne: float = 1.0) -> bytes:
-        """A JPEG of one visit, at which these shares of the pores' area and the acne's strength remain."""
+        """A JPEG of one visit, at which these shares of the pores' area and of the acne lesions remain."""
         pores = [_scaled(mark, ("radius_mm", "height_mm"), pore_area**0.5) for mark in self.pores]
-        lesions = [_scaled(mark, (*PIGMENTS, "height_mm"), acne) for mark in self.acne]
+        lesions = _first_lesions(self.acne, acne)
         rgb, rng = (
             paint(self.bare, [*self.lasting, *pores, *lesions], self.light).rgb,
             np.random.default_rng(seed),
@@ -64,6 +65,13 @@ class Patch:
         rgb = cv2.warpAffine(rgb, move, frame, flags=cv2.INTER_LANCZOS4, borderMode=cv2.BORDER_REFLECT)
         noise = 0.004 * rng.standard_normal((*rgb.shape[:2], 1), np.float32)
         return labelled_jpeg(rgb * np.float32(rng.uniform(0.99, 1.01)) + noise, DESCRIPTION, 95)
+
+
+def _first_lesions(acne: list[Mark], share: float) -> list[Mark]:
+    """The first mark holds the lesions. Each blob of the others is a part of the nearest lesion."""
+    parts = [mark for mark in acne if isinstance(mark, Blobs) and len(mark)]
+    lesions, kept = KDTree(parts[0].centres), round(share * len(parts[0]))
+    return [part.only(lesions.query(part.centres)[1] < kept) for part in parts]
 
 
 def _scaled(mark: Mark, names: tuple[str, ...], factor: float) -> Mark:
