@@ -202,3 +202,9 @@ assert 'type="range" name="scars"' in _render("app.html", max_upload_mb=1, local
 assert "scars_area_percent" in OUTCOMES["scars"]
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_refusal_names_the_photo_and_the_feature(run):
+    assert "absent.jpg: refused: " in run("absent.jpg", "-o", "out.png", "--pores", 0.7)[2]
+    status, _, said = run("skin.png", "-o", "out.png", "--dark-circles", 0.7, *SKIN)
+    assert (status, "skin.png: refused: dark circles: this needs a whole face" in said) == (1, True)

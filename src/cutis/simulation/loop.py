@@ -11,7 +11,16 @@ from cutis.measures.catalogue import CATALOGUE
 from cutis.photo.load import Source
 from cutis.simulation.marks import contrast_left
 from cutis.simulation.prepare import NONE_FOUND, Prepared, face_values, prepare
-from cutis.simulation.ratios import FADED, MEASURES, UNSCALED, WARPED, Ratios, check_ratios, split_ratios
+from cutis.simulation.ratios import (
+    FADED,
+    MEASURES,
+    UNSCALED,
+    WARPED,
+    Ratios,
+    check_ratios,
+    in_words,
+    split_ratios,
+)
 from cutis.simulation.result import CONTRAST, Change, Simulation, caution
 from cutis.simulation.search import TOLERANCE, Setting, solve
 from cutis.simulation.trials import Trials
@@ -78,9 +87,10 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
     measures = measures or {}
     refused = {name: why for name, why in prepared.refused.items() if name in ratios}
     asked = {name: float(ratios[name]) for name in prepared.features if name in ratios}
-    faults = [why for why in refused.values() if why.code != NONE_FOUND]
+    faults = {name: why for name, why in refused.items() if why.code != NONE_FOUND}
     if len(faults) == len(ratios) and any(ratio != 1 for ratio in ratios.values()):
-        raise PhotoError(faults[0].code, "; ".join(dict.fromkeys(why.reason for why in faults)))
+        reasons = (f"{in_words(name)}: {why.reason}" for name, why in faults.items())
+        raise PhotoError(next(iter(faults.values())).code, "; ".join(reasons))
     before = face_values(prepared.analysis)
     quantity = {name: _quantity(prepared, name, asked[name], measures.get(name)) for name in asked}
     trials = Trials(prepared)

@@ -208,3 +208,11 @@ def test_branching_wrinkles_become_a_few_lines():
     cv2.line(mask, (700, 20), (900, 200), 1, 4)
     assert len(to_shapes("wrinkles", Marks(mask > 0))) == 3
     assert score_photo("wrinkles", Marks(redrawn("wrinkles", mask > 0)), Marks(mask > 0)).headline > 0.98
+
+
+def test_a_new_folder_that_finder_has_opened_can_take_a_round(clinic, cutis, tmp_path):
+    (tmp_path / ".DS_Store").touch()
+    assert (
+        "1 proposed"
+        in cutis("label", "propose", clinic.folder / "p0_0.png", "-o", tmp_path, *clinic.flags).out
+    )

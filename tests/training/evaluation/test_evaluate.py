@@ -83,3 +83,33 @@ def test_only_training_needs_pytorch(clinic, tmp_path):
     assert "lesion F1" in without_torch("evaluate", tmp_path / "round", "--accept-unchecked").stdout
     refused = without_torch("train", clinic.folder, "-o", tmp_path / "model")
     assert (refused.returncode, "[train]" in refused.stderr) == (2, True)
+
+
+def test_a_run_that_scores_nothing_keeps_the_earlier_results(clinic, cutis, tmp_path):
+    photo, labels, out = clinic.folder / "p0_0.png", tmp_path / "marks.csv", tmp_path / "out"
+    call = ("evaluate", photo, "--labels", labels, "-o", out, *clinic.flags)
+    labels.write_text("photo,kind,x,y\np0_0.png,acne,50,50\n", encoding="utf-8")
+    cutis(*call)
+    scores = (out / "scores.csv").read_bytes()
+    labels.write_text("photo,kind,x,y\np0_0.png,acne,5000,50\n", encoding="utf-8")
+    with pytest.raises(library.UsageError, match="no photo could be scored"):
+        cutis(*call)
+    assert (out / "scores.csv").read_bytes() == scores
+
+
+def test_rated_photos_of_one_name_keep_their_folders(clinic, cutis, tmp_path):
+    names = [f"P{number}/day0.png" for number in range(5)]
+    for number, name in enumerate(names):
+        (tmp_path / name).parent.mkdir()
+        shutil.copy(clinic.folder / f"p{number}_0.png", tmp_path / name)
+    pd.DataFrame({"photo": names, "rating": range(5)}).to_csv(tmp_path / "rated.csv", index=False)
+    cutis(
+        "evaluate",
+        "--ratings",
+        tmp_path / "rated.csv",
+        "--feature=acne",
+        "-o",
+        tmp_path / "out",
+        *clinic.flags,
+    )
+    assert pd.read_csv(tmp_path / "out/rated_photos.csv")["photo"].tolist() == names

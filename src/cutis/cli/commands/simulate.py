@@ -79,6 +79,7 @@ def command(
     from cutis.analysis.result import refusal
     from cutis.report.simulation.folder import course_output, save_course, save_study_course
     from cutis.report.simulation.page import course_summary
+    from cutis.report.text import printable
     from cutis.simulation.course import Course
     from cutis.simulation.loop import simulate_with
     from cutis.simulation.result import picture_output
@@ -103,9 +104,10 @@ def command(
             else:
                 course.steps[0].simulation.save(output, overwrite)
     except PhotoError as error:
+        print(printable(f"{photo}: refused: {error.reason}"), file=sys.stderr)
         if as_json:
             print(json.dumps(refusal(str(photo), error)))
-        raise
+        raise typer.Exit(1) from None
     if said := json.dumps(course.to_dict()) if as_json else course_summary(course):
         print(said)
     print(*course.notes, f"The simulation is in {output}", sep="\n", file=sys.stderr)

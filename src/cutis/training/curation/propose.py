@@ -45,7 +45,7 @@ def default_features(options: Options) -> list[Feature]:
 
 def check_round(folder: Path, overwrite: bool) -> Output:
     """Refuses a folder that cannot take proposals. Returns the files for CVAT, which every run replaces."""
-    if not is_round(folder) and folder.exists() and any(folder.iterdir()):
+    if not is_round(folder) and any(folder.glob("[!.]*")):
         raise UsageError(f"{folder} holds other files: name a new folder for the round")
     for_cvat = Output(folder / CVAT_FOLDER, "a round", ["labels.json", "annotations.xml"], overwrite)
     for_cvat.check()

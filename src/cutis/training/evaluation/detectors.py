@@ -155,7 +155,7 @@ def evaluate(
         The scores of each photo, which can be pooled or tabulated by skin tone.
 
     Raises:
-        UsageError: There are no samples or no detectors, or the first cannot find a labelled feature.
+        UsageError: No sample can be scored, there is no detector, or the first lacks a labelled feature.
 
     Example:
         >>> with cutis.open_dataset(["labelled"]) as dataset:
@@ -171,6 +171,8 @@ def evaluate(
     loaded = {name: detector_for(options) for name, options in detectors.items()}
     score = partial(score_sample, detectors=detectors)
     photos = [result for _, result in run.each("Scoring", score, samples)]
+    if not photos:
+        raise UsageError("no photo could be scored")
     for photo in photos:
         if photo.refusal:
             run.refused[photo.sample.name] = f"{photo.refusal} (its labels count as missed)"

@@ -9,6 +9,7 @@ import pandas as pd
 
 from cutis.analysis.options import Options
 from cutis.analysis.pipeline import analyze_with
+from cutis.batch.table import route
 from cutis.cleft.ratings.table import read_ratings
 from cutis.errors import UsageError
 from cutis.features.kinds import Feature
@@ -45,7 +46,7 @@ def compare_with_ratings(
             f"{' or '.join(features)}, and {values['item'].nunique()} could be measured{reason}"
         )
     agreement = agreement.drop(columns=["region", "scale", "graded_region"]).replace({BETWEEN: basis})
-    photos = photos.assign(item=[Path(path).name for path in photos["item"]])
+    photos = photos.assign(item=[route(table.parent, Path(path)) for path in photos["item"]])
     return agreement, photos.drop(columns="subject").rename(columns={"item": "photo"})
 
 
