@@ -3,6 +3,7 @@
 import io
 import struct
 import zlib
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -117,6 +118,14 @@ def test_deep_avif_is_kept(face, depth):
     photo = load_photo(content.tobytes())
     assert photo.pixels.dtype == np.uint16
     assert abs((to_lab(whole(photo)) - to_lab(face / 255)).mean(axis=(0, 1))).max() < 0.1
+
+
+def test_deep_avif_keeps_its_colour_where_opencv_lacks_the_codec(monkeypatch):
+    """OpenCV's wheel for Windows lacks it, so the file is a stored one, of a flat colour."""
+    monkeypatch.setattr(cv2, "haveImageWriter", lambda _: False)
+    photo = load_photo(Path(__file__).with_name("10_bit.avif"))
+    # A level of 8-bit chroma is worth 1.8 levels of blue.
+    assert photo.pixels[8, 8] / 255 == pytest.approx([0.72, 0.52, 0.43], abs=2 / 255)
 
 
 def test_10_bit_heic_is_kept():
