@@ -2,6 +2,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import wait
 
 import pytest
 from threadpoolctl import ThreadpoolController
@@ -32,16 +33,17 @@ def test_an_error_reaches_the_caller():
         thread_map(lambda each: 1 / each, range(50))
 
 
-def test_an_error_calls_off_the_jobs_that_have_not_begun(threads):
+def test_an_error_calls_off_the_jobs_that_have_not_begun(threads, monkeypatch):
     ran, release = [], threading.Event()
 
     def job(each):
         ran.append(1 / each)
         release.wait()
 
+    # The jobs under way are held until the caller has called off the rest, and waits for them.
+    monkeypatch.setattr("cutis.threads.wait", lambda futures: release.set() or wait(futures))
     with pytest.raises(ZeroDivisionError):
         thread_map(job, range(-200, 1))
-    release.set()
     offered = threading.Event()
     start(offered.set)
     assert threads == 1 or offered.wait(10)  # The helpers have worked through their queue.
