@@ -93,7 +93,9 @@ def reshot_and_matched(path):
     rows = [levels]
     for shot in later:
         found = [each for each in cutis.compare_shots(first, shot).differences if each.region == "face"]
-        rows.append({each.measure: levels[each.measure] + each.change for each in found})
+        rows.append(
+            {each.measure: levels[each.measure] + each.change for each in found if each.measure in levels}
+        )
     return [{"photo": path} | row for row in rows]
 
 

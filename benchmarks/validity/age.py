@@ -8,7 +8,9 @@ London's figures are from the people whom the network was not trained on. They a
 import argparse
 import os
 from pathlib import Path
+from unittest.mock import patch
 
+import cv2
 import numpy as np
 import pandas as pd
 from PIL import Image
@@ -24,6 +26,13 @@ from cutis.training.photos import typology_angle
 
 VIEWS = ("neutral_front", "smiling_front", "neutral_left_3quarter", "neutral_right_3quarter")
 LIGHTS = {"half a stop darker": (0.71, 0.71, 0.71), "warmer light": (1, 0.9, 0.7)}
+CASTS = {
+    "magenta": (1, 0.7, 1.1),
+    "blue": (0.7, 0.85, 1.25),
+    "green": (0.7, 1, 0.7),
+    "orange": (1, 0.7, 0.35),
+}
+SEPIA = np.float32([1, 0.88, 0.7])
 AGES = ("apparent_age", "skin_age")
 
 
@@ -80,10 +89,37 @@ def steadiness(title, before, after):
         print(f"  {title}: {name} given in {len(moved)} of {len(before)} pairs{figures}")
 
 
+def colours(paths):
+    """How far each edit of the colour moves the network's reading, whether or not cutis would withhold it."""
+    options, rows = cutis.Options(measures="age"), []
+    for path in paths:
+        face = open_face(path, options)
+        rgb = face.photo.pixels / np.float32(255)
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)[..., None]
+        edits = {
+            "same": rgb,
+            "grey": grey.repeat(3, axis=2),
+            "sepia": grey * SEPIA,
+            "faded": (rgb + grey) / 2,
+        }
+        edits |= {name: to_srgb(to_linear(rgb) * np.float32(gains)) for name, gains in CASTS.items()}
+        shown = {
+            name: face.showing(cutis.load_photo(to_uint8(each.clip(0, 1)))) for name, each in edits.items()
+        }
+        with patch("cutis.analysis.faults.colour_faults", return_value=()):
+            rows.append(
+                {name: measure_face(each, options).apparent_age.years for name, each in shown.items()}
+            )
+    table = pd.DataFrame(rows)
+    moved = table.sub(table.pop("same"), axis=0).abs().agg(["median", "max"])
+    print(f"Colour, {len(table)} photos:", moved.round(1).to_string(), sep="\n")
+
+
 def main(data, name, workers):
     listed = pd.read_csv(data / "eval" / name / "estimated_ages.csv")
     wild = measured([data / "eval" / name / photo for photo in listed.photo], workers)
     accuracy(f"eval/{name}", wild.assign(age=listed.estimated_age))
+    colours(sorted((data / "eval" / name).glob("*.jpg"))[::16])
 
     stated = known_ages(data / "train")[0]
     stated = stated[list(map(is_held_out, stated.index))]

@@ -8,6 +8,7 @@ import pytest
 from cutis.analysis.options import Options
 from cutis.errors import PhotoError, UsageError
 from cutis.measures.catalogue import CATALOGUE
+from cutis.measures.noise import MATCHED_NOISE_FILE, reshoot_noise
 from cutis.photo.encode import jpeg_bytes
 from cutis.report.pair import pair_page
 from cutis.study.noise import Noise, read_noise
@@ -81,6 +82,11 @@ def test_the_limit_allows_for_many_verdicts_a_small_study_and_the_least_noise():
     assert limit(1000.0, df={key: 5}) == pytest.approx(1000 * 2.5706 / 1.96, rel=1e-3)
     assert limit(1000.0, df={key: 200}) == limit(1000.0, df={key: 6})
     assert 1 < limit(1e-6) < limit(1e-6, level=5000.0)
+
+
+def test_every_measure_that_a_pair_of_faces_gives_has_its_matched_noise():
+    unmatched = reshoot_noise().keys() - reshoot_noise(MATCHED_NOISE_FILE).keys()
+    assert {CATALOGUE[name].group for name in unmatched} == {"pores", "youthfulness"}
 
 
 def test_a_shift_that_a_whole_session_shares_is_noise(study, tmp_path):
