@@ -282,5 +282,5 @@ def _skin_blur_px2(then: _Spectra, now: _Spectra, cycles_per_px: Array, brighter
         return float(-agreed(by_tilt, LEVEL_SLACK * by_level) / (2 * np.pi**2))
 
     # Noise can only hide a blur, so the fit ends at the band that shows the most.
-    fewest = min(np.count_nonzero(cycles_per_px < NOISE_FROM) + 1, len(ratio))
+    fewest = min(int(np.sum(cycles_per_px < NOISE_FROM)) + 1, len(ratio))
     return max(map(over, range(fewest, len(ratio) + 1)), key=abs)
