@@ -227,3 +227,11 @@ def test_an_exclusion_is_left_out_of_the_edit_and_of_its_measure():
     )
     assert result.changes["spots"].reached == pytest.approx(after / before, abs=0.01)
     assert np.array_equal(result.pixels[:125], result.prepared.face.photo.pixels[:125])
+
+
+def test_among_many_marks_the_search_takes_finer_steps():
+    def reached(setting, name):
+        return 0.75 if dict(setting)[name] < 0.995 else 0.9
+
+    found = solve({"acne": 0.9}, {"acne": 0.9}, {"acne": 0}, reached, {"acne": 50})
+    assert reached(found.items(), "acne") == 0.9

@@ -90,8 +90,13 @@ class CleftChange:
         )
         gap = self.age_gap
         ages = {"wide": gap.wide, "basis": gap.basis, "years": gap.years, "warning": gap.warning}
-        change = {"before": self.before.photo, "severity": round(self.severity, 4), **known, "age_gap": ages}
-        change["cautions"] = as_cautions(self.cautions)
+        change = {
+            "before": self.before.photo,
+            "severity": round(self.severity, 4),
+            **known,
+            "age_gap": ages,
+            "cautions": as_cautions(self.cautions),
+        }
         return self.after.to_dict() | {"change": change, "before": self.before.to_dict()}
 
 

@@ -117,9 +117,9 @@ def realise(prepared: Prepared, ratios: Ratios, measures: Quantities | None = No
 
     # Contrast is solved first, as it needs no analysis.
     applied = solve(asked, asked, {name: 0.0 for name in asked if quantity[name] == CONTRAST}, reached)
-    applied = solve(
-        asked, applied, {name: slack(name) for name in asked if quantity[name] != CONTRAST}, estimated
-    )
+    slacks = {name: slack(name) for name in asked if quantity[name] != CONTRAST}
+    marks = {name: len(prepared.marks.each[name]) for name in asked if name in LESIONS}
+    applied = solve(asked, applied, slacks, estimated, marks)
     setting = tuple(applied.items())
     changes = {
         name: Change(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from itertools import pairwise
+from types import MappingProxyType
 
 import numpy as np
 
@@ -13,7 +14,7 @@ Setting = tuple[tuple[Feature, float], ...]  # Ratios, as the key of a cache.
 
 TOLERANCE = 0.015  # A new analysis places the face afresh, which alone moves a measure by about this much.
 MOST_ROUNDS = 6
-LEAST_STEP = 0.01  # A smaller change of ratio is under one level of 255 on most marks, and not worth a round.
+LEAST_STEP = 0.01  # Of one mark. A smaller change is mostly under one level of 255, and not worth a round.
 
 
 def solve(
@@ -21,10 +22,12 @@ def solve(
     start: Ratios,
     slack: Mapping[Feature, float],
     reached: Callable[[Setting, Feature], float | None],
+    marks: Mapping[Feature, int] = MappingProxyType({}),
 ) -> dict[Feature, float]:
     """Adjusts the ratio of each feature in `slack`, until it misses its target by at most that slack.
 
-    Each round renders one picture, and corrects all the features from it.
+    Each round renders one picture, and corrects all the features from it. `marks` counts those that
+    clear one by one, since a step of the ratio then falls on a single mark.
     """
 
     def miss(name: Feature, result: float | None) -> float:
@@ -40,7 +43,7 @@ def solve(
     def corrected(name: Feature, result: float) -> float:
         target = asked[name] + math.copysign(slack[name], result - asked[name])
         ratio = float(np.clip(next_ratio(tried[name], target), *RANGES[name]))
-        is_new = all(abs(ratio - each) >= LEAST_STEP for each in tried[name])
+        is_new = all(abs(ratio - each) * marks.get(name, 1) >= LEAST_STEP for each in tried[name])
         return ratio if is_new else best_tried(name)
 
     applied, settings = dict(start), []
