@@ -19,7 +19,7 @@ from cutis.cleft.stylegan2 import normaliser, perceptual  # noqa: E402
 from cutis.cleft.stylegan2.checkpoint import MOUTH_KEY, read_checkpoint, write_checkpoint  # noqa: E402
 from cutis.cleft.stylegan2.generator import FFHQ_1024, Architecture, Generator  # noqa: E402
 from cutis.cleft.stylegan2.projection import adapt, latent_spread, noise_penalty, project  # noqa: E402
-from cutis.cleft.stylegan2.tone import even_tone  # noqa: E402
+from cutis.cleft.stylegan2.tone import even_tone, find_tone  # noqa: E402
 
 FIR = torch.outer(*[torch.tensor([1.0, 3, 3, 1])] * 2) / 64
 
@@ -229,6 +229,15 @@ def test_even_tone_undoes_skin_colour_and_light_from_one_side(appraised):
     side_light = np.exp(np.linspace(-0.5, 0, len(picture), dtype=np.float32))[:, None]
     darker = picture * np.float32([0.55, 0.45, 0.4]) * side_light
     assert np.abs(even_tone(darker) - even_tone(picture)).mean() < 0.01
+
+
+def test_even_tone_takes_most_of_the_shine_off_dark_skin_and_can_be_undone(appraised):
+    picture = appraised["normal"].pair.original
+    shine = np.maximum(picture.mean(axis=2, keepdims=True) - np.median(picture.mean(axis=2)), 0)
+    dark = picture * np.float32([0.4, 0.3, 0.25]) + 0.7 * shine
+    tone, wanted = find_tone(dark), even_tone(picture)
+    assert np.abs(tone.even(dark) - wanted).mean() < 0.5 * np.abs(dark * tone.gain - wanted).mean()
+    assert np.quantile(np.abs(tone.undo(tone.even(dark)) - dark), 0.95) < 1e-4
 
 
 def test_the_shipped_generator_finds_a_cleft_on_light_and_dark_skin_alike(drawn, points):

@@ -1,6 +1,6 @@
 """Sets aside what a small generator misses in every normal face, so that what is left is the anomaly.
 
-Pictures here show the nose-and-mouth window, at the standard skin colour. The constants were chosen on 48
+Pictures here show the nose-and-mouth window, at the standard skin colour. The constants were chosen on
 held-out faces, each with and without a rendered gap.
 """
 
@@ -18,10 +18,10 @@ OUTLIER = 4.0  # Times the face's own typical difference. Larger ones have littl
 LEAST_SUPPORT = (
     0.1  # Where all is outlier, as inside a wide cleft, this lets the corrections fade to nothing.
 )
-TYPICAL_MISFIT = 0.025
+TYPICAL_MISFIT = 0.015
 # A face that is drawn twice as badly all over has its differences divided by 2 to this power.
-# At 0.3 dark faces scored 0.05 SD above light ones, and at 1 they scored 1.1 SD below.
-OWN_MISFIT_POWER = 0.5
+# At 0.25 dark faces scored 0.6 SD above light ones, and at 1 they scored 0.8 SD below.
+OWN_MISFIT_POWER = 0.6
 UPPER_LIP_MM = (17.0, 13.0)  # Half of the width and height within which differences count in full
 ELSEWHERE = 0.2  # Nostrils, teeth and the corners of the mouth are missed in most normal faces.
 LIGHTER = 0.35  # So are highlights.
@@ -63,3 +63,8 @@ def heat_weights(drawn: Rgb, target: Rgb) -> Map:
     patches = cv2.GaussianBlur(_size(target - drawn) * sign, (0, 0), PATCH_MM * len(drawn) / SIDE_MM) + 1e-6
     one_sided = patches / (patches + MIRRORED * cv2.dilate(patches[:, ::-1], SQUARE))
     return np.square(place * sign * one_sided * own).astype(np.float32)
+
+
+def contrast_weights(even: Rgb, own: Rgb) -> Map:
+    """Makes a difference at the photo's `own` contrast count as it does at the `even` one."""
+    return np.square((_size(even) + 1e-4) / (_size(own) + 1e-4)).astype(np.float32)

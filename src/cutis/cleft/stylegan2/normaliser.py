@@ -13,11 +13,11 @@ from cutis.cleft.network import WEIGHTS, weights_name
 from cutis.cleft.options import STEPS
 from cutis.cleft.stylegan2.checkpoint import read_checkpoint
 from cutis.cleft.stylegan2.generator import Generator
-from cutis.cleft.stylegan2.misfit import corrected, heat_weights
+from cutis.cleft.stylegan2.misfit import contrast_weights, corrected, heat_weights
 from cutis.cleft.stylegan2.perceptual import Lpips, as_batch, load_lpips
 from cutis.cleft.stylegan2.pixel_fit import adapt_pixels, project_pixels
 from cutis.cleft.stylegan2.projection import Latents, adapt, latent_spread, project, sample_latents
-from cutis.cleft.stylegan2.tone import even_tone, tone_gain
+from cutis.cleft.stylegan2.tone import even_tone, find_tone
 from cutis.face.window import Window
 from cutis.inference.pytorch import fast_at_bfloat16, torch_device
 from cutis.photo.photo import Photo
@@ -86,11 +86,14 @@ class StyleGan2Normaliser:
         enlarged = max(len(original), round(PIXELS * window.side / placement.window.side))
         weights = None
         if self._checkpoint.even_tone:
-            target = even_tone(original)
-            drawn = corrected(drawn, target).clip(0, 1)
-            weights = resized(heat_weights(drawn, target), enlarged).clip(0)
+            tone = find_tone(original)
+            target = tone.even(original)
+            even = corrected(drawn, target).clip(0, 1)
             # Only the difference goes back to the photo's tone, so that teeth clipped to white are no error.
-            drawn = original + (drawn - target) / tone_gain(original)
+            change = tone.undo(even) - tone.undo(target)
+            drawn = original + change
+            weights = heat_weights(even, target) * contrast_weights(even - target, change * tone.gain)
+            weights = resized(weights, enlarged).clip(0)
         original, drawn = (resized(each, enlarged).clip(0, 1) for each in (original, drawn))
         return NormalisedPair(placement, window, original, drawn, weights)
 

@@ -1,7 +1,7 @@
-"""The paper's two steps under a loss on pixels, in which large differences count for little.
+"""The paper's two steps under losses on pixels, in which large differences count for little.
 
 LPIPS is most sensitive to just what is out of place, and so draws the generator towards the cleft.
-This loss passes over the cleft, and a step costs about a tenth as much.
+These losses pass over the cleft, and a step costs about a tenth as much.
 """
 
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor
 from cutis.cleft.stylegan2.generator import Generator
 from cutis.cleft.stylegan2.projection import Latents, tune
 
-OUTLIER = 0.1  # Of pictures from -1 to 1
+OUTLIER, BOUND = 0.1, 0.2  # Of pictures from -1 to 1
 PRIOR_WEIGHT = 0.02  # Keeps the search among ordinary latents.
 SEARCH_RATE, TUNING_RATE = 0.22, 6e-3
 
@@ -18,6 +18,12 @@ SEARCH_RATE, TUNING_RATE = 0.22, 6e-3
 def cauchy_loss(drawn: Tensor, targets: Tensor) -> Tensor:
     """Summed over the pictures."""
     return ((drawn - targets).square().mean(dim=1) / OUTLIER**2).log1p().mean(dim=(1, 2)).sum()
+
+
+def bounded_loss(drawn: Tensor, target: Tensor) -> Tensor:
+    """Geman and McClure's. Under Cauchy's loss, which never stops rising, adaptation draws a wide cleft."""
+    squares = (drawn - target).square().mean(dim=1)
+    return (squares / (squares + BOUND**2)).mean()
 
 
 def project_pixels(generator: Generator, targets: Tensor, latents: Tensor, steps: int) -> Latents:
@@ -37,4 +43,4 @@ def project_pixels(generator: Generator, targets: Tensor, latents: Tensor, steps
 
 
 def adapt_pixels(generator: Generator, target: Tensor, latents: Latents, steps: int) -> Generator:
-    return tune(generator, latents, lambda drawn: cauchy_loss(drawn, target), steps, TUNING_RATE)
+    return tune(generator, latents, lambda drawn: bounded_loss(drawn, target), steps, TUNING_RATE)

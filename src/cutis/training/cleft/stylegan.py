@@ -1,30 +1,29 @@
 """Trains the shipped StyleGAN2 of the nose and mouth.
 
-It has to learn on one core within an hour. So beside the adversarial loss (non-saturating, with lazy R1),
+It has to learn on one core within two hours. So beside the adversarial loss (non-saturating, with lazy R1),
 half of each batch redraws a training picture from its whitened principal components, which are close to
 Gaussian. That gives a mouth's layout within a few hundred steps and keeps every kind of face in reach.
 
-The first stage sees faces in their own colours. The second, with a new discriminator, sees them as the
-projection does: brought to one skin colour and an even light.
+It sees faces as the projection does: brought to one skin colour, light and contrast.
 """
 
 import copy
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
-from scipy.linalg import orthogonal_procrustes
 from sklearn.decomposition import PCA
 from torch import Tensor, nn
 from torch.nn import functional
 
-from cutis.arrays import Rgb
+from cutis.cleft.frame import SIDE_MM
 from cutis.cleft.stylegan2.generator import GAIN, LEAK, Architecture, Dense, Generator
 from cutis.cleft.stylegan2.tone import even_tone
+from cutis.face.window import Window
 from cutis.files import replacing
 from cutis.inference.pytorch import half_precision
 from cutis.training.cleft.faces import Crop, draw_window, relight
@@ -75,56 +74,49 @@ def augment(images: Tensor) -> Tensor:
 
 ARCHITECTURE = Architecture(widths=(128, 96, 64, 32, 16), mapping=(128, 128, 128))
 BATCH = 16
-REDRAW_WEIGHT = 12.0
+STEPS, RATE = 26_000, 0.005
+WARM_STEPS, WARM_RATE = 1000, 0.018  # These steps only redraw.
+SEED = 7
+REDRAW_WEIGHT = 10.0
 R1_WEIGHT, R1_EVERY = 0.5, 16
-AVERAGE = 0.997
+AVERAGE = 0.998
 SAVE_EVERY = 250
-EXAMPLES, DRAWN_EXAMPLES = 4000, 1024  # From which the encoder is fitted, and then rotated
+EXAMPLES = 4000  # From which the encoder is fitted
+USUAL_SHARE = 0.78
+TINT_WEIGHT = 3.0
 
-
-@dataclass(frozen=True)
-class Stage:
-    steps: int
-    rate: float
-    warm_steps: int  # These only redraw.
-    warm_rate: float
-    even_tone: bool
-    seed: int
-
-    def rate_at(self, step: int) -> float:
-        if step < self.warm_steps:
-            return self.warm_rate
-        return self.rate * min(1, 0.1 + 3 * (1 - step / self.steps))
-
-
-STAGES = (
-    Stage(steps=7000, rate=0.006, warm_steps=1000, warm_rate=0.018, even_tone=False, seed=7),
-    Stage(steps=4700, rate=0.005, warm_steps=200, warm_rate=0.008, even_tone=True, seed=8),
-)
 Encoder = Callable[[Tensor], Tensor]
 
 
-def _as_batch(pictures: Sequence[Rgb], stage: Stage) -> Tensor:
-    shown = [even_tone(each) for each in pictures] if stage.even_tone else pictures
-    return torch.from_numpy(np.array(shown, np.float32) * 2 - 1).permute(0, 3, 1, 2)
+def usual_faces(crops: Sequence[Crop]) -> list[Crop]:
+    """Leaves out the faces furthest from the median one: screams, coloured lights and views from below.
+
+    No clinic takes such photos, and a small generator that tries to draw them garbles the rest.
+    """
+    views = (even_tone(crop.view(Window(0, 0, SIDE_MM), ARCHITECTURE.pixels)) for crop in crops)
+    coarse = np.array([cv2.resize(view, (8, 8), interpolation=cv2.INTER_AREA) for view in views])
+    difference = coarse - np.median(coarse, axis=0)
+    grey = difference.mean(axis=3, keepdims=True)
+    distances = (grey**2 + (TINT_WEIGHT * (difference - grey)) ** 2).mean(axis=(1, 2, 3))
+    return list(compress(crops, distances <= np.quantile(distances, USUAL_SHARE)))
 
 
-def draw_pictures(rng: np.random.Generator, crops: Sequence[Crop], count: int, stage: Stage) -> Tensor:
+def draw_pictures(rng: np.random.Generator, crops: Sequence[Crop], count: int) -> Tensor:
     views = [
-        relight(rng, crops[index].view(draw_window(rng, 0.5), ARCHITECTURE.pixels), 0.6)
+        even_tone(relight(rng, crops[index].view(draw_window(rng, 0.5), ARCHITECTURE.pixels), 0.6))
         for index in rng.integers(len(crops), size=count)
     ]
-    return _as_batch(views, stage)
+    return torch.from_numpy(np.array(views, np.float32) * 2 - 1).permute(0, 3, 1, 2)
 
 
-def _fit_encoder(crops: Sequence[Crop], stage: Stage) -> tuple[Encoder, Tensor]:
+def _fit_encoder(crops: Sequence[Crop]) -> tuple[Encoder, Tensor]:
     """A whitening PCA encoder, and the variance of each of its components."""
 
     def coarse(pictures: Tensor) -> Tensor:
         return functional.avg_pool2d(pictures, 2).flatten(1)
 
-    examples = coarse(draw_pictures(np.random.default_rng(stage.seed), crops, EXAMPLES, stage))
-    pca = PCA(ARCHITECTURE.mapping[0], svd_solver="randomized", random_state=stage.seed).fit(examples.numpy())
+    examples = coarse(draw_pictures(np.random.default_rng(SEED), crops, EXAMPLES))
+    pca = PCA(ARCHITECTURE.mapping[0], svd_solver="randomized", random_state=SEED).fit(examples.numpy())
     axes = torch.from_numpy(pca.components_ / np.sqrt(pca.explained_variance_)[:, None])
     mean, variances = torch.from_numpy(pca.mean_), torch.from_numpy(pca.explained_variance_)
     return lambda pictures: (coarse(pictures) - mean) @ axes.T, variances
@@ -136,18 +128,6 @@ def _new_generator(variances: Tensor) -> Generator:
     generator, spread = Generator(ARCHITECTURE), variances**0.35
     generator.get_parameter("mapping.fc0.weight").mul_(spread / spread.square().mean().sqrt())
     return generator
-
-
-@torch.no_grad()
-def _rotated(encode: Encoder, generator: Generator, stage: Stage) -> Encoder:
-    """The encoder, rotated so that its codes mean to a trained generator what they meant before."""
-    z = torch.randn(DRAWN_EXAMPLES, ARCHITECTURE.mapping[0])
-    drawn = torch.cat(
-        [generator(generator.map(some), generator.draw_noise(BATCH)) for some in z.split(BATCH)]
-    )
-    pictures = list((drawn / 2 + 0.5).clamp(0, 1).permute(0, 2, 3, 1).numpy())
-    rotation = torch.from_numpy(orthogonal_procrustes(encode(_as_batch(pictures, stage)), z)[0])
-    return lambda pictures: encode(pictures) @ rotation
 
 
 def _discriminator_loss(discriminator: Discriminator, real: Tensor, fake: Tensor, step: int) -> Tensor:
@@ -162,42 +142,27 @@ def _discriminator_loss(discriminator: Discriminator, real: Tensor, fake: Tensor
     return loss
 
 
-def _take_step(optimiser: torch.optim.Optimizer, loss: Tensor, stage: Stage, step: int) -> None:
-    optimiser.param_groups[0]["lr"] = stage.rate_at(step)
-    optimiser.param_groups[0]["betas"] = (0.9 if step < stage.warm_steps else 0.0, 0.99)
+def _take_step(optimiser: torch.optim.Optimizer, loss: Tensor, step: int) -> None:
+    warm = step < WARM_STEPS
+    optimiser.param_groups[0]["lr"] = WARM_RATE if warm else RATE * min(1, 0.1 + 1.5 * (1 - step / STEPS))
+    optimiser.param_groups[0]["betas"] = (0.9 if warm else 0.0, 0.99)
     optimiser.zero_grad()
     loss.backward(inputs=optimiser.param_groups[0]["params"])
     optimiser.step()
 
 
-def train_generator(crops: Sequence[Crop], work: Path, on_step: Callable[[int, float], None]) -> Generator:
-    generator = None
-    for index, stage in enumerate(STAGES, 1):
-        generator = train_stage(crops, stage, generator, work / f"stylegan2-{index}.pt", on_step)
-    assert generator is not None
-    return generator
-
-
-def train_stage(
-    crops: Sequence[Crop],
-    stage: Stage,
-    start: Generator | None,
-    checkpoint: Path,
-    on_step: Callable[[int, float], None],
+def train_generator(
+    crops: Sequence[Crop], checkpoint: Path, on_step: Callable[[int, float], None]
 ) -> Generator:
     """The moving average of the generator. Training goes on from `checkpoint` if that exists."""
-    encode, variances = _fit_encoder(crops, stage)
-    torch.manual_seed(stage.seed)
-    if start is None:
-        generator = _new_generator(variances)
-    else:
-        # Rounded as in a stored file, so that a stage can also begin from shipped weights.
-        generator = copy.deepcopy(start).half().float().requires_grad_()
-        encode = _rotated(encode, generator, stage)
+    crops = usual_faces(crops)
+    encode, variances = _fit_encoder(crops)
+    torch.manual_seed(SEED)
+    generator = _new_generator(variances)
     discriminator = Discriminator()
     average = copy.deepcopy(generator).requires_grad_(False)
     generator_adam, discriminator_adam = (
-        torch.optim.Adam(each.parameters(), stage.rate, betas=(0.0, 0.99), fused=True)
+        torch.optim.Adam(each.parameters(), RATE, betas=(0.0, 0.99), fused=True)
         for each in (generator, discriminator)
     )
     parts: tuple[torch.nn.Module | torch.optim.Optimizer, ...] = (
@@ -213,24 +178,24 @@ def train_stage(
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
 
-    for step in range(first, stage.steps):
-        rng = step_rng(stage.seed, step)
+    for step in range(first, STEPS):
+        rng = step_rng(SEED, step)
         torch.manual_seed(int(rng.integers(2**31)))
-        real = draw_pictures(rng, crops, BATCH, stage)
-        redrawn = BATCH if step < stage.warm_steps else BATCH // 2
+        real = draw_pictures(rng, crops, BATCH)
+        redrawn = BATCH if step < WARM_STEPS else BATCH // 2
         z = torch.cat([encode(real[:redrawn]), torch.randn(BATCH - redrawn, ARCHITECTURE.mapping[0])])
         w = generator.map(z)
         with half_precision(z.device):
             fake = generator(w, generator.draw_noise(BATCH))
         error = functional.l1_loss(fake[:redrawn], real[:redrawn])
         loss = REDRAW_WEIGHT * error
-        if step >= stage.warm_steps:
+        if step >= WARM_STEPS:
             _take_step(
-                discriminator_adam, _discriminator_loss(discriminator, real, fake.detach(), step), stage, step
+                discriminator_adam, _discriminator_loss(discriminator, real, fake.detach(), step), step
             )
             with half_precision(z.device):
                 loss = loss + weighted_mean(functional.softplus(-discriminator(augment(fake))))
-        _take_step(generator_adam, loss, stage, step)
+        _take_step(generator_adam, loss, step)
         for mean, weight in zip(average.parameters(), generator.parameters(), strict=True):
             mean.lerp_(weight.detach(), 1 - min(AVERAGE, step / (step + 10)))
         if (step + 1) % SAVE_EVERY == 0:
