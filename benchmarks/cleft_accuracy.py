@@ -43,6 +43,11 @@ TOGETHER = 16  # Photos that StyleGAN2 projects at once
 CHEEKS = np.s_[60:100, np.r_[4:30, 162:188]]
 # Model-labelled by eye among the held-out faces with the shortest noses: under about six years old.
 CHILDREN = (12, 64, 122, 135, 137, 141, 142, 156, 204, 205, 219, 53, 66, 537, 542, 569, 605, 606)
+# Photos from eval/, with the grades drawn on each. No weight or constant was chosen by the "untuned" ones.
+WILD = {
+    "ffhq": ("spots", lambda n: (0, 1 + n % 5, len(GRADES))),
+    "untuned": ("ages", lambda n: (0, 1, 2 + n % 4, len(GRADES))),
+}
 
 
 def held_out_faces(work):
@@ -166,7 +171,7 @@ def store_reference(reference):
 
 def make_reference(name, table):
     """From the training folder's held-out people alone."""
-    table = table[table.source != "ffhq"]
+    table = table[~table.source.isin(WILD)]
     shots = table.pivot(index=["face", "grade"], columns="reshot", values="normaliser").dropna()
     shots = pd.DataFrame({"at": shots.mean(axis=1), "moved": (shots[True] - shots[False]).abs()}).sort_values(
         "at"
@@ -187,6 +192,7 @@ def report(table, normaliser, reference):
     if "refused" in table:
         print("refused:", table.refused.value_counts().to_dict(), "of", len(table))
     first = table[~table.reshot].dropna(subset="normaliser")
+    untuned, first = first[first.source == "untuned"], first[first.source != "untuned"]
     columns = {
         name: figures(first, name)
         for name in ("normaliser", "unadapted", "unweighted", "blur", "mirror")
@@ -196,6 +202,8 @@ def report(table, normaliser, reference):
         **dict(list(first.groupby("source"))),
         "smiling": first[first.smiling],
         "children": first[first.child],
+        "untuned": untuned,
+        "reshot": table[table.reshot].dropna(subset="normaliser"),
     }
     columns |= {
         name: figures(part, "normaliser") for name, part in groups.items() if (part.grade == 0).sum() > 5
@@ -216,7 +224,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument(
-        "--stylegan2", type=int, nargs="?", const=62, metavar="FACES", help="each with one anomaly"
+        "--stylegan2", type=int, nargs="?", const=132, metavar="FACES", help="each with one anomaly"
     )
     parser.add_argument("--write-reference", action="store_true")
     asked = parser.parse_args()
@@ -226,22 +234,12 @@ def main():
         faces = [held_out[index] for index in np.linspace(0, len(held_out) - 1, asked.stylegan2).astype(int)]
         table = run(normaliser, cases(faces, None, lambda n: (0, 1 + n % 5), lambda n, grade: n % 8 == 0))
     else:
-        wild = find_faces(DATA / "eval", ("spots",), asked.work / "wild.npz")
-        own = run(
-            normaliser,
-            cases(
-                held_out,
-                None,
-                lambda n: (0, 1, 2 + n % 4, len(GRADES)),
-                lambda n, grade: n % RESHOT_EVERY == 0,
-            ),
-        )
-        table = pd.concat(
-            [
-                own,
-                run(normaliser, cases(wild, "ffhq", lambda n: (0, 1 + n % 5, len(GRADES)), lambda *_: False)),
-            ]
-        )
+        every_kind, reshot = lambda n: (0, 1, 2 + n % 4, len(GRADES)), lambda n, _: n % RESHOT_EVERY == 0
+        tables = [run(normaliser, cases(held_out, None, every_kind, reshot))]
+        for source, (folder, grades_of) in WILD.items():
+            wild = find_faces(DATA / "eval", (folder,), asked.work / f"{folder}.npz")
+            tables.append(run(normaliser, cases(wild, source, grades_of, lambda *_: False)))
+        table = pd.concat(tables)
     table.to_csv(asked.work / f"{normaliser.name}.csv", index=False)
     reference = make_reference(normaliser.name, table.dropna(subset="normaliser"))
     report(table, normaliser, reference)

@@ -208,6 +208,16 @@ def test_a_repair_scores_above_the_same_lip_without_one(appraised, face, mesh):
     assert appraised["normal"].severity + 0.5 < repaired.severity < appraised["incomplete"].severity
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_faint_scar_alone_is_found_and_redrawn(face, mesh, points, seed):
+    photo, mask = draw_anomaly(face, mesh, "scar", np.random.default_rng(seed))
+    found, normal = (cutis.appraise_cleft(each, points=points) for each in (photo, face))  # One window
+    assert found.percentile > 95
+    assert np.hypot(*(np.argwhere(mask)[:, ::-1] - found.peak).T).min() < 3
+    left, scar = (each - normal.pair.original for each in (found.pair.normalised, found.pair.original))
+    assert abs(np.vdot(left, scar)) < 0.5 * np.vdot(scar, scar)  # The share of its contrast that remains
+
+
 def test_a_heavy_moustache_is_within_the_normal_range(data):
     assert cutis.appraise_cleft(data / "eval/spots/23124.jpg").percentile < 95
 

@@ -54,21 +54,45 @@ def test_a_look_is_on_both_pictures_of_a_pair_so_that_it_counts_as_normal(crops,
     np.testing.assert_allclose(clean[4:-4], seen[4:-4], atol=1e-5)
 
 
-def test_the_generators_second_stage_goes_on_from_the_first(crops, tmp_path, monkeypatch):
+def test_an_interrupted_generator_ends_as_an_uninterrupted_one(crops, tmp_path, monkeypatch):
     torch = pytest.importorskip("torch")
     from cutis.training.cleft import stylegan
 
     monkeypatch.setattr(stylegan, "ARCHITECTURE", stylegan.Architecture((4,) * 5, (8, 8)))
-    for name, value in {"EXAMPLES": 32, "DRAWN_EXAMPLES": 16, "BATCH": 4, "SAVE_EVERY": 2}.items():
+    for name, value in {"EXAMPLES": 32, "BATCH": 4, "SAVE_EVERY": 2, "STEPS": 4, "WARM_STEPS": 1}.items():
         monkeypatch.setattr(stylegan, name, value)
-    first, second = (replace(each, steps=2, warm_steps=1) for each in stylegan.STAGES)
-    monkeypatch.setattr(stylegan, "STAGES", [first])
-    start = stylegan.train_generator(crops, tmp_path, lambda *_: None).blocks[0].const
-    monkeypatch.setattr(stylegan, "STAGES", [first, second])
+
+    def interrupt(step, _):
+        if step == 3:
+            raise KeyboardInterrupt
+
+    whole = stylegan.train_generator(crops, tmp_path / "whole.pt", lambda *_: None)
+    with pytest.raises(KeyboardInterrupt):
+        stylegan.train_generator(crops, tmp_path / "cut.pt", interrupt)
     steps = []
-    end = stylegan.train_generator(crops, tmp_path, lambda step, _: steps.append(step)).blocks[0].const
-    assert steps == [1, 2]  # The first stage is read from its checkpoint.
-    assert 0 < torch.dist(start, end) < 0.1 * start.norm()
+    resumed = stylegan.train_generator(crops, tmp_path / "cut.pt", lambda step, _: steps.append(step))
+    assert steps == [3, 4]
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
+
+
+def test_the_generator_is_not_shown_a_face_in_coloured_light(crops):
+    pytest.importorskip("torch")
+    from cutis.training.cleft.stylegan import usual_faces
+
+    (crop,) = crops
+    lit = replace(crop, pixels=crop.pixels.copy())
+    lit.pixels[:, 120:, 0] //= 3
+    assert [each is crop for each in usual_faces([crop] * 5 + [lit])] == [True] * 5
+
+
+def test_the_scar_finder_sees_each_face_with_and_without_a_repair(crops):
+    pytest.importorskip("torch")
+    from cutis.training.cleft import scars
+
+    inputs, changes, harmed = scars._batch(crops, 0)
+    assert inputs.shape[1:] == (6, scars.LIP_PIXELS, scars.LIP_PIXELS)
+    np.testing.assert_array_equal(np.abs(changes).max(axis=(1, 2, 3)) > 0.02, harmed > 0)
+    np.testing.assert_array_equal(scars._batch(crops, 0)[0], inputs)
 
 
 def test_the_locators_targets_lead_back_to_the_true_window(crops):

@@ -13,15 +13,14 @@ from cutis.cleft.frame import SIDE_MM
 UPPER_LIP_MM = (-16, 16, -9, 5)  # Left, right, top and bottom, from the window's centre
 STREAK_MM = 1.6
 SMOOTHEST_TEXTURE, TYPICAL_TEXTURE = 0.008, 0.02
-# At 1, dark London faces scored 0.43 SD above light ones. Each 0.2 more takes 0.09 off that, and 0.004 off
-# the AUC for repairs.
-TEXTURE_POWER = 1.4
+# Each 0.2 more takes 0.09 SD off the gap between London's skin tones, and 0.003 off the AUC for scars.
+TEXTURE_POWER = 1.6
 HAIR_TEXTURE = 0.04  # One normal lip in ten has more, mostly from a moustache or from wrinkles.
 HAIR_LOGITS = 5.5  # Taken off the network's logit for each factor of e beyond that
 HAIR_SIZES = (0.08, 0.2)
 SLIGHT_TO_LARGE = (0.1, 0.25)
 SCAR_CONTRAST = 0.045  # A stronger line than this is no more likely to be a scar.
-SLIGHT_GAIN = 4.0  # Makes up for the discounts, so that a repair still scores about 2.
+SCAR_GAIN = 6.0  # For what the scar network redraws, so that a faint scar scores about 2.
 NOSTRILS_MM, NOSTRIL_SHARE = (-11.0, -5.0), 0.04  # Normal nostrils are often uneven.
 
 
@@ -43,9 +42,14 @@ def hair_doubt(size: Map, texture: float) -> Map:
     return HAIR_LOGITS * max(float(np.log(texture / HAIR_TEXTURE)), 0) * ramp(size, HAIR_SIZES)
 
 
+def largeness(probability: Map, size: Map) -> Map:
+    """From 0 for a slight or unlikely change, to 1 for a large one."""
+    return ramp(probability * size, SLIGHT_TO_LARGE)
+
+
 def heat_weights(probability: Map, size: Map, texture: float) -> Map:
     """`size` is that of the change which the network proposes, and `probability` that it is needed."""
     on_lip = NOSTRIL_SHARE + (1 - NOSTRIL_SHARE) * ramp(_steps_mm(len(size)), NOSTRILS_MM)[:, None]
     telling = np.square(probability * SCAR_CONTRAST / np.maximum(size, SCAR_CONTRAST))
-    slight = SLIGHT_GAIN * telling * on_lip * (TYPICAL_TEXTURE / texture) ** TEXTURE_POWER
-    return (slight ** (1 - ramp(probability * size, SLIGHT_TO_LARGE))).astype(np.float32)
+    slight = telling * on_lip * (TYPICAL_TEXTURE / texture) ** TEXTURE_POWER
+    return (slight ** (1 - largeness(probability, size))).astype(np.float32)

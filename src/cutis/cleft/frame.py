@@ -4,6 +4,7 @@ Millimetres here are those of the mean adult face, so an infant's lip is measure
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -28,6 +29,7 @@ _HALF_MM = np.array([(9, -29), (21, -20), (24, -6), (31, 7), (31, 16), (18, 26)]
 MOUTH_OUTLINE_MM = np.vstack([_HALF_MM, _HALF_MM[::-1] * (-1, 1)])
 EYE_RADII_MM = (21, 12)  # Lids and lashes too: no generator draws their reflections.
 SUBPIXEL_BITS = 4
+DARKEST_LEVEL = 0.05
 PIXELS = 192  # Of the nose-and-mouth window. At 0.4 mm each, the thinnest erosion has room to act.
 
 
@@ -171,3 +173,17 @@ class Normaliser(Protocol):
 def resized(square: Array, pixels: int) -> Array:
     method = cv2.INTER_AREA if pixels < len(square) else cv2.INTER_CUBIC
     return cv2.resize(np.ascontiguousarray(square, np.float32), (pixels, pixels), interpolation=method)
+
+
+def mean_colour(picture: Rgb) -> Array:
+    """The mean colour of the middle of the picture, which holds no background."""
+    margin = len(picture) // 6
+    return np.maximum(cv2.mean(picture[margin:-margin, margin:-margin])[:3], DARKEST_LEVEL).astype(np.float32)
+
+
+def with_mirror_image(
+    network: Callable[[Array], Array], encode: Callable[[Rgb], Array], picture: Rgb
+) -> Array:
+    """The mean answer for the picture and its mirror image, channels last. It treats both sides alike."""
+    plain, flipped = network(np.array([encode(each) for each in (picture, picture[:, ::-1])]))
+    return ((plain + flipped[..., ::-1]) / 2).transpose(1, 2, 0)

@@ -13,8 +13,8 @@ import numpy as np
 
 from cutis.arrays import Array, Mask, Rgb
 from cutis.cleft.cover import HIDDEN_SHARE, covered_share
-from cutis.cleft.frame import Placement, distance_outside, place_by_mesh, region
-from cutis.cleft.network import WEIGHTS, encode, mean_colour
+from cutis.cleft.frame import Placement, distance_outside, mean_colour, place_by_mesh, region
+from cutis.cleft.network import WEIGHTS, encode
 from cutis.cleft.points import HandPoints, other_orders, place_by_points
 from cutis.errors import PhotoError
 from cutis.face.search import QUARTER_TURNS, find_mesh

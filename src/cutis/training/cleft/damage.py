@@ -87,10 +87,18 @@ def scar(rng: Generator, picture: Rgb, landmarks: Points, mm_per_px: float, dono
     return _stroke(rng, picture, site, strongest=0.2).clip(0, 1)
 
 
-def repair(rng: Generator, picture: Rgb, landmarks: Points, mm_per_px: float, donor: Rgb) -> Rgb:
+def repair(
+    rng: Generator,
+    picture: Rgb,
+    landmarks: Points,
+    mm_per_px: float,
+    donor: Rgb,
+    side: int | None = None,
+    stepped_share: float = 0.45,
+) -> Rgb:
     """What surgery leaves: a scar along a philtral ridge, often with a stepped lip or an uneven nostril."""
-    site = draw_site(rng, landmarks, len(picture), mm_per_px, int(rng.choice([-1, 1])), (3.5, 9))
-    stepped = rng.random() < 0.45
+    site = draw_site(rng, landmarks, len(picture), mm_per_px, side or int(rng.choice([-1, 1])), (3.5, 9))
+    stepped = rng.random() < stepped_share
     if stepped:
         picture = _step(rng, picture, site, float(landmarks[BOW_PEAKS, 1].mean()))
     if rng.random() < 0.25:

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from cutis.arrays import Array
-from cutis.cleft.network import NETWORK_PIXELS, encode, mean_colour
+from cutis.cleft.frame import mean_colour
+from cutis.cleft.network import NETWORK_PIXELS, encode
 from cutis.training.cleft.damage import damage, repair, scar
 from cutis.training.cleft.faces import Crop, draw_window
 from cutis.training.cleft.looks import any_look, moustache
@@ -77,14 +78,18 @@ def _ranking_loss(answer: Tensor, harmed: Tensor) -> Tensor:
     return functional.softplus(level[~harmed, None] - level[harmed]).mean()
 
 
-def _loss(stage: Stage, answer: Tensor, change: Tensor) -> Tensor:
+def redraw_loss(answer: Tensor, change: Tensor) -> Tensor:
     damaged = (change.abs().amax(dim=1, keepdim=True) > VISIBLE_CHANGE).float()
     # A scar is a fiftieth of a wide cleft's area, and would count for nothing unless it were weighted up.
     weight = 1 + damaged * (600 / (damaged.sum(dim=(2, 3), keepdim=True) + 20)).sqrt()
     where = functional.binary_cross_entropy_with_logits(answer[:, 3:], damaged, weight)
     colour = functional.smooth_l1_loss(answer[:, :3], change, reduction="none", beta=0.03)
+    return where + COLOUR_WEIGHT * (colour * (weight - 0.9)).mean()
+
+
+def _loss(stage: Stage, answer: Tensor, change: Tensor) -> Tensor:
     ranking = _ranking_loss(answer, torch.tensor([each.harm is not None for each in stage.batch]))
-    return where + COLOUR_WEIGHT * (colour * (weight - 0.9)).mean() + stage.ranking_weight * ranking
+    return redraw_loss(answer, change) + stage.ranking_weight * ranking
 
 
 def _batch(crops: Sequence[Crop], stage: Stage, step: int) -> list[Array]:
@@ -93,12 +98,18 @@ def _batch(crops: Sequence[Crop], stage: Stage, step: int) -> list[Array]:
     return [np.array(part, np.float32) for part in zip(*samples, strict=True)]
 
 
-def train_normaliser(crops: Sequence[Crop], work: Path, on_step: Callable[[int, float], None]) -> nn.Module:
-    torch.manual_seed(PLAN.seed)
-    network = SlimUNet(3, 4, WIDTHS)
+def new_redrawer(inputs: int, widths: Sequence[int], seed: int) -> nn.Module:
+    """A network that gives a change of colour for each pixel, and the logit that the pixel needs it."""
+    torch.manual_seed(seed)
+    network = SlimUNet(inputs, 4, widths)
     with torch.no_grad():  # The changes of colour, four sub-pixels of three channels, start from none.
         for start in network.head.parameters():
             start[:12] = 0
+    return network
+
+
+def train_normaliser(crops: Sequence[Crop], work: Path, on_step: Callable[[int, float], None]) -> nn.Module:
+    network = new_redrawer(3, WIDTHS, PLAN.seed)
     for index, stage in enumerate(STAGES, 1):
         train_stage(crops, stage, network, work / f"normaliser-{index}.pt", on_step)
     return network
