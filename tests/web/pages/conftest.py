@@ -42,7 +42,7 @@ def open_page(tab, url):
     def open_page():
         page = tab.new_page()
         page.set_default_timeout(60_000)
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda call: call.url.startswith((url, "blob:", "data:")) or faults.append(call))
         page.on("dialog", lambda dialog: dialog.accept())
