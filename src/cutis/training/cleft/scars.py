@@ -46,7 +46,9 @@ def _compressed(rng: np.random.Generator, pair: Rgb) -> Rgb:
 
 
 def _batch(crops: Sequence[Crop], step: int) -> list[Array]:
-    rng, inputs, changes = step_rng(PLAN.seed, step), [], []
+    rng = step_rng(PLAN.seed, step)
+    inputs: list[Array] = []
+    changes: list[Array] = []
     for _ in range(PAIRS):
         window = draw_window(rng, 0.7)
         looks = (any_look, moustache)[: 1 + (rng.random() < MOUSTACHE_SHARE)]
