@@ -12,6 +12,7 @@ from cutis.face.view import SkinView
 from cutis.features.encoding import skin_mean
 from cutis.photo.encode import palette_png, png_bytes
 from cutis.photo.optics import optical_density, separate
+from cutis.threads import start, thread_map
 from cutis.visits.merged import MergedAnalysis
 
 MAP_MEASURES = {"redness": {"redness", "erythema_index", "red_area_percent"}, "pigment": {"melanin_index"}}
@@ -77,10 +78,10 @@ def mask_pngs(analysis: Analysis) -> dict[str, bytes]:
         return {
             f"{view}/{name}": png for view, each in views.items() for name, png in mask_pngs(each).items()
         }
-    masks = dict(analysis.masks)
-    return _map_pngs(analysis, masks["skin"].view(np.uint8)) | {
-        name: png_bytes(mask) for name, mask in masks.items()
-    }
+    masks = analysis.masks
+    maps = start(lambda: _map_pngs(analysis, masks["skin"].view(np.uint8)))
+    files = thread_map(lambda name: png_bytes(masks[name]), masks)
+    return maps() | dict(zip(masks, files, strict=True))
 
 
 def _map_pngs(analysis: Analysis, skin: Array) -> dict[str, bytes]:
