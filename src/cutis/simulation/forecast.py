@@ -174,7 +174,7 @@ class Forecast(Stored):
         from cutis.study.protocol import spelled_as  # It brings pandas, which ratios alone do not need.
 
         if arm is not None:
-            return spelled_as(arm, self.arms, "arm")
+            return spelled_as(arm, self.arms, "arm that has a forecast and is named")
         treated = [name for name in self.arms if name != self.control]
         if len(treated) != 1:
             raise UsageError(f"the study forecasts the arms {', '.join(self.arms)}: choose one with --arm")
