@@ -81,10 +81,14 @@ class Run:
         return end
 
 
-def start_python(*arguments: str | Path, stdin: IO[bytes] | int | None) -> Process:
-    """Starts Python without the working folder on its import path, and out of reach of Ctrl+C."""
+def start_python(*arguments: str | Path, stdin: IO[bytes] | int | None, own_console: bool = False) -> Process:
+    """Starts Python without the working folder on its import path, and out of reach of Ctrl+C.
+
+    On Windows, a process with its `own_console` also outlives the server's window. A run gets none: if it
+    were killed as it starts, the console's host could stay behind and hold its pipes open.
+    """
     command = [sys.executable, "-P", *arguments]
-    apart = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # On Windows, this gives it a console of its own.
+    apart = getattr(subprocess, "CREATE_NO_WINDOW" if own_console else "CREATE_NEW_PROCESS_GROUP", 0)
     return subprocess.Popen(
         command, stdin=stdin, stdout=subprocess.PIPE, start_new_session=True, creationflags=apart
     )

@@ -108,7 +108,9 @@ class StudyStore:
                 )
             if self.root is None:  # It is readable by this user only.
                 self.root = Path(tempfile.mkdtemp(prefix="cutis-studies-")).resolve()
-                self._sweeper = start_python("-c", SWEEPER, self.root, stdin=subprocess.PIPE)
+                self._sweeper = start_python(
+                    "-c", SWEEPER, self.root, stdin=subprocess.PIPE, own_console=True
+                )
             key = secrets.token_urlsafe()
             self._studies[key] = _Study(Path(tempfile.mkdtemp(dir=self.root)))
             return key
